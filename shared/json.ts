@@ -1,0 +1,27 @@
+import { isInteger, parse, stringify } from "lossless-json";
+
+export type Path = readonly (string | number)[];
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+const LONG_NUMBER = /[:,[]\s*-?\d{16}/;
+
+function parseNumber(digits: string): number | bigint {
+  return isInteger(digits) && !Number.isSafeInteger(Number(digits)) ? BigInt(digits) : Number(digits);
+}
+
+/** Kubernetes has 64-bit integers. Those that a number would round are read as bigints. */
+export function fromJson(text: string): unknown {
+  return LONG_NUMBER.test(text) ? parse(text, null, parseNumber) : JSON.parse(text);
+}
+
+/** Writes bigints with all their digits, which JSON.stringify refuses to do. */
+export function toJson(value: unknown, indent?: number): string {
+  try {
+    return JSON.stringify(value, null, indent);
+  } catch {
+    return stringify(value, null, indent) ?? "null";
+  }
+}

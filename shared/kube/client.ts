@@ -1,0 +1,79 @@
+import { fromJson } from "../json.ts";
+import type { Connection } from "./connection.ts";
+import { ignoring } from "./errors.ts";
+import type { KubeObject } from "./objects.ts";
+import { createTransport, type Request, readText, type Send, type TransportOptions } from "./transport.ts";
+
+export type RequestOptions = Pick<Request, "query" | "accept" | "signal" | "patience">;
+
+export interface Page<T> {
+  items: T[];
+  resourceVersion: string;
+}
+
+interface ListBody<T> {
+  apiVersion: string;
+  kind: string;
+  metadata: { resourceVersion: string; continue?: string };
+  items: T[] | null;
+}
+
+/** Plain JSON in and out. Paths come from `pathOf`. */
+export interface Client {
+  /** For bodies that are read as they come: watches and logs. */
+  stream: Send;
+  request<T = KubeObject>(request: Request): Promise<T>;
+  /** Resolves with `undefined` if there is no such object. */
+  get<T = KubeObject>(path: string, options?: RequestOptions): Promise<T | undefined>;
+  pages<T = KubeObject>(path: string, options?: RequestOptions): AsyncGenerator<Page<T>>;
+  list<T = KubeObject>(path: string, options?: RequestOptions): Promise<T[]>;
+  create<T = KubeObject>(path: string, body: T, options?: RequestOptions): Promise<T>;
+  /** Compare-and-swap when the body has a `resourceVersion`. */
+  replace<T = KubeObject>(path: string, body: T, options?: RequestOptions): Promise<T>;
+  /** A JSON Patch if `patch` is a list, else a JSON merge patch. */
+  patch<T = KubeObject>(path: string, patch: object, options?: RequestOptions): Promise<T>;
+  /** Resolves with whether there was such an object. With a `uid`, a namesake is a 409 and stays. */
+  remove(path: string, options?: RequestOptions & { uid?: string }): Promise<boolean>;
+}
+
+export function createClient(connection: Connection, transportOptions: TransportOptions = {}): Client {
+  const stream = createTransport(connection, transportOptions);
+
+  async function request<T>(details: Request): Promise<T> {
+    return fromJson(await readText(await stream(details))) as T;
+  }
+
+  async function* pages<T>(path: string, options: RequestOptions = {}): AsyncGenerator<Page<T>> {
+    let next: string | undefined;
+    do {
+      const query = { limit: 500, ...options.query, continue: next };
+      const { apiVersion, kind, metadata, items } = await request<ListBody<T>>({ ...options, path, query });
+      // Lists of built-in kinds leave these two out of their items.
+      const type = { apiVersion, kind: kind.replace(/List$/, "") };
+      yield { items: (items ?? []).map((item) => ({ ...type, ...item })), resourceVersion: metadata.resourceVersion };
+      next = metadata.continue;
+    } while (next);
+  }
+
+  return {
+    stream,
+    request,
+    pages,
+    get: <T>(path: string, options?: RequestOptions) => request<T>({ ...options, path }).catch(ignoring(404)),
+    async list<T>(path: string, options?: RequestOptions): Promise<T[]> {
+      const items: T[] = [];
+      for await (const page of pages<T>(path, options)) items.push(...page.items);
+      return items;
+    },
+    create: (path, body, options) => request({ ...options, method: "POST", path, body }),
+    replace: (path, body, options) => request({ ...options, method: "PUT", path, body }),
+    patch<T>(path: string, body: object, options?: RequestOptions): Promise<T> {
+      const contentType = Array.isArray(body) ? "application/json-patch+json" : "application/merge-patch+json";
+      return request({ ...options, method: "PATCH", path, body, contentType });
+    },
+    async remove(path, { uid, ...options } = {}): Promise<boolean> {
+      const body = { propagationPolicy: "Background", preconditions: { uid } };
+      return (await request({ ...options, method: "DELETE", path, body }).catch(ignoring(404))) !== undefined;
+    },
+  };
+}

@@ -1,0 +1,31 @@
+import type { Client } from "./client.ts";
+import { groupVersionPath, type Resource } from "./resources.ts";
+
+interface ResourceList {
+  resources: { name: string; kind: string; namespaced: boolean }[];
+}
+
+/** Asks about one API version at a time, so that a dead aggregated API troubles only those who use it. */
+export interface Discovery {
+  /** Resolves with `undefined` if the cluster does not serve that kind at that version. */
+  resolve(type: { apiVersion: string; kind: string }): Promise<Resource | undefined>;
+}
+
+export function createDiscovery(client: Client): Discovery {
+  const known = new Map<string, Promise<Resource[]>>();
+
+  async function fetchResources(apiVersion: string): Promise<Resource[]> {
+    const list = await client.get<ResourceList>(groupVersionPath(apiVersion), { patience: 10_000 });
+    return (list?.resources ?? [])
+      .filter(({ name }) => !name.includes("/"))
+      .map(({ name, kind, namespaced }) => ({ apiVersion, kind, plural: name, namespaced }));
+  }
+
+  return {
+    async resolve({ apiVersion, kind }): Promise<Resource | undefined> {
+      const resources = known.get(apiVersion) ?? fetchResources(apiVersion);
+      known.set(apiVersion, resources);
+      return (await resources).find((resource) => resource.kind === kind);
+    },
+  };
+}

@@ -1,0 +1,35 @@
+export interface StatusDetails {
+  name?: string;
+  kind?: string;
+  causes?: { reason?: string; message?: string; field?: string }[];
+}
+
+/** The API server answered with a refusal. */
+export class ApiError extends Error {
+  constructor(
+    message: string,
+    readonly status: number,
+    readonly reason = "",
+    readonly details: StatusDetails = {},
+  ) {
+    super(message);
+  }
+}
+
+/** There is no usable kubeconfig, the login failed, or the API server does not answer. */
+export class ConnectionError extends Error {}
+
+export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
+
+/** For `.catch`: turns the given refusals into `undefined` and throws everything else. */
+export function ignoring(...statuses: number[]): (error: unknown) => undefined {
+  return (error): undefined => {
+    if (!hasStatus(error, ...statuses)) throw error;
+  };
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
