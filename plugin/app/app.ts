@@ -1,0 +1,21 @@
+import type { KubeObject } from "../../shared/kube/objects.ts";
+
+/** A named set of objects: expanded, defaulted, and ready to be planned. */
+export interface App {
+  name: string;
+  /** Holds the app's state, and each namespaced object that names no namespace of its own. */
+  namespace: string;
+  objects: KubeObject[];
+}
+
+/** On each object that a Workload expands to: that Workload's name. */
+export const WORKLOAD = "kubectl-app.dev/workload";
+
+/** On a `before` Job: the Workloads that wait for it, separated by commas. */
+export const GATES = "kubectl-app.dev/gates";
+
+/** On a Secret: how to make the keys that are generated in the cluster and never stored in a revision. */
+export const GENERATE = "kubectl-app.dev/generate";
+
+/** "true" on a live object: leave it as it is. */
+export const PAUSED = "kubectl-app.dev/paused";

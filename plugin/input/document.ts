@@ -1,0 +1,14 @@
+import type { Path } from "../../shared/json.ts";
+import type { KubeObject } from "../../shared/kube/objects.ts";
+
+/** One object of the input, with where it came from. */
+export interface Document {
+  /** Read as kubectl reads it, less `status` and the metadata that a cluster assigns. */
+  object: KubeObject;
+  /** What relative paths in it start from. */
+  directory: string;
+  /** "app.yaml:9:3": the key or item at `path`, or the nearest one above it that exists. */
+  locate(path?: Path): string;
+  /** The scalar at `path` as it was typed ("1.10", "010", "no"), if there is one. */
+  sourceText(path: Path): string | undefined;
+}
