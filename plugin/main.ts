@@ -1,2 +1,52 @@
 #!/usr/bin/env node
-export {};
+import { ApiError, ConnectionError, messageOf } from "../shared/kube/errors.ts";
+import { parseCommandLine } from "./cli/parse.ts";
+import { processSession } from "./cli/process-session.ts";
+import { Failure, InputError } from "./errors.ts";
+import { createOutput } from "./report/output.ts";
+
+const INTERRUPTED = 130;
+let failureCode = 1;
+
+async function main(): Promise<number> {
+  const invocation = parseCommandLine(process.argv.slice(2));
+  if ("help" in invocation) {
+    const { helpOn } = await import("./cli/help.ts");
+    process.stdout.write(`${await helpOn(invocation.help, process.stdout.columns)}\n`);
+    return 0;
+  }
+  const { command, args } = invocation;
+  failureCode = command.failureCode ?? failureCode;
+  const { run } = await command.load();
+  return run(args as never, processSession(args));
+}
+
+/** Prints a failure, and returns its exit code. */
+function report(error: unknown): number {
+  const stderr = createOutput(process.stderr, process.env);
+  if (error instanceof Error && error.name === "AbortError") {
+    stderr.line("interrupted");
+    return INTERRUPTED;
+  }
+  const expected = [InputError, Failure, ApiError, ConnectionError].some((type) => error instanceof type);
+  const text = expected ? messageOf(error) : `unexpected ${String(error)} (set KUBECTL_APP_DEBUG=1 to see where)`;
+  stderr.line(`error: ${text}`, (line) => line.replace(/^error:/, stderr.colors.red));
+  if (process.env.KUBECTL_APP_DEBUG && error instanceof Error) stderr.line(error.stack);
+  return error instanceof InputError ? 2 : failureCode;
+}
+
+/** Exits once the pipes have taken all output, without waiting for kept-alive sockets and watches. */
+async function exit(code: number): Promise<void> {
+  process.exitCode = code;
+  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done))));
+  process.exit();
+}
+
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on("error", (error: NodeJS.ErrnoException) => {
+    if (error.code === "EPIPE" || stream === process.stderr) return;
+    process.exit(report(new Failure(`cannot write the output: ${error.message}`)));
+  });
+}
+process.on("uncaughtException", (error) => void exit(report(error)));
+main().catch(report).then(exit);

@@ -1,0 +1,74 @@
+import yargsParser from "yargs-parser";
+import { InputError } from "../errors.ts";
+import { didYouMean } from "../suggest.ts";
+import type { Command, Flag, GlobalArgs, Positionals } from "./command.ts";
+import { flagsOf } from "./global-flags.ts";
+import { type FlagUse, flagName, type Line, usualSpelling } from "./spelling.ts";
+import { booleanOf, flagValue } from "./values.ts";
+
+export type Arguments = GlobalArgs & Positionals & Record<string, unknown>;
+
+/** Each flag arrives as the list of its texts: yargs would make 1.1 of "1.10", and false of "True". */
+const AS_TYPED = {
+  "parse-numbers": false,
+  "parse-positional-numbers": false,
+  "dot-notation": false,
+  "greedy-arrays": false,
+  "camel-case-expansion": false,
+  "boolean-negation": false,
+  "nargs-eats-options": true,
+};
+
+function usageError(command: Command, problem: string): InputError {
+  return new InputError(`${problem}\nSee "kubectl app ${command.name} --help".`);
+}
+
+function respell({ typed, field, value, negated }: FlagUse, command: Command): string[] {
+  if (field === undefined) {
+    const known = Object.entries(flagsOf(command)).flatMap(([name, flag]) => [
+      usualSpelling(name, flag),
+      `--${flagName(name)}`,
+    ]);
+    throw usageError(command, `unknown flag ${typed}${didYouMean(typed, typed.startsWith("--") ? known : [])}`);
+  }
+  if (value === undefined) throw usageError(command, `${typed} needs a value`);
+  return [`--${field}`, negated ? String(!booleanOf(typed, value)) : value];
+}
+
+function fieldValue(name: string, texts: string[], flag: Flag): unknown {
+  const values = texts.map((text) => flagValue(name, text, flag));
+  if (flag.type === "list") return values;
+  // As in kubectl the last one counts, and `-n ""` is no `-n`.
+  const last = values.at(-1);
+  if (last !== undefined && last !== "") return last;
+  if (flag.default !== undefined) return flagValue(name, String(flag.default), flag);
+  return flag.type === "boolean" ? false : undefined;
+}
+
+function checkPositionals(command: Command, positionals: string[]): void {
+  const slots = command.usage?.split(" ") ?? [];
+  const missing = slots.filter((slot) => !slot.startsWith("["))[positionals.length];
+  if (missing) throw usageError(command, `${command.name} needs ${missing}`);
+  const extra = slots.at(-1)?.includes("...") ? undefined : positionals[slots.length];
+  if (extra === undefined) return;
+  const hint = "filename" in command.flags && /\.(ya?ml|json)$/.test(extra) ? "; each file needs its own -f" : "";
+  throw usageError(command, `unexpected argument "${extra}"${hint}`);
+}
+
+/** The arguments for a command's handler, checked and typed. */
+export function argumentsOf(command: Command, { words, uses }: Line): Arguments {
+  const flags = flagsOf(command);
+  const fields = Object.keys(flags);
+  const texts = yargsParser(
+    uses.flatMap((use) => respell(use, command)),
+    { string: fields, narg: Object.fromEntries(fields.map((field) => [field, 1])), configuration: AS_TYPED },
+  );
+  const args: Arguments = { positionals: words };
+  for (const [field, flag] of Object.entries(flags)) {
+    args[field] = fieldValue(`--${flagName(field)}`, [texts[field] ?? []].flat(), flag);
+  }
+  checkPositionals(command, words);
+  const absent = fields.find((field) => flags[field]?.required && String(args[field] ?? "") === "");
+  if (absent) throw usageError(command, `${command.name} needs --${flagName(absent)}`);
+  return args;
+}

@@ -1,0 +1,44 @@
+import { messageOf } from "../../shared/kube/errors.ts";
+import { DEPLOYMENTS, pathOf } from "../../shared/kube/resources.ts";
+import { VERSION } from "../../shared/version.ts";
+import { table } from "../report/table.ts";
+import type { Session } from "../session.ts";
+
+interface VersionArgs {
+  client: boolean;
+  output?: string;
+}
+
+/** What could not be asked is absent. A webhook that is not installed is null. */
+interface Versions {
+  plugin: string;
+  webhook?: string | null;
+  cluster?: string;
+}
+
+async function clusterVersions(session: Session): Promise<Partial<Versions>> {
+  const versions: Partial<Versions> = {};
+  const options = { patience: 0, signal: AbortSignal.timeout(10_000) };
+  try {
+    const { client } = await session.cluster();
+    versions.cluster = (await client.request<{ gitVersion: string }>({ ...options, path: "/version" })).gitVersion;
+    const webhook = await client.get(pathOf(DEPLOYMENTS, "kubectl-app-system", "kubectl-app"), options);
+    versions.webhook = webhook ? webhook.metadata.labels?.["app.kubernetes.io/version"] : null;
+  } catch (error) {
+    session.warn(`the ${versions.cluster ? "webhook" : "cluster"}'s version is unknown: ${messageOf(error)}`);
+  }
+  return versions;
+}
+
+export async function run(args: VersionArgs, session: Session): Promise<number> {
+  const versions: Versions = { plugin: VERSION, ...(args.client ? {} : await clusterVersions(session)) };
+  const { plugin, webhook = "unknown", cluster = "unknown" } = versions;
+  const rows = [
+    ["Plugin:", plugin],
+    ["Webhook:", webhook ?? "not installed"],
+    ["Cluster:", cluster],
+  ];
+  if (args.output === "json") session.stdout.json(versions);
+  else session.stdout.line(table(args.client ? rows.slice(0, 1) : rows));
+  return 0;
+}
