@@ -1,17 +1,60 @@
-import { DUMP_SCHEMA, defineScalarTag, dump, NOT_RESOLVED } from "js-yaml";
 import { plainValue } from "../input/scalars.ts";
 
-/** Writes bigints, and has each string quoted that kubectl would read as something else. */
-const SCHEMA = DUMP_SCHEMA.withTags(
-  defineScalarTag("!kubectl", {
-    implicit: true,
-    resolve: (text) => (plainValue(text) === text ? NOT_RESOLVED : text),
-    identify: (value) => typeof value === "bigint",
-    represent: String,
-  }),
-);
+// Written here because js-yaml's dump takes eight times as long, which is most of the time of a large `render`.
+
+/** Starts with no indicator, and holds nothing that ends a scalar. */
+const PLAIN = /^(?:[\w/$(+.]|--?\w)(?:[!-9;-~]|:(?=[!-~])| (?=[!"$-~]))*$/;
+/** Text to kubectl, but a date, a sexagesimal or an overlong number to other readers of YAML 1.1. */
+const AMBIGUOUS =
+  /^(?:\d{4}-\d\d?-\d\d?(?:$|[Tt ])|\+?\d[\d_]*(?::[0-5]?\d)+(?:\.[\d_]*)?$|\+?0x[\da-f_]+$|\+?[\d_.]+e[-+]?\d+$|\.\.\.)/i;
+/** What YAML cannot hold unescaped, what go-yaml takes for a line end, and what could steer a terminal. */
+const UNPRINTABLE = /[^\P{Cc}\n\t]|[\p{Cs}\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]/gu;
+/** Readers look no further than 1024 characters for the colon after a key. */
+const LONGEST_KEY = 1000;
+
+function quoted(text: string): string {
+  return JSON.stringify(text.replace(/\p{Cs}/gu, "\ufffd")).replace(
+    UNPRINTABLE,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
+function inline(text: string): string {
+  return text.length <= LONGEST_KEY && PLAIN.test(text) && plainValue(text) === text && !AMBIGUOUS.test(text)
+    ? text
+    : quoted(text);
+}
+
+function stringText(text: string, indent: string): string {
+  if (!text.includes("\n") || /^\s/.test(text) || text.search(UNPRINTABLE) >= 0) return inline(text);
+  const chomping = text.endsWith("\n") ? (text.endsWith("\n\n") ? "+" : "") : "-";
+  return `|${chomping}\n${text.replace(/\n$/, "").replace(/^(?=.)/gm, indent)}`;
+}
+
+function isBlock(value: unknown): value is object {
+  if (typeof value !== "object" || value === null) return false;
+  return Array.isArray(value) ? value.length > 0 : Object.values(value).some((item) => item !== undefined);
+}
+
+/** The text of a value whose first line is already indented. */
+function valueText(value: unknown, indent: string): string {
+  if (typeof value === "string") return stringText(value, indent || "  ");
+  if (typeof value !== "object" || value === null) return String(value ?? null);
+  const inner = `${indent}  `;
+  if (Array.isArray(value)) return value.map((item) => `- ${valueText(item, inner)}`).join(`\n${indent}`) || "[]";
+  const lines: string[] = [];
+  for (const name of Object.keys(value)) {
+    const item = (value as Record<string, unknown>)[name];
+    if (item === undefined) continue;
+    const text = inline(name);
+    const key = text.length > LONGEST_KEY ? `? ${text}\n${indent}` : text;
+    const below = Array.isArray(item) ? indent : inner;
+    lines.push(isBlock(item) ? `${key}:\n${below}${valueText(item, below)}` : `${key}: ${valueText(item, inner)}`);
+  }
+  return lines.join(`\n${indent}`) || "{}";
+}
 
 /** One document, which kubectl reads back as `value`. */
 export function toYaml(value: unknown): string {
-  return dump(value, { schema: SCHEMA, noRefs: true, lineWidth: -1, skipInvalid: true, seqNoIndent: true });
+  return `${valueText(value, "")}\n`;
 }
