@@ -1,9 +1,28 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
-const tier = (name: string, testTimeout: number) => ({
-  test: { name, include: [`test/${name}/**/*.test.ts`], testTimeout, hookTimeout: 300_000 },
+const harness = "test/harness/vitest";
+
+const tier = (name: string, testTimeout: number, globalSetup: string[] = []) => ({
+  test: {
+    name,
+    include: [`test/${name}/**/*.test.ts`],
+    globalSetup,
+    setupFiles: [`${harness}/after-each-file.ts`],
+    testTimeout,
+    hookTimeout: 300_000,
+  },
 });
 
 export default defineConfig({
-  test: { projects: [tier("unit", 60_000), tier("cluster", 180_000), tier("node", 300_000)] },
+  test: {
+    globalSetup: [`${harness}/corpus.ts`],
+    // Tests mostly wait for a cluster, so there are more workers than cores.
+    maxWorkers: Math.min(availableParallelism() + 1, 8),
+    projects: [
+      tier("unit", 60_000),
+      tier("cluster", 180_000, [`${harness}/cluster-tier.ts`]),
+      tier("node", 300_000, [`${harness}/node-tier.ts`]),
+    ],
+  },
 });

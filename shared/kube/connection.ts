@@ -1,4 +1,5 @@
-import { Agent } from "node:https";
+import { Agent } from "node:http";
+import { Agent as TlsAgent } from "node:https";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { ConnectionError } from "./errors.ts";
 
@@ -6,6 +7,20 @@ import { ConnectionError } from "./errors.ts";
 export interface ConnectionFlags {
   kubeconfig?: string;
   context?: string;
+  cluster?: string;
+  user?: string;
+  server?: string;
+  token?: string;
+  as?: string;
+  asGroup?: string[];
+  asUid?: string;
+  certificateAuthority?: string;
+  clientCertificate?: string;
+  clientKey?: string;
+  insecureSkipTlsVerify?: boolean;
+  tlsServerName?: string;
+  /** In milliseconds. */
+  requestTimeout?: number;
 }
 
 /** How to reach one API server. */
@@ -26,8 +41,14 @@ export async function connect(flags: ConnectionFlags, env: NodeJS.ProcessEnv): P
   const server = config.getCurrentCluster()?.server;
   if (!server) throw new ConnectionError("no cluster is configured");
   const options: { headers: Record<string, string>; ca?: Buffer; cert?: Buffer; key?: Buffer } = { headers: {} };
-  await config.applyToHTTPSOptions(options);
-  const agent = new Agent({ keepAlive: true, ca: options.ca, cert: options.cert, key: options.key });
+  const secure = !server.startsWith("http:");
+  if (secure) await config.applyToHTTPSOptions(options);
+  const agent = new (secure ? TlsAgent : Agent)({
+    keepAlive: true,
+    ca: options.ca,
+    cert: options.cert,
+    key: options.key,
+  });
   return {
     server: new URL(server),
     namespace: config.getContextObject(config.currentContext)?.namespace ?? "default",

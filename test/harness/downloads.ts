@@ -1,0 +1,64 @@
+import { createHash } from "node:crypto";
+import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { tempDir } from "./files.ts";
+import { ok, run } from "./processes.ts";
+
+export interface ReleaseSites {
+  kubernetes: string;
+  etcd: string;
+  helm: string;
+}
+
+const OFFICIAL: ReleaseSites = {
+  kubernetes: "https://dl.k8s.io/release",
+  etcd: "https://github.com/etcd-io/etcd/releases/download",
+  helm: "https://get.helm.sh",
+};
+const ETCD = "v3.5.21";
+const HELM = "v4.2.0";
+
+async function fetchBytes(url: string): Promise<Buffer> {
+  const response = await fetch(url).catch((error) => {
+    throw new Error(`cannot download ${url}: ${error.cause?.message ?? error.message}`);
+  });
+  if (!response.ok) throw new Error(`cannot download ${url}: HTTP ${response.status}`);
+  return Buffer.from(await response.arrayBuffer());
+}
+
+/** A sums file has one bare sum, or a sum and a file name on each line. */
+async function fetchChecked(url: string, sumsUrl: string): Promise<Buffer> {
+  const [bytes, sums] = await Promise.all([fetchBytes(url), fetchBytes(sumsUrl)]);
+  const lines = sums.toString().trim().split("\n");
+  const [expected] = lines.map((line) => line.split(/\s+/)).find(([, name]) => !name || name === basename(url)) ?? [];
+  const actual = createHash("sha256").update(bytes).digest("hex");
+  if (actual !== expected) throw new Error(`${url} has the SHA-256 ${actual}, not the published ${expected}`);
+  return bytes;
+}
+
+async function unpack(archive: Buffer, member: string, bin: string): Promise<void> {
+  const cwd = tempDir({ archive });
+  await ok(run("tar", ["-xf", "archive", member], { cwd }));
+  copyFileSync(join(cwd, member), join(bin, basename(member)));
+}
+
+/** Fills `bin` from the projects' own releases. */
+export async function downloadReleases(version: string, bin: string, sites = OFFICIAL): Promise<void> {
+  if (process.platform !== "linux") {
+    throw new Error("Kubernetes publishes its servers for Linux only: install micromamba, or put them on PATH");
+  }
+  const arch = process.arch === "x64" ? "amd64" : process.arch;
+  const release = /^\d+\.\d+$/.test(version)
+    ? (await fetchBytes(`${sites.kubernetes}/stable-${version}.txt`)).toString().trim()
+    : `v${version}`;
+  mkdirSync(bin, { recursive: true });
+  for (const name of ["kube-apiserver", "kube-controller-manager", "kubectl"]) {
+    const url = `${sites.kubernetes}/${release}/bin/linux/${arch}/${name}`;
+    writeFileSync(join(bin, name), await fetchChecked(url, `${url}.sha256`), { mode: 0o755 });
+  }
+  const etcd = `etcd-${ETCD}-linux-${arch}`;
+  const etcdRelease = `${sites.etcd}/${ETCD}`;
+  await unpack(await fetchChecked(`${etcdRelease}/${etcd}.tar.gz`, `${etcdRelease}/SHA256SUMS`), `${etcd}/etcd`, bin);
+  const helm = `${sites.helm}/helm-${HELM}-linux-${arch}.tar.gz`;
+  await unpack(await fetchChecked(helm, `${helm}.sha256sum`), `linux-${arch}/helm`, bin);
+}

@@ -1,0 +1,12 @@
+export { type Access, accessFor } from "./access.ts";
+export { cleanUp, onCleanUp } from "./clean-up.ts";
+export { sharedCluster, type TestCluster, type TestNamespace, uniqueName } from "./cluster.ts";
+export { binary, type Commands, commandsFor, offline } from "./commands.ts";
+export { type ControlPlane, startControlPlane } from "./control-plane.ts";
+export { corpusPath, examplePath, hasCorpus, repoPath, tempDir, tempFile } from "./files.ts";
+export { type Login, writeKubeconfig } from "./kubeconfig.ts";
+export { loadImage } from "./node/images.ts";
+export { freePort, listen } from "./ports.ts";
+export { ok, type Result, type Running, run, start } from "./processes.ts";
+export { type ApiProxy, startProxy } from "./proxy.ts";
+export { until } from "./until.ts";

@@ -1,0 +1,64 @@
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { request as httpsRequest } from "node:https";
+import { pipeline } from "node:stream";
+import { connect } from "../../shared/kube/connection.ts";
+import { type Access, accessFor } from "./access.ts";
+import { listen } from "./ports.ts";
+
+export interface SeenRequest {
+  method: string;
+  path: string;
+  query: URLSearchParams;
+  /** Neither a read nor a dry run. */
+  isWrite: boolean;
+}
+
+/** A status to answer with, "drop" to hang up, "drop-reply" to do so once the server has acted, or nothing to pass on. */
+export type Verdict = number | "drop" | "drop-reply" | undefined;
+
+export interface ApiProxy extends Access {
+  requests: SeenRequest[];
+  /** Set it to judge each request. Awaiting in it delays the request. */
+  intercept: (request: SeenRequest) => Verdict | Promise<Verdict>;
+  /** Cuts every open connection, watches included. */
+  dropConnections(): void;
+}
+
+/** Stands in front of the API server as `kubectl proxy` does: plain HTTP, as the user and namespace of `upstream`. */
+export async function startProxy(upstream: Access): Promise<ApiProxy> {
+  const connection = await connect({ kubeconfig: upstream.kubeconfig }, {});
+
+  async function relay(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const url = new URL(request.url ?? "/", connection.server);
+    const method = request.method ?? "GET";
+    const isWrite = method !== "GET" && !url.searchParams.has("dryRun");
+    const seen = { method, path: url.pathname, query: url.searchParams, isWrite };
+    proxy.requests.push(seen);
+    const verdict = await proxy.intercept(seen);
+    if (verdict === "drop" || response.destroyed) return void response.destroy();
+    if (typeof verdict === "number") {
+      response.writeHead(verdict, { "content-type": "application/json", "retry-after": "0" });
+      return void response.end(JSON.stringify({ kind: "Status", code: verdict, message: "refused by the proxy" }));
+    }
+    const { agent, headers } = await connection.credentials();
+    const onward = httpsRequest(url, { method, agent, headers: { ...request.headers, ...headers, host: url.host } });
+    onward.on("error", () => response.destroy());
+    onward.on("response", (reply) => {
+      if (verdict === "drop-reply") return void response.destroy();
+      response.writeHead(reply.statusCode ?? 502, reply.rawHeaders).flushHeaders();
+      pipeline(reply, response, () => {});
+    });
+    response.on("close", () => response.writableFinished || onward.destroy());
+    request.pipe(onward);
+  }
+
+  const server = createServer({ keepAliveTimeout: 90_000 }, relay);
+  const cluster = { server: `http://127.0.0.1:${await listen(server)}` };
+  const proxy: ApiProxy = {
+    ...(await accessFor({ cluster, user: {}, namespace: upstream.login.namespace })),
+    requests: [],
+    intercept: () => undefined,
+    dropConnections: () => server.closeAllConnections(),
+  };
+  return proxy;
+}
