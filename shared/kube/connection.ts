@@ -43,12 +43,8 @@ export async function connect(flags: ConnectionFlags, env: NodeJS.ProcessEnv): P
   const options: { headers: Record<string, string>; ca?: Buffer; cert?: Buffer; key?: Buffer } = { headers: {} };
   const secure = !server.startsWith("http:");
   if (secure) await config.applyToHTTPSOptions(options);
-  const agent = new (secure ? TlsAgent : Agent)({
-    keepAlive: true,
-    ca: options.ca,
-    cert: options.cert,
-    key: options.key,
-  });
+  const { ca, cert, key } = options;
+  const agent = secure ? new TlsAgent({ keepAlive: true, ca, cert, key }) : new Agent({ keepAlive: true });
   return {
     server: new URL(server),
     namespace: config.getContextObject(config.currentContext)?.namespace ?? "default",

@@ -38,7 +38,7 @@ start_control_plane() {
     --service-account-signing-key-file=sa.key --service-cluster-ip-range=10.96.0.0/16 \
     --kubelet-preferred-address-types=InternalIP ${CLUSTER_API_FLAGS:-} >kube-apiserver.log 2>&1 &
   await "the serving certificate" test -s certs/apiserver.key
-  kubectl config set-cluster test --server=https://$node_ip:6443 --certificate-authority="$dir/certs/apiserver.crt"
+  kubectl config set-cluster test --server=https://$node_ip:6443 --certificate-authority=certs/apiserver.crt --embed-certs
   kubectl config set-credentials admin --token="$token"
   kubectl config set-context test --cluster=test --user=admin
   kubectl config use-context test
