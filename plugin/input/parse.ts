@@ -1,58 +1,82 @@
 import type { Path } from "../../shared/json.ts";
 import { InputError } from "../errors.ts";
 import type { Document } from "./document.ts";
-import { type Budget, fullBudget } from "./limits.ts";
+import { type Budget, charge, fullBudget } from "./limits.ts";
+import { jsonOf, nearest } from "./node.ts";
 import { objectsIn } from "./objects.ts";
-import { position, type Source } from "./source.ts";
+import { position, type Source, wholeFile } from "./source.ts";
 import { splitDocuments } from "./split.ts";
-import { eventsOf } from "./syntax.ts";
-import { jsonOf, type Node, treesOf } from "./tree.ts";
+import { type Trees, treesOf } from "./tree.ts";
 
 export interface Origin {
   file: string;
   directory: string;
 }
 
-/** The node at `path`, or else the nearest one above it. */
-function nearest(root: Node, path: Path): { node: Node; exact: boolean } {
-  let node = root;
-  for (const step of path) {
-    const child = node.items ? node.items[Number(step)] : node.entries?.get(String(step));
-    if (!child) return { node, exact: false };
-    node = child;
+/** What the files of one command share. */
+export interface Reading {
+  budget: Budget;
+  /** Hears of what kubectl accepts too, but the author hardly meant. */
+  warn?(text: string): void;
+}
+
+/** Of a file's errors, and of its warnings. */
+const MOST_SHOWN = 20;
+
+/** Most documents are never asked for a position, so their trees are not kept but built again on demand. */
+function locator(part: Source, index: number): Pick<Document, "locate" | "sourceText"> {
+  let trees: Trees | undefined;
+  function find(path: Path): ReturnType<typeof nearest> & { source: Source } {
+    trees ??= treesOf(part, fullBudget(), () => {});
+    return { source: trees.source, ...nearest(trees.roots[index] ?? { offset: 0 }, path) };
   }
-  return { node, exact: true };
-}
-
-function documentsIn(source: Source, directory: string, budget: Budget, problems: string[]): Document[] {
-  // Most documents are never asked for a position, so their trees are not kept but built again.
-  let kept: Node[] | undefined;
-  const find = (index: number, path: Path): ReturnType<typeof nearest> => {
-    kept ??= treesOf(eventsOf(source), source, fullBudget());
-    return nearest(kept[index] ?? { offset: 0 }, path);
+  return {
+    locate(path = []): string {
+      const { source, node } = find(path);
+      return position(source, node.offset);
+    },
+    sourceText(path): string | undefined {
+      const { node, exact } = find(path);
+      return exact ? node.text : undefined;
+    },
   };
-  const values = treesOf(eventsOf(source), source, budget).map((tree) => jsonOf(tree, source));
-  return values.flatMap((value, index) => {
-    const locate = (path: Path): string => position(source, find(index, path).node.offset);
-    const found = objectsIn(value, [], (path, problem) => problems.push(`${locate(path)}: ${problem}`));
-    return found.map(({ object, path: base }) => ({
-      object,
-      directory,
-      locate: (path: Path = []) => locate([...base, ...path]),
-      sourceText(path: Path): string | undefined {
-        const { node, exact } = find(index, [...base, ...path]);
-        return exact ? node.text : undefined;
-      },
-    }));
-  });
 }
 
-/** Reads YAML or JSON as kubectl does. Files that share a `budget` share the limits. */
-export function parseDocuments(text: string, origin: Origin, budget: Budget = fullBudget()): Document[] {
-  const problems: string[] = [];
+/** Reads YAML or JSON as kubectl does. */
+export function parseDocuments(text: string, origin: Origin, reading: Reading = { budget: fullBudget() }): Document[] {
+  const whole = wholeFile(origin.file, text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n"));
+  charge(reading.budget, whole);
   const documents: Document[] = [];
-  for (const source of splitDocuments(text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n"), origin.file)) {
-    for (const document of documentsIn(source, origin.directory, budget, problems)) documents.push(document);
+  const problems: string[] = [];
+  let warnings = 0;
+
+  function warn(source: Source, offset: number, problem: string): void {
+    if (warnings++ < MOST_SHOWN) reading.warn?.(`${position(source, offset)}: ${problem}`);
+  }
+
+  function add(value: unknown, { locate, sourceText }: ReturnType<typeof locator>): void {
+    const found = objectsIn(value, [], (path, problem) => {
+      if (problems.push(`${locate(path)}: ${problem}`) >= MOST_SHOWN) throw new InputError();
+    });
+    for (const { object, path: base } of found) {
+      documents.push({
+        object,
+        directory: origin.directory,
+        locate: (path = []) => locate([...base, ...path]),
+        sourceText: (path) => sourceText([...base, ...path]),
+      });
+    }
+  }
+
+  for (const part of splitDocuments(whole)) {
+    try {
+      const { roots } = treesOf(part, reading.budget, warn);
+      for (const [index, root] of roots.entries()) add(jsonOf(root), locator(part, index));
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      if (error.message) problems.push(error.message);
+      break;
+    }
   }
   if (problems.length > 0) throw new InputError(problems.join("\n"));
   return documents;

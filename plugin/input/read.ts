@@ -1,10 +1,16 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
-import { text } from "node:stream/consumers";
+import { createReadStream, existsSync, readFileSync, statSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { getSystemErrorMap } from "node:util";
+import { toJson } from "../../shared/json.ts";
 import { InputError } from "../errors.ts";
 import type { Session } from "../session.ts";
+import { readBytes } from "./bytes.ts";
 import type { Document } from "./document.ts";
-import { parseDocuments } from "./parse.ts";
+import { decode } from "./encoding.ts";
+import { filesOf } from "./files.ts";
+import { fullBudget, MAX_BYTES, tooLarge } from "./limits.ts";
+import { type Origin, parseDocuments, type Reading } from "./parse.ts";
+import { errorAt, wholeFile } from "./source.ts";
 
 export interface InputArgs {
   filename: string[];
@@ -12,23 +18,82 @@ export interface InputArgs {
   recursive: boolean;
 }
 
-export async function readDocuments(args: InputArgs, session: Session): Promise<Document[]> {
-  if (args.filename.length === 0) throw new InputError("there is nothing to read; name the input with -f or -k");
-  const documents: Document[] = [];
-  for (const name of args.filename) {
+interface Input extends Origin {
+  bytes: Buffer;
+}
+
+const WEB_ADDRESS = /^https?:\/\//;
+
+async function readFile(file: string): Promise<Input> {
+  const stats = statSync(file);
+  // A pipe, as from `<(command)`, has no directory of its own.
+  if (!stats.isFile()) return { file, directory: resolve(), bytes: await readBytes(createReadStream(file), file) };
+  if (stats.size > MAX_BYTES) throw tooLarge(file);
+  return { file, directory: resolve(dirname(file)), bytes: readFileSync(file) };
+}
+
+async function* inputsOf({ filename, kustomize, recursive }: InputArgs, session: Session): AsyncGenerator<Input> {
+  if (kustomize !== undefined) {
+    const { buildKustomization } = await import("./kustomize.ts");
+    const bytes = await buildKustomization(kustomize, session.env, session.warn);
+    yield { file: `${kustomize} (as built)`, directory: resolve(existsSync(kustomize) ? kustomize : "."), bytes };
+  }
+  // As in kubectl, `-f a.yaml,b.yaml` names two.
+  for (const name of filename.flatMap((value) => (existsSync(value) ? value : value.split(/,(?=[^,])/)))) {
     if (name === "-") {
-      documents.push(...parseDocuments(await text(session.stdin), { file: "stdin", directory: resolve() }));
-      continue;
-    }
-    const files = statSync(name).isDirectory()
-      ? readdirSync(name, { recursive: args.recursive, encoding: "utf8" })
-          .filter((entry) => /\.(ya?ml|json)$/.test(entry))
-          .sort()
-          .map((entry) => join(name, entry))
-      : [name];
-    for (const file of files) {
-      documents.push(...parseDocuments(readFileSync(file, "utf8"), { file, directory: resolve(dirname(file)) }));
+      if (session.stdin.readableEnded) throw new InputError("standard input can be read only once");
+      yield { file: "stdin", directory: resolve(), bytes: await readBytes(session.stdin, "stdin") };
+    } else if (WEB_ADDRESS.test(name)) {
+      const { download } = await import("./download.ts");
+      yield { directory: resolve(), ...(await download(name, session.env)) };
+    } else {
+      for (const file of filesOf(name, recursive)) yield await readFile(file);
     }
   }
+}
+
+function documentsOf(input: Input, reading: Reading): Document[] {
+  const { text, lossy } = decode(input.bytes, input.file);
+  const documents = parseDocuments(text, input, reading);
+  // In a comment such bytes do no harm. In a value kubectl would store U+FFFD without a word.
+  if (lossy && documents.some(({ object }) => toJson(object).includes("\ufffd"))) {
+    const offset = text.replace(/(?<=^|\s)#.*/g, ({ length }) => " ".repeat(length)).indexOf("\ufffd");
+    const problem = "this is not UTF-8 (Windows-1252, perhaps); save the file as UTF-8";
+    throw errorAt(wholeFile(input.file, text), offset < 0 ? text.indexOf("\ufffd") : offset, problem);
+  }
+  return documents;
+}
+
+function asInputError(error: unknown): unknown {
+  const { errno, path } = error as NodeJS.ErrnoException;
+  const reason = errno === undefined ? undefined : getSystemErrorMap().get(errno)?.[1];
+  return reason ? new InputError(`${path ?? "the input"} cannot be read: ${reason}`) : error;
+}
+
+/** All the objects that -k and -f name, in that order. There is at least one. */
+export async function readDocuments(args: InputArgs, session: Session): Promise<Document[]> {
+  const named = [args.kustomize ?? [], args.filename].flat();
+  if (named.length === 0) throw new InputError("there is nothing to read; name the input with -f or -k");
+  if (named.includes("")) throw new InputError("-f is empty; it takes a file, a directory, a URL or -");
+  const reading: Reading = { budget: fullBudget(), warn: session.warn };
+  const files: string[] = [];
+  const problems: string[] = [];
+  let documents: Document[] = [];
+  try {
+    for await (const input of inputsOf(args, session)) {
+      try {
+        files.push(input.file);
+        documents = documents.concat(documentsOf(input, reading));
+      } catch (error) {
+        const exhausted = reading.budget.entries < 0 || reading.budget.characters < 0;
+        if (!(error instanceof InputError) || exhausted) throw error;
+        problems.push(error.message);
+      }
+    }
+  } catch (error) {
+    throw asInputError(error);
+  }
+  if (problems.length > 0) throw new InputError(problems.join("\n"));
+  if (documents.length === 0) throw new InputError(`there are no objects in ${files.join(", ") || "the input"}`);
   return documents;
 }

@@ -17,11 +17,12 @@ function spellings(words: string, value: Scalar): [string, Scalar][] {
 }
 
 function integerOf(text: string): number | bigint | undefined {
-  const [, sign, digits] = INTEGER.exec(text) ?? [];
+  const [, sign, digits] = INTEGER.exec(text.replace(/^0b([-+])/, "$10b")) ?? [];
   if (digits === undefined || digits.replace(/^0.?0*/, "").length > 64) return undefined;
   const value = BigInt(digits.replace(/^0(?=\d)/, "0o")) * (sign === "-" ? -1n : 1n);
   if (value < -(2n ** 63n) || value >= 2n ** (sign ? 63n : 64n)) return undefined;
-  return Number.isSafeInteger(Number(value)) ? Number(value) : value;
+  // Past 64 signed bits kubectl rounds too.
+  return Number.isSafeInteger(Number(value)) || value >= 2n ** 63n ? Number(value) : value;
 }
 
 function numberOf(text: string): number | bigint | undefined {

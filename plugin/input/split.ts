@@ -1,6 +1,7 @@
-import type { Source } from "./source.ts";
+import { placeOf, type Source } from "./source.ts";
 
-const SEPARATOR = /(?<=^|\n)---[ \t]*(?:#[^\n]*)?(?:\n|$)/g;
+const SEPARATOR = /(?<=^|\n)\uFEFF?---[ \t]*(?:#[^\n]*)?(?:\n|$)/g;
+const DIRECTIVES = /^%YAML 1\.\d *\n$/;
 
 /** Where each object of a JSON stream starts and ends, if that is all that the text holds. */
 function jsonRanges(text: string): [number, number][] | undefined {
@@ -24,15 +25,19 @@ function jsonRanges(text: string): [number, number][] | undefined {
 function* yamlRanges(text: string): Generator<[number, number]> {
   let start = 0;
   for (const { index, 0: separator } of text.matchAll(SEPARATOR)) {
-    if (index > start) yield [start, index];
+    // Directives belong to the document after them, and say nothing that kubectl heeds.
+    if (index > start && !DIRECTIVES.test(text.slice(start, index))) yield [start, index];
     start = index + separator.length;
   }
   yield [start, text.length];
 }
 
-/** Like kubectl, cuts the text into documents before it parses any of them. */
-export function* splitDocuments(whole: string, file: string): Generator<Source> {
-  for (const [start, end] of jsonRanges(whole) ?? yamlRanges(whole)) {
-    yield { file, whole, text: whole.slice(start, end), start };
+/** Like kubectl, cuts a file into documents before it parses any of them. */
+export function* splitDocuments(whole: Source): Generator<Source> {
+  let [previous, previousStart] = [whole, 0];
+  for (const [start, end] of jsonRanges(whole.text) ?? yamlRanges(whole.text)) {
+    const place = placeOf({ ...previous, text: whole.text.slice(previousStart, start) }, start - previousStart);
+    [previous, previousStart] = [{ file: whole.file, text: whole.text.slice(start, end), ...place }, start];
+    yield previous;
   }
 }

@@ -1,91 +1,85 @@
-import { EVENT_ID, type Event, getScalarValue, SCALAR_STYLE, type ScalarEvent } from "js-yaml";
-import { type Budget, MAX_DEPTH, TOO_DEEP, TOO_EXPANDED, TOO_MANY } from "./limits.ts";
-import { plainValue, type Scalar } from "./scalars.ts";
+import { EVENT_ID, SCALAR_STYLE } from "js-yaml";
+import { type Budget, MAX_DEPTH, TOO_DEEP, TOO_EXPANDED } from "./limits.ts";
+import type { Node } from "./node.ts";
+import { scalarNode, type WarnAt } from "./scalar-node.ts";
 import { errorAt, type Source } from "./source.ts";
+import { parseSource } from "./syntax.ts";
+import { QUOTE_IT, TEMPLATE } from "./syntax-errors.ts";
 
-/** A value with the offset of its key or item. Aliases share their anchor's children. */
-export interface Node {
-  offset: number;
-  value?: Scalar;
-  /** A scalar's text before it was given a type. */
-  text?: string;
-  items?: Node[];
-  entries?: Map<string, Node>;
+export interface Trees {
+  roots: Node[];
+  /** What the nodes' offsets refer to. */
+  source: Source;
 }
 
-/** What one use of an anchor costs. */
+/** An anchor's node, and what each use of it costs. */
 interface Anchored extends Budget {
   node: Node;
   height: number;
 }
 
-const QUOTE_IT = "if it is text, put it in quotes";
-
-/** Builds each document's tree with kubectl's meaning: its scalars, its merges, and the last of two equal keys. */
-export function treesOf(events: Event[], source: Source, budget: Budget): Node[] {
+/** Builds a document's tree with kubectl's meaning: its scalars, its merges, and the last of two equal keys. */
+export function treesOf(
+  part: Source,
+  budget: Budget,
+  warn: (source: Source, ...what: Parameters<WarnAt>) => void,
+): Trees {
+  const { events, source } = parseSource(part);
+  const warnAt: WarnAt = (offset, problem) => warn(source, offset, problem);
   const anchors = new Map<string, Anchored>();
+  // Running totals of the expanded document, which measure an anchor without expanding it.
+  let [entries, characters, deepest] = [0, 0, 0];
   let index = 0;
-  let deepest = 0;
-
-  function spend(values: number, characters: number, offset: number): void {
-    budget.values -= values;
-    budget.characters -= characters;
-    if (budget.values >= 0 && budget.characters >= 0) return;
-    throw errorAt(source, offset, anchors.size > 0 ? TOO_EXPANDED : TOO_MANY);
-  }
-
-  function scalar(event: ScalarEvent): Node {
-    const text = getScalarValue(source.text, event);
-    const quoted = event.style === SCALAR_STYLE.SINGLE_QUOTED || event.style === SCALAR_STYLE.DOUBLE_QUOTED;
-    const offset = Math.max(0, event.valueStart - Number(quoted));
-    spend(1, text.length, offset);
-    const tag = event.tagStart < 0 ? "" : source.text.slice(event.tagStart, event.tagEnd);
-    if (tag === "!!binary") {
-      const decoded = Buffer.from(text, "base64").toString();
-      return { offset, value: decoded, text: decoded };
-    }
-    const typed = tag ? /^!!(int|float|bool|null)$/.test(tag) : event.style === SCALAR_STYLE.PLAIN;
-    return { offset, value: typed ? plainValue(text) : text, text };
-  }
 
   function alias(start: number, end: number, depth: number): Node {
     const anchored = anchors.get(source.text.slice(start, end));
+    const offset = start - 1;
     if (!anchored)
-      throw errorAt(source, start - 1, `"*" starts an alias, and no finished anchor has its name; ${QUOTE_IT}`);
-    spend(anchored.values, anchored.characters, start - 1);
+      throw errorAt(source, offset, `"*" starts an alias, and no anchor that ends above it has its name; ${QUOTE_IT}`);
+    entries += anchored.entries;
+    characters += anchored.characters;
+    budget.entries -= anchored.entries;
+    budget.characters -= anchored.characters;
     deepest = Math.max(deepest, depth + anchored.height);
-    if (deepest > MAX_DEPTH) throw errorAt(source, start - 1, TOO_DEEP);
-    return { ...anchored.node, offset: start - 1 };
+    if (budget.entries < 0 || budget.characters < 0) throw errorAt(source, offset, TOO_EXPANDED);
+    if (deepest > MAX_DEPTH) throw errorAt(source, offset, TOO_DEEP);
+    return { ...anchored.node, offset };
   }
 
-  function merge(entries: Map<string, Node>, from: Node): void {
+  function merge(into: Map<string, Node>, from: Node): void {
     // Of several maps the first wins.
     for (const map of from.items?.toReversed() ?? [from]) {
       if (!map.entries) throw errorAt(source, from.offset, '"<<" takes a map or a list of maps');
-      for (const [key, node] of map.entries) entries.set(key, node);
+      for (const [key, node] of map.entries) into.set(key, node);
     }
   }
 
   function mapping(offset: number, depth: number): Node {
-    const entries = new Map<string, Node>();
+    const children = new Map<string, Node>();
+    let merged = false;
     for (let event = events[index]; event?.type !== EVENT_ID.POP; event = events[index]) {
       const key = next(depth + 1);
-      if (key.value === undefined) {
-        throw errorAt(
-          source,
+      if (key.entries && source.text.startsWith("{{", offset)) throw errorAt(source, offset, TEMPLATE);
+      if (key.value == null)
+        throw errorAt(source, key.offset || offset, `a key cannot be null, a map or a list; ${QUOTE_IT}`);
+      const node = next(depth + 1);
+      const name = String(key.value);
+      node.offset = key.offset;
+      if (name === "<<" && event?.type === EVENT_ID.SCALAR && event.style === SCALAR_STYLE.PLAIN) {
+        merge(children, node);
+        merged = true;
+        continue;
+      }
+      if (!merged && children.has(name)) {
+        warnAt(
           key.offset,
-          `a key cannot be a map or a list; fill in a {{ template }} first, or ${QUOTE_IT}`,
+          `this key is repeated, and only its last value counts${depth ? "" : '; is a "---" missing?'}`,
         );
       }
-      if (key.value === null) throw errorAt(source, key.offset || offset, `a key cannot be null; ${QUOTE_IT}`);
-      const node = next(depth + 1);
-      node.offset = key.offset;
-      if (key.value === "<<" && event?.type === EVENT_ID.SCALAR && event.style === SCALAR_STYLE.PLAIN)
-        merge(entries, node);
-      else entries.set(String(key.value), node);
+      children.set(name, node);
     }
     index++;
-    return { offset, entries };
+    return { offset, entries: children };
   }
 
   function sequence(offset: number, depth: number): Node {
@@ -103,43 +97,24 @@ export function treesOf(events: Event[], source: Source, budget: Budget): Node[]
     const event = events[index++];
     if (!event || event.type === EVENT_ID.POP || event.type === EVENT_ID.DOCUMENT) throw new Error("no YAML node");
     if (event.type === EVENT_ID.ALIAS) return alias(event.anchorStart, event.anchorEnd, depth);
-    const { values, characters } = budget;
+    const entriesBefore = entries++;
+    const charactersBefore = characters;
     const deepestBefore = deepest;
     deepest = depth;
-    let node: Node;
-    if (event.type === EVENT_ID.SCALAR) node = scalar(event);
-    else {
-      spend(1, 0, event.start);
-      node = (event.type === EVENT_ID.MAPPING ? mapping : sequence)(event.start, depth);
-    }
+    const node =
+      event.type === EVENT_ID.SCALAR
+        ? scalarNode(event, source, warnAt)
+        : (event.type === EVENT_ID.MAPPING ? mapping : sequence)(event.start, depth);
+    characters += node.text?.length ?? 0;
     if (event.anchorStart >= 0) {
-      const cost = { values: values - budget.values, characters: characters - budget.characters };
+      const cost = { entries: entries - entriesBefore, characters: characters - charactersBefore };
       anchors.set(source.text.slice(event.anchorStart, event.anchorEnd), { ...cost, node, height: deepest - depth });
     }
     deepest = Math.max(deepest, deepestBefore);
     return node;
   }
 
-  const trees: Node[] = [];
-  while (events[index++]?.type === EVENT_ID.DOCUMENT) {
-    trees.push(next(0));
-    index++;
-  }
-  return trees;
-}
-
-/** Plain JSON that shares nothing, so that changing one use of an anchor leaves the others alone. */
-export function jsonOf(node: Node, source: Source): unknown {
-  if (node.items) return node.items.map((item) => jsonOf(item, source));
-  if (!node.entries) {
-    if (Number.isNaN(node.value)) throw errorAt(source, node.offset, `JSON has no infinity and no NaN; ${QUOTE_IT}`);
-    return node.value;
-  }
-  const record: Record<string, unknown> = {};
-  for (const [key, child] of node.entries) {
-    const value = jsonOf(child, source);
-    if (key !== "__proto__") record[key] = value;
-    else Object.defineProperty(record, key, { value, enumerable: true, writable: true, configurable: true });
-  }
-  return record;
+  const roots: Node[] = [];
+  for (; events[index++]?.type === EVENT_ID.DOCUMENT; index++) roots.push(next(0));
+  return { roots, source };
 }
