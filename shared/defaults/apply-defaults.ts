@@ -1,0 +1,64 @@
+import { isRecord } from "../json.ts";
+import type { Area, Profile } from "../policy/policy.ts";
+import type { Context, PodLike } from "./context.ts";
+import type { Decision } from "./decision.ts";
+import { Draft, type Rule } from "./draft.ts";
+import type { Pod } from "./pod.ts";
+import { account } from "./rules/account.ts";
+import { defaultContainer, policyAnnotations, safeToEvict } from "./rules/annotations.ts";
+import { apiToken } from "./rules/api-token.ts";
+import { appArmor } from "./rules/app-armor.ts";
+import { capabilities } from "./rules/capabilities.ts";
+import { escalation } from "./rules/escalation.ts";
+import { initContainers } from "./rules/init-containers.ts";
+import { projectedTokens } from "./rules/projected-tokens.ts";
+import { pullSecrets } from "./rules/pull-secrets.ts";
+import { readOnlyRoot } from "./rules/read-only-root.ts";
+import { seccomp } from "./rules/seccomp.ts";
+import { user } from "./rules/user.ts";
+import { waitFor } from "./rules/wait-for.ts";
+import { settingsFor } from "./settings.ts";
+
+export interface Defaulted<P> {
+  /** Shares what did not change with the input, and is the input if nothing did. */
+  pod: P;
+  decisions: Decision[];
+  profile: Exclude<Profile, "auto">;
+  /** The names of the policies that select the pod, the one that wins first. */
+  policies: string[];
+}
+
+// A rule comes after every rule whose work it reads: that is what leaves a second pass nothing to do.
+const RULES: readonly (readonly [string, Area, Rule])[] = [
+  ["annotations", "annotations", policyAnnotations],
+  ["account", "serviceAccount", account],
+  ["api-token", "serviceAccount", apiToken],
+  ["pull-secrets", "serviceAccount", pullSecrets],
+  ["wait-for", "init", waitFor],
+  ["init-containers", "init", initContainers],
+  ["projected-tokens", "serviceAccount", projectedTokens],
+  ["seccomp", "security", seccomp],
+  ["app-armor", "security", appArmor],
+  ["escalation", "security", escalation],
+  ["capabilities", "security", capabilities],
+  ["user", "security", user],
+  ["read-only-root", "security", readOnlyRoot],
+  ["default-container", "annotations", defaultContainer],
+  ["safe-to-evict", "annotations", safeToEvict],
+];
+
+/** Fills in what the author of a Pod or a pod template left out, and says why. Pure: it changes neither argument. */
+export function applyDefaults<P extends PodLike>(pod: P, context: Context = {}): Defaulted<P> {
+  if (!isRecord(pod.spec)) return { pod, decisions: [], profile: "none", policies: [] };
+  const draft = new Draft(pod as unknown as Pod);
+  draft.rule = "opt-out";
+  const settings = settingsFor(draft, context);
+  const { skipped, profile, policies } = settings;
+  for (const [area, why] of skipped) draft.skip([], { ...why, reason: `no ${area} defaults: ${why.reason}` });
+  for (const [name, area, rule] of RULES) {
+    if (skipped.has(area) || (area === "security" && profile === "none")) continue;
+    draft.rule = name;
+    rule(draft, settings, context);
+  }
+  return { pod: draft.node as unknown as P, decisions: draft.decisions, profile, policies };
+}

@@ -1,0 +1,107 @@
+import type { V1PodSpec } from "@kubernetes/client-node";
+import type { InitContainer, Quantities } from "../policy/policy.ts";
+import { parseQuantity } from "../quantity.ts";
+import type { Context, Limit } from "./context.ts";
+import { isSet, isSidecar, items } from "./pod.ts";
+
+// A pod at the webhook has been given its default requests and limits; a template has not. So that both get the
+// same answer, every amount here is worked out as the API server will.
+
+type Sized = Pick<InitContainer, "resources"> & { restartPolicy?: string };
+type Side = "requests" | "limits";
+type Amounts = Record<Side, number | undefined>;
+
+export function limitsOf({ limitRanges = [] }: Context, type: "Container" | "Pod"): Limit[] {
+  return limitRanges.flatMap(({ spec }) => items(spec?.limits)).filter((limit) => limit.type === type);
+}
+
+/** In thousandths, as Kubernetes compares them: sums of whole numbers are exact. */
+export function amount(quantity: Quantities[string]): number | undefined {
+  return isSet(quantity) ? Math.round(parseQuantity(quantity) * 1000) : undefined;
+}
+
+function containerAmount(
+  { resources }: Sized,
+  side: Side,
+  name: string,
+  defaults: readonly Limit[],
+): number | undefined {
+  let quantity = resources?.[side]?.[name] ?? resources?.limits?.[name];
+  for (const { min, max, default: limit, defaultRequest } of defaults) {
+    const ceiling = limit?.[name] ?? max?.[name];
+    quantity ??= side === "limits" ? ceiling : (defaultRequest?.[name] ?? ceiling ?? min?.[name]);
+  }
+  return amount(quantity);
+}
+
+/** The most that the containers hold at one time. Init containers run in turn, beside the sidecars before them. */
+export function peak(spec: V1PodSpec, side: Side, name: string, defaults: readonly Limit[]): number | undefined {
+  let running = 0;
+  let most: number | undefined;
+  const initCount = items(spec.initContainers).length;
+  for (const [index, container] of [...items(spec.initContainers), ...items(spec.containers)].entries()) {
+    const own = containerAmount(container, side, name, defaults);
+    if (own === undefined) continue;
+    most = Math.max(most ?? 0, running + own);
+    if (index >= initCount || isSidecar(container)) running += own;
+  }
+  return most;
+}
+
+/** What the pod-level `resources` allow. Beside a limit, a missing request is what the containers ask for. */
+function podLevel(spec: V1PodSpec, name: string): Amounts {
+  const { requests, limits } = spec.resources ?? {};
+  const limit = amount(limits?.[name]);
+  const isDefaulted = Object.keys(limits ?? {}).length > 0 && (name === "cpu" || name === "memory");
+  const implied = isDefaulted ? (peak(spec, "requests", name, []) ?? limit) : undefined;
+  return { requests: amount(requests?.[name]) ?? implied, limits: limit };
+}
+
+function breach(
+  { type, min, max, maxLimitRequestRatio }: Limit,
+  name: string,
+  { requests, limits }: Amounts,
+): string | undefined {
+  const of = `${name} of a ${type.toLowerCase()}`;
+  const least = Math.min(requests ?? Infinity, limits ?? Infinity);
+  const most = Math.max(requests ?? 0, limits ?? 0);
+  if (least < (amount(min?.[name]) ?? 0)) return `a LimitRange wants at least ${min?.[name]} ${of}`;
+  if (most > (amount(max?.[name]) ?? Infinity)) return `a LimitRange allows at most ${max?.[name]} for the ${of}`;
+  const ratio = amount(maxLimitRequestRatio?.[name]);
+  if (ratio !== undefined && !(requests && limits && limits * 1000 <= requests * ratio)) {
+    return `a LimitRange bounds the ratio of limit to request for the ${of}`;
+  }
+  return undefined;
+}
+
+/** Why the API server would refuse the pod for its resources, with one more init container at `index`. */
+export function overBudget(spec: V1PodSpec, added: Sized, index: number, context: Context): string | undefined {
+  const perContainer = limitsOf(context, "Container");
+  const perPod = limitsOf(context, "Pod");
+  const bounds = [...perContainer, ...perPod];
+  const names = bounds.flatMap(({ type: _, ...maps }) => Object.values(maps).flatMap((map) => Object.keys(map ?? {})));
+  const grown = {
+    ...spec,
+    initContainers: (items(spec.initContainers) as readonly Sized[]).toSpliced(index, 0, added),
+  } as V1PodSpec;
+  for (const name of new Set(names)) {
+    const own = {
+      requests: containerAmount(added, "requests", name, perContainer),
+      limits: containerAmount(added, "limits", name, perContainer),
+    };
+    const allowed = podLevel(spec, name);
+    const requested = peak(grown, "requests", name, perContainer);
+    if ((requested ?? 0) > (allowed.requests ?? Infinity) || (own.limits ?? 0) > (allowed.limits ?? Infinity)) {
+      return `a LimitRange would give it more ${name} than the pod's own resources have room for`;
+    }
+    const whole = {
+      requests: allowed.requests ?? requested,
+      limits: allowed.limits ?? peak(grown, "limits", name, perContainer),
+    };
+    for (const limit of bounds) {
+      const reason = breach(limit, name, limit.type === "Pod" ? whole : own);
+      if (reason) return reason;
+    }
+  }
+  return undefined;
+}

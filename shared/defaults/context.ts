@@ -1,0 +1,64 @@
+import type { Policy, Profile, Quantities } from "../policy/policy.ts";
+
+/** A Pod, or the pod template of a workload. */
+export interface PodLike {
+  metadata?: object | null;
+  spec?: object | null;
+}
+
+export interface Namespace {
+  metadata?: { name?: string; labels?: Record<string, string>; annotations?: Record<string, string> };
+}
+
+export interface ServiceAccount {
+  metadata?: { name?: string };
+  automountServiceAccountToken?: boolean;
+  imagePullSecrets?: readonly { name?: string }[];
+}
+
+export interface Limit {
+  type: string;
+  min?: Quantities;
+  max?: Quantities;
+  default?: Quantities;
+  defaultRequest?: Quantities;
+  maxLimitRequestRatio?: Quantities;
+}
+
+export interface LimitRange {
+  spec?: { limits?: readonly Limit[] };
+}
+
+/** What surrounds a pod, as plain Kubernetes objects. */
+export interface Context {
+  /** Every policy, in any order; those that do not select the pod are ignored. */
+  policies?: readonly Policy[];
+  /** The pod's namespace. */
+  namespace?: Namespace;
+  /** The namespace's accounts. One that is not listed does not exist; without a list, any account is taken to. */
+  serviceAccounts?: readonly ServiceAccount[];
+  /** The namespace's LimitRanges. */
+  limitRanges?: readonly LimitRange[];
+  /** Takes the place of the policies' profile. A pod's own annotation still wins. */
+  profile?: Profile;
+  /** For a StatefulSet's template: the names of its `volumeClaimTemplates`. */
+  claimTemplates?: readonly string[];
+}
+
+/** OpenShift gives each namespace a range of UIDs, and refuses a pod that names one outside it. */
+export const UID_RANGE = "openshift.io/sa.scc.uid-range";
+
+export function slimNamespace({ metadata = {} }: Namespace): Namespace {
+  const { name, labels, annotations } = metadata;
+  const range = annotations?.[UID_RANGE];
+  return { metadata: range === undefined ? { name, labels } : { name, labels, annotations: { [UID_RANGE]: range } } };
+}
+
+export function slimServiceAccount(account: ServiceAccount): ServiceAccount {
+  const { metadata, automountServiceAccountToken, imagePullSecrets } = account;
+  return { metadata: { name: metadata?.name }, automountServiceAccountToken, imagePullSecrets };
+}
+
+export function slimLimitRange({ spec }: LimitRange): LimitRange {
+  return { spec: { limits: spec?.limits?.filter(({ type }) => type === "Container" || type === "Pod") } };
+}

@@ -1,0 +1,146 @@
+import type { V1Container, V1PodSecurityContext, V1PodSpec, V1SecurityContext } from "@kubernetes/client-node";
+import { isRecord, type Path } from "../json.ts";
+import type { Context } from "./context.ts";
+import type { Decision } from "./decision.ts";
+import { Editor } from "./editor.ts";
+import { annotationOf, hasRoomFor, isSet, type Pod } from "./pod.ts";
+import type { Settings } from "./settings.ts";
+import { runsOnWindows } from "./windows.ts";
+
+export type Why = Pick<Decision, "reason" | "policy" | "warning">;
+
+export type Rule = (pod: Draft, settings: Settings, context: Context) => void;
+
+function read(root: unknown, path: Path): unknown {
+  let node = root;
+  for (const key of path) node = (node as Record<string | number, unknown> | null | undefined)?.[key];
+  return node;
+}
+
+/** The pod, or one of its containers: paths start there. Every write goes through here and leaves a decision. */
+abstract class Scope {
+  protected abstract get node(): unknown;
+  protected abstract decide(action: Decision["action"], path: Path, why: Why, value?: unknown): void;
+
+  /** Writes only where the author wrote nothing. */
+  fill(path: Path, value: unknown, why: Why): void {
+    const written = read(this.node, path);
+    if (!isSet(written)) this.decide("add", path, why, value);
+    else if (written !== value) this.skip(path, { reason: "the author set another value", policy: why.policy });
+  }
+
+  /** Inserts into a list, or replaces a value that counts as unwritten. */
+  put(path: Path, value: unknown, why: Why): void {
+    this.decide("add", path, why, value);
+  }
+
+  append(path: Path, value: unknown, why: Why): void {
+    const list = read(this.node, path);
+    this.put([...path, Array.isArray(list) ? list.length : 0], value, why);
+  }
+
+  removeWhere<Item>(path: Path, matches: (item: Item) => boolean, why: Why): void {
+    const list = read(this.node, path);
+    if (!Array.isArray(list)) return;
+    for (let index = list.length - 1; index >= 0; index--) {
+      if (isRecord(list[index]) && matches(list[index])) this.decide("remove", [...path, index], why);
+    }
+  }
+
+  skip(path: Path, why: Why): void {
+    this.decide("skip", path, why);
+  }
+}
+
+/** A pod while the rules work on it. */
+export class Draft extends Scope {
+  readonly decisions: Decision[] = [];
+  readonly isWindows: boolean;
+  /** The emptyDirs that the rules have added. */
+  readonly scratchVolumes: string[] = [];
+  /** The rule at work. */
+  rule = "";
+  private readonly editor: Editor<Pod>;
+
+  constructor(original: Pod) {
+    super();
+    this.editor = new Editor(original);
+    this.isWindows = runsOnWindows(original.spec);
+  }
+
+  get node(): Pod {
+    return this.editor.root;
+  }
+
+  get spec(): V1PodSpec {
+    return this.node.spec;
+  }
+
+  /** Init containers too. Good until the next one is inserted. */
+  get containers(): Container[] {
+    const containers: Container[] = [];
+    for (const list of ["initContainers", "containers"] as const) {
+      const all = this.spec[list];
+      if (!Array.isArray(all)) continue;
+      for (let index = 0; index < all.length; index++) {
+        if (isRecord(all[index]) && typeof all[index]?.name === "string")
+          containers.push(new Container(this, list, index));
+      }
+    }
+    return containers;
+  }
+
+  annotation(key: string): string | undefined {
+    return annotationOf(this.node, key);
+  }
+
+  annotate(key: string, value: string, why: Why): void {
+    const path = ["metadata", "annotations", key];
+    const written = this.annotation(key);
+    if (written === value) return;
+    if (written !== undefined) this.skip(path, { ...why, reason: "the author set another value" });
+    else if (hasRoomFor(this.node, key, value)) this.put(path, value, why);
+    else
+      this.skip(path, {
+        ...why,
+        reason: `annotation ${key} would not fit in the 256 KiB that a pod has`,
+        warning: true,
+      });
+  }
+
+  decide(action: Decision["action"], path: Path, why: Why, added?: unknown, container?: string): void {
+    if (action === "add" && !this.editor.add(path, added)) return;
+    const value = action === "remove" ? this.editor.remove(path) : added;
+    const { reason, policy, warning } = why;
+    this.decisions.push({ rule: this.rule, action, path, value, container, reason, policy, warning });
+  }
+}
+
+export class Container extends Scope {
+  constructor(
+    readonly pod: Draft,
+    readonly list: "initContainers" | "containers",
+    private readonly index: number,
+  ) {
+    super();
+  }
+
+  get node(): V1Container {
+    return this.pod.spec[this.list]?.[this.index] as V1Container;
+  }
+
+  get name(): string {
+    return this.node.name;
+  }
+
+  /** The container's own setting, else the pod's. */
+  effective<Key extends keyof V1SecurityContext & keyof V1PodSecurityContext>(key: Key): V1SecurityContext[Key] {
+    return (this.node.securityContext?.[key] ??
+      this.pod.spec.securityContext?.[key] ??
+      undefined) as V1SecurityContext[Key];
+  }
+
+  protected decide(action: Decision["action"], path: Path, why: Why, value?: unknown): void {
+    this.pod.decide(action, ["spec", this.list, this.index, ...path], why, value, this.name);
+  }
+}

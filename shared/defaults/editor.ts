@@ -1,0 +1,78 @@
+import type { Path } from "../json.ts";
+
+type Node = Record<string | number, unknown>;
+
+export interface Operation {
+  op: "add" | "remove";
+  path: Path;
+  value?: unknown;
+}
+
+function holds(node: unknown, key: string | number): node is Node {
+  return typeof node === "object" && node !== null && Array.isArray(node) === (typeof key === "number");
+}
+
+function wrap(key: string | number, value: unknown): Node {
+  return typeof key === "number" ? ([value] as unknown as Node) : { [key]: value };
+}
+
+/** Edits a JSON document without touching it: only the maps and lists on the way to a change are copied, once. */
+export class Editor<Root extends object> {
+  root: Root;
+  /** What turns the original into `root`. A later write into a parent that an operation made is part of it. */
+  readonly operations: Operation[] = [];
+  /** Nodes that are ours to change, and whether an operation carries them. */
+  private readonly owned = new Map<unknown, boolean>();
+
+  constructor(original: Root) {
+    this.root = original;
+  }
+
+  /** Sets a key or inserts an item, making absent and null parents. False if a parent has the wrong type. */
+  add(path: Path, value: unknown): boolean {
+    const [parent, depth] = this.descend(path);
+    if (!parent) return false;
+    let carried = value;
+    for (let below = path.length - 1; below > depth; below--) {
+      carried = wrap(path[below] as string | number, carried);
+      this.owned.set(carried, true);
+    }
+    const key = path[depth] as string | number;
+    if (Array.isArray(parent)) parent.splice(key as number, 0, carried);
+    else parent[key] = carried;
+    if (!this.owned.get(parent)) this.operations.push({ op: "add", path: path.slice(0, depth + 1), value: carried });
+    return true;
+  }
+
+  /** Takes out an item of a list, and returns it. */
+  remove(path: Path): unknown {
+    const [parent] = this.descend(path);
+    if (!Array.isArray(parent)) return undefined;
+    if (!this.owned.get(parent)) this.operations.push({ op: "remove", path });
+    return parent.splice(path.at(-1) as number, 1)[0];
+  }
+
+  /** The deepest parent that exists on the path, made writable, and the index of its key in the path. */
+  private descend(path: Path): [Node | undefined, number] {
+    this.root = this.own(this.root as Node) as Root;
+    let node = this.root as Node;
+    let depth = 0;
+    for (; depth < path.length - 1; depth++) {
+      const key = path[depth] as string | number;
+      const child = node[key];
+      if (child === undefined || child === null) break;
+      if (!holds(child, path[depth + 1] as string | number)) return [undefined, depth];
+      const writable = this.own(child);
+      node[key] = writable;
+      node = writable;
+    }
+    return [node, depth];
+  }
+
+  private own(node: Node): Node {
+    if (this.owned.has(node)) return node;
+    const copy = Array.isArray(node) ? (node.slice() as unknown as Node) : { ...node };
+    this.owned.set(copy, false);
+    return copy;
+  }
+}

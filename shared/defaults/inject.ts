@@ -1,0 +1,94 @@
+import type { V1PodSpec } from "@kubernetes/client-node";
+import type { InitContainer, Quantities } from "../policy/policy.ts";
+import { amount, limitsOf, overBudget, peak } from "./budget.ts";
+import { type Context, UID_RANGE } from "./context.ts";
+import type { Draft, Why } from "./draft.ts";
+import { containersOf } from "./pod.ts";
+import { LEGACY_SECCOMP } from "./rules/seccomp.ts";
+import { NON_ROOT_ID } from "./settings.ts";
+
+export interface Injection {
+  container: InitContainer;
+  index: number;
+  /** What it gets of each resource that it does not name. */
+  size: { cpu: string; memory: string };
+  why: Why;
+}
+
+/** The nearest amount to `wanted` that the namespace's LimitRanges allow. */
+function allowedSize(spec: V1PodSpec, name: string, wanted: string, context: Context): Quantities[string] {
+  const perContainer = limitsOf(context, "Container");
+  const perPod = limitsOf(context, "Pod");
+  // The first limit in a pod becomes the whole pod's, and has to reach the pod's minimum.
+  const floors = perPod.length > 0 && peak(spec, "limits", name, perContainer) === undefined ? perPod : [];
+  let size: Quantities[string] = wanted;
+  for (const { max } of [...perContainer, ...perPod]) {
+    if ((amount(max?.[name]) ?? Infinity) < (amount(size) ?? 0)) size = max?.[name];
+  }
+  for (const { min } of [...perContainer, ...floors]) {
+    if ((amount(min?.[name]) ?? 0) > (amount(size) ?? 0)) size = min?.[name];
+  }
+  return size;
+}
+
+/** Requests equal to limits keep a Guaranteed pod's class and satisfy a quota. */
+function resourcesFor(spec: V1PodSpec, { container, size }: Injection, context: Context): InitContainer["resources"] {
+  const requests = { ...container.resources?.limits, ...container.resources?.requests };
+  const limits = { ...requests, ...container.resources?.limits };
+  // Pod-level resources settle class and quota alone, and any amount of ours could exceed or shift them.
+  const isShared = Object.keys({ ...spec.resources?.requests, ...spec.resources?.limits }).length > 0;
+  for (const name of ["cpu", "memory"] as const) {
+    if (isShared) {
+      delete requests[name];
+      delete limits[name];
+    } else {
+      requests[name] ??= allowedSize(spec, name, size[name], context);
+      limits[name] ??= requests[name];
+    }
+  }
+  return Object.keys(limits).length > 0 ? { requests, limits } : {};
+}
+
+/** All that Pod Security `restricted` asks, so that no namespace refuses a pod for a container of ours. */
+function securityFor(spec: V1PodSpec, { securityContext: own }: InitContainer, { namespace }: Context): object {
+  const isAssigned =
+    namespace?.metadata?.annotations?.[UID_RANGE] !== undefined && spec.securityContext?.runAsUser !== 0;
+  const id = own?.runAsUser ?? (isAssigned ? undefined : NON_ROOT_ID);
+  return {
+    ...(id !== undefined && { runAsUser: id, runAsGroup: id }),
+    runAsNonRoot: true,
+    allowPrivilegeEscalation: false,
+    seccompProfile: { type: "RuntimeDefault" },
+    ...own,
+    capabilities: { ...own?.capabilities, drop: ["ALL"] },
+  };
+}
+
+function obstacle(pod: Draft, name: string): string | undefined {
+  if (pod.isWindows) return "the pod runs on Windows";
+  if (containersOf(pod.spec).some((other) => other.name === name)) return "the pod has another container of that name";
+  if (pod.annotation(LEGACY_SECCOMP + name) !== undefined) return "a legacy seccomp annotation names it";
+  return undefined;
+}
+
+export function refuseInjection(pod: Draft, name: string, cause: string, { policy }: Why): void {
+  pod.skip(["spec", "initContainers"], {
+    reason: `init container ${name} is left out: ${cause}`,
+    policy,
+    warning: true,
+  });
+}
+
+/** Adds an init container unless that would get the pod refused. Returns whether it did. */
+export function inject(pod: Draft, injection: Injection, context: Context): boolean {
+  const { container, index, why } = injection;
+  const complete = {
+    ...container,
+    resources: resourcesFor(pod.spec, injection, context),
+    securityContext: securityFor(pod.spec, container, context),
+  };
+  const cause = obstacle(pod, container.name) ?? overBudget(pod.spec, complete, index, context);
+  if (cause) refuseInjection(pod, container.name, cause, why);
+  else pod.put(["spec", "initContainers", index], complete, why);
+  return !cause;
+}

@@ -1,0 +1,60 @@
+import type { V1Container, V1PodSpec } from "@kubernetes/client-node";
+import { isRecord } from "../json.ts";
+
+/** A pod as the rules read it. Any field may still be null or, in a file that no API server has seen, mistyped. */
+export interface Pod {
+  metadata?: { labels?: Record<string, string>; annotations?: Record<string, string> };
+  spec: V1PodSpec;
+}
+
+export const SKIP = "kubectl-app.dev/skip";
+export const SECURITY_PROFILE = "kubectl-app.dev/security-profile";
+export const WAIT_FOR = "kubectl-app.dev/wait-for";
+export const DEFAULTS = "kubectl-app.dev/defaults";
+
+/** The maps in a list; none if it is no list. */
+export function items<T extends object>(list: readonly T[] | null | undefined): readonly T[] {
+  if (!Array.isArray(list)) return [];
+  const all: readonly unknown[] = list;
+  return (all.every(isRecord) ? all : all.filter(isRecord)) as readonly T[];
+}
+
+export function words(list: unknown): string[] {
+  return Array.isArray(list) ? list.map(String) : [];
+}
+
+export function isSet<T>(value: T): value is NonNullable<T> {
+  return value !== undefined && value !== null;
+}
+
+export function annotationOf(pod: Pick<Pod, "metadata">, key: string): string | undefined {
+  const annotations = pod.metadata?.annotations;
+  if (!annotations || !Object.hasOwn(annotations, key)) return undefined;
+  const value: unknown = annotations[key];
+  return typeof value === "object" ? "" : String(value);
+}
+
+const MAX_ANNOTATION_BYTES = 256 * 1024;
+
+export function hasRoomFor(pod: Pick<Pod, "metadata">, key: string, value: string): boolean {
+  const annotations = pod.metadata?.annotations;
+  let bytes = Buffer.byteLength(key + value);
+  for (const name in annotations) {
+    const text: unknown = annotations[name];
+    bytes += name.length + (typeof text === "string" ? Buffer.byteLength(text) : 0);
+  }
+  return bytes <= MAX_ANNOTATION_BYTES;
+}
+
+export function containersOf(spec: V1PodSpec): V1Container[] {
+  return [...items(spec.initContainers), ...items(spec.containers)];
+}
+
+export function isSidecar(container: { restartPolicy?: string } | null | undefined): boolean {
+  return container?.restartPolicy === "Always";
+}
+
+/** `serviceAccount` is an old alias, which counts only where the newer field is empty. */
+export function accountOf(spec: V1PodSpec): string {
+  return spec.serviceAccountName || spec.serviceAccount || "default";
+}

@@ -1,0 +1,42 @@
+import type { V1Volume } from "@kubernetes/client-node";
+import { findAccount } from "../accounts.ts";
+import type { Draft, Rule, Why } from "../draft.ts";
+import { accountOf, containersOf, isSet, items } from "../pod.ts";
+import { API_TOKEN_PATH, API_TOKEN_VOLUMES } from "../volumes.ts";
+
+const FIELD = ["spec", "automountServiceAccountToken"];
+const VAULT_AGENT = "vault.hashicorp.com/agent-inject";
+
+/** One that the author also mounts elsewhere is the author's. */
+function isStandardToken(pod: Draft, { name, projected }: V1Volume): boolean {
+  if (typeof name !== "string" || !name.startsWith(API_TOKEN_VOLUMES)) return false;
+  if (!items(projected?.sources).some(({ serviceAccountToken: token }) => token && !token.audience)) return false;
+  return containersOf(pod.spec).every(({ volumeMounts }) =>
+    items(volumeMounts).every((mount) => mount.name !== name || mount.mountPath === API_TOKEN_PATH),
+  );
+}
+
+/** The API server adds the volume before it calls a webhook, and does not take it back for the flag. */
+export function removeApiToken(pod: Draft, why: Why): void {
+  for (const volume of items(pod.spec.volumes).filter((candidate) => isStandardToken(pod, candidate))) {
+    const isIt = ({ name }: { name: string }): boolean => name === volume.name;
+    for (const container of pod.containers) container.removeWhere(["volumeMounts"], isIt, why);
+    pod.removeWhere(["spec", "volumes"], isIt, why);
+  }
+}
+
+/** A pod that was given no account of its own has no business with the API. */
+export const apiToken: Rule = (pod, { merged }, context) => {
+  if (accountOf(pod.spec) !== "default" || isSet(pod.spec.automountServiceAccountToken)) return;
+  const { value: isAsked, policy } = merged.automountToken ?? {};
+  if (isAsked) return pod.skip(FIELD, { reason: "the policy asks for a token", policy });
+  if (findAccount(context, "default")?.automountServiceAccountToken) {
+    return pod.skip(FIELD, { reason: "the account default asks for a token" });
+  }
+  if (/^(1|t|true|y|yes)$/i.test(pod.annotation(VAULT_AGENT) ?? "")) {
+    return pod.skip(FIELD, { reason: "the Vault agent logs in with the token" });
+  }
+  const why = { reason: "a pod on the account default gets no API token", policy };
+  pod.fill(FIELD, false, why);
+  removeApiToken(pod, why);
+};

@@ -1,0 +1,53 @@
+import type { InitContainer } from "../../policy/policy.ts";
+import type { Context } from "../context.ts";
+import type { Draft, Rule, Why } from "../draft.ts";
+import { fillEnv } from "../env.ts";
+import { inject, refuseInjection } from "../inject.ts";
+import { isSidecar, items } from "../pod.ts";
+import { ensureVolume, hasVolume, mount, scratchName, usedVolumes } from "../volumes.ts";
+import { APP_INIT } from "./wait-for.ts";
+
+const SIZE = { cpu: "100m", memory: "128Mi" };
+
+/** Those that go first keep the policies' order, and only a sidecar gets ahead of `app-init`. */
+function placeFor(pod: Draft, wanted: InitContainer, earlierFirsts: ReadonlySet<string>): number {
+  const present = items(pod.spec.initContainers);
+  if (wanted.position !== "first") return present.length;
+  const wait = present.findIndex(({ name }) => name === APP_INIT);
+  const ahead = isSidecar(wanted) && wait >= 0 ? present.slice(0, wait) : present;
+  return ahead.findLastIndex(({ name }) => name === APP_INIT || earlierFirsts.has(name)) + 1;
+}
+
+/** Returns whether the pod has the container now, be it from an earlier pass. */
+function place(pod: Draft, wanted: InitContainer, volume: string, index: number, why: Why, context: Context): boolean {
+  const { position: _, share, ...container } = wanted;
+  const namesake = items(pod.spec.initContainers).find(({ name }) => name === wanted.name);
+  if (namesake && (share ? usedVolumes(namesake).includes(volume) : namesake.image === wanted.image)) return true;
+  const absent = container.volumeMounts?.find(({ name }) => !hasVolume(pod.spec, name, context));
+  if (absent) {
+    refuseInjection(pod, wanted.name, `the pod has no volume ${absent.name}`, why);
+    return false;
+  }
+  if (share) container.volumeMounts = [...(container.volumeMounts ?? []), { name: volume, mountPath: share.path }];
+  return inject(pod, { container, index, size: SIZE, why }, context);
+}
+
+/** Delivers a tool or an agent: the container fills an emptyDir, which every app container then sees. */
+export const initContainers: Rule = (pod, { merged }, context) => {
+  const firsts = new Set<string>();
+  for (const [name, { value: wanted, policy }] of merged.initContainers) {
+    const { share } = wanted;
+    const volume = share ? scratchName(pod, `share-${name}`, context) : "";
+    const index = placeFor(pod, wanted, firsts);
+    if (!place(pod, wanted, volume, index, { reason: "the policy adds it", policy }, context)) continue;
+    if (wanted.position === "first") firsts.add(name);
+    if (!share) continue;
+    const why = { reason: `init container ${name} shares ${share.path}`, policy };
+    ensureVolume(pod, { name: volume, emptyDir: {} }, why);
+    for (const container of pod.containers) {
+      if (container.list !== "containers" || !mount(container, { name: volume, mountPath: share.path }, why, true))
+        continue;
+      for (const [variable, value] of Object.entries(share.env ?? {})) fillEnv(container, variable, value, why);
+    }
+  }
+};

@@ -1,0 +1,17 @@
+import { findAccount, pullSecretsOf } from "../accounts.ts";
+import type { Rule } from "../draft.ts";
+import { accountOf } from "../pod.ts";
+
+const FIELD = ["spec", "imagePullSecrets"];
+
+/** A pod with any pull secret gets none from its account, so before the first of ours the account's are written out. */
+export const pullSecrets: Rule = (pod, { merged }, context) => {
+  if (merged.pullSecrets.size === 0) return;
+  const listed = pullSecretsOf(pod.spec);
+  const account = accountOf(pod.spec);
+  const brought = listed.length > 0 ? [] : pullSecretsOf(findAccount(context, account));
+  const missing = [...merged.pullSecrets].filter(([name]) => !listed.includes(name) && !brought.includes(name));
+  if (missing.length === 0) return;
+  for (const name of brought) pod.append(FIELD, { name }, { reason: `account ${account} brings it` });
+  for (const [name, { policy }] of missing) pod.append(FIELD, { name }, { reason: "the policy adds it", policy });
+};

@@ -1,0 +1,62 @@
+import { type Context, UID_RANGE } from "../context.ts";
+import type { Container, Rule, Why } from "../draft.ts";
+import { addedCapabilities } from "../privileges.ts";
+import { NON_ROOT_ID, type Settings } from "../settings.ts";
+import { isClaim, usedVolumes } from "../volumes.ts";
+import { usesHostProcess } from "../windows.ts";
+
+const NON_ROOT = ["securityContext", "runAsNonRoot"];
+const USER = ["securityContext", "runAsUser"];
+const GROUP = ["securityContext", "runAsGroup"];
+
+/** Why the container has to be free to run as root. */
+function needForRoot(container: Container): string | undefined {
+  const { pod, node } = container;
+  if (container.effective("runAsNonRoot") === false) return "the author set runAsNonRoot to false";
+  if (container.effective("runAsUser") === 0) return "the author set UID 0";
+  if (node.securityContext?.privileged) return "the container is privileged";
+  const capability = addedCapabilities(node).find((name) => name !== "NET_BIND_SERVICE");
+  if (capability) return `the container adds ${capability}, which only root would keep`;
+  if (!pod.isWindows) return undefined;
+  if (usesHostProcess(pod.spec)) return "the pod runs as a Windows host process";
+  const name =
+    node.securityContext?.windowsOptions?.runAsUserName ?? pod.spec.securityContext?.windowsOptions?.runAsUserName;
+  return typeof name === "string" && /^ContainerAdministrator$/i.test(name) ? `the author chose ${name}` : undefined;
+}
+
+/** The UID for a container that names none, or why it is left to the image. */
+function idFor(container: Container, { merged }: Settings, context: Context): number | Why {
+  const { spec, isWindows } = container.pod;
+  const { value: id, policy } = merged.runAsUser ?? { value: NON_ROOT_ID };
+  if (isWindows) return { reason: "the pod runs on Windows" };
+  if (container.effective("runAsNonRoot")) return { reason: "runAsNonRoot is set, so the image names its user" };
+  if (context.namespace?.metadata?.annotations?.[UID_RANGE] !== undefined)
+    return { reason: "the namespace assigns UIDs" };
+  if (id === "image") return { reason: "the policy leaves the user to the image", policy };
+  const claim = usedVolumes(container.node).find((name) => isClaim(spec, name, context));
+  if (claim === undefined || spec.securityContext?.fsGroup === id) return id;
+  const reason = `the files in claim ${claim} may belong to the image's user, so it keeps that user and will not start if that is root or a name; set runAsUser, or fsGroup: ${id}`;
+  return { reason, warning: true };
+}
+
+/** `runAsNonRoot` alone stops root images and those with a named user, so a UID goes with it where that is safe. */
+export const user: Rule = (pod, settings, context) => {
+  const { profile, byProfile, merged } = settings;
+  if (profile === "baseline") return;
+  for (const container of pod.containers) {
+    const isNonRoot = container.effective("runAsNonRoot");
+    const need = isNonRoot ? undefined : needForRoot(container);
+    if (need) {
+      container.skip(NON_ROOT, { reason: `it may run as root: ${need}`, policy: byProfile.policy, warning: true });
+      continue;
+    }
+    const id = container.effective("runAsUser") === undefined ? idFor(container, settings, context) : undefined;
+    if (!isNonRoot) container.fill(NON_ROOT, true, byProfile);
+    if (typeof id === "object") container.skip(USER, id);
+    if (typeof id !== "number") continue;
+    const why = { ...byProfile, policy: merged.runAsUser?.policy ?? byProfile.policy };
+    container.fill(USER, id, why);
+    // A UID that the image does not know would otherwise get GID 0.
+    if (container.effective("runAsGroup") === undefined) container.fill(GROUP, id, why);
+  }
+};

@@ -1,0 +1,60 @@
+import type { Rule } from "../draft.ts";
+import { inject, refuseInjection } from "../inject.ts";
+import { isSidecar, items, WAIT_FOR, words } from "../pod.ts";
+
+export const APP_INIT = "app-init";
+const IMAGE = "busybox:1.37.0";
+
+// Not every busybox has `nc -z`. As process 1, the shell hears SIGTERM only through a trap.
+const SCRIPT = `trap 'exit 143' TERM
+up() {
+  case $1 in
+    http://*|https://*) wget -q -T 3 -O /dev/null "$1" ;;
+    *) host=\${1%:*}; host=\${host#[[]}; nc -w 1 "\${host%]}" "\${1##*:}" </dev/null ;;
+  esac >/dev/null 2>&1
+}
+deadline=$(($(date +%s) + 300))
+for target; do
+  echo "waiting for $target"
+  until up "$target"; do
+    [ "$(date +%s)" -lt "$deadline" ] || { echo "$target is still down after 5 minutes"; exit 1; }
+    sleep 1
+  done
+done
+`;
+
+const HOST_PORT = /^(?:\w[\w.-]*|\[[\da-fA-F:.]+\]):(\d{1,5})$/;
+
+/** HOST:PORT, or an HTTP or HTTPS URL. */
+export function isWaitTarget(target: string): boolean {
+  if (/^https?:\/\/[^\s,\p{Cc}]+$/u.test(target)) return URL.canParse(target);
+  const port = Number(HOST_PORT.exec(target)?.[1]);
+  return port >= 1 && port <= 65535;
+}
+
+/** Holds the pod until what it depends on answers. Leading sidecars start first: they may be its way to the network. */
+export const waitFor: Rule = (pod, { merged }, context) => {
+  const targets = pod.annotation(WAIT_FOR)?.match(/[^\s,]+/g);
+  if (!targets) return;
+  const present = items(pod.spec.initContainers);
+  // The script is told its own name, which also marks the container as ours.
+  if (present.some(({ name, command }) => name === APP_INIT && words(command)[3] === APP_INIT)) return;
+  const why = { reason: `the pod asks for it with ${WAIT_FOR}`, policy: merged.waitImage?.policy };
+  const bad = targets.find((target) => !isWaitTarget(target));
+  if (bad) {
+    const cause = `${JSON.stringify(bad.slice(0, 64))} in ${WAIT_FOR} is neither HOST:PORT nor an http(s) URL`;
+    return refuseInjection(pod, APP_INIT, cause, why);
+  }
+  const container = {
+    name: APP_INIT,
+    image: merged.waitImage?.value ?? IMAGE,
+    command: ["sh", "-c", SCRIPT, APP_INIT],
+    // The kubelet would expand $(NAME), and reads $$ as $.
+    args: targets.map((target) => target.split("$").join("$$")),
+    terminationMessagePolicy: "FallbackToLogsOnError",
+    securityContext: { readOnlyRootFilesystem: true },
+  };
+  const firstOrdinary = present.findIndex((other) => !isSidecar(other));
+  const index = firstOrdinary < 0 ? present.length : firstOrdinary;
+  inject(pod, { container, index, size: { cpu: "50m", memory: "32Mi" }, why }, context);
+};

@@ -1,0 +1,75 @@
+import { matchingPolicies } from "../policy/match.ts";
+import { type Merged, mergePolicies } from "../policy/merge.ts";
+import { AREAS, type Policy, PROFILES, type Profile } from "../policy/policy.ts";
+import type { Context } from "./context.ts";
+import type { Draft, Why } from "./draft.ts";
+import { type Pod, SECURITY_PROFILE, SKIP } from "./pod.ts";
+
+export const NON_ROOT_ID = 65532;
+
+/** What the policies, the namespace and the pod's own annotations come to for one pod. */
+export interface Settings {
+  /** Their names, the one that wins first. */
+  policies: string[];
+  merged: Merged;
+  profile: Exclude<Profile, "auto">;
+  /** The reason for what the profile fills in. */
+  byProfile: Why;
+  /** The areas that are switched off. */
+  skipped: Map<string, Why>;
+}
+
+const ENFORCE = "pod-security.kubernetes.io/enforce";
+const MIRROR = "kubernetes.io/config.mirror";
+
+export function policiesFor(pod: Pick<Pod, "metadata">, { policies = [], namespace }: Context): Policy[] {
+  return matchingPolicies(policies, namespace?.metadata?.labels, pod.metadata?.labels);
+}
+
+function misspelled(pod: Draft, key: string, word: string, known: readonly string[]): void {
+  const reason = `annotation ${key} has the unknown value ${JSON.stringify(word.slice(0, 64))}; use ${known.join(", ")}`;
+  pod.skip(["metadata", "annotations", key], { reason, warning: true });
+}
+
+function skippedAreas(pod: Draft, merged: Merged): Map<string, Why> {
+  // The kubelet runs a static pod from its file: a change to the mirror could only misreport it.
+  if (pod.annotation(MIRROR) !== undefined)
+    return new Map(AREAS.map((area) => [area, { reason: "it is a mirror pod" }]));
+  const skipped = new Map<string, Why>();
+  for (const [area, { policy }] of merged.skip) skipped.set(area, { reason: "the policy exempts this pod", policy });
+  const asked = new Set(pod.annotation(SKIP)?.match(/[^\s,]+/g));
+  for (const area of AREAS) {
+    if (asked.delete(area) || asked.has("true")) skipped.set(area, { reason: `the pod opts out with ${SKIP}` });
+  }
+  const unknown = [...asked].find((word) => word !== "true" && word !== "false");
+  if (unknown) misspelled(pod, SKIP, unknown, ["true", ...AREAS]);
+  return skipped;
+}
+
+function chooseProfile(pod: Draft, merged: Merged, context: Context): Pick<Settings, "profile" | "byProfile"> {
+  const written = pod.annotation(SECURITY_PROFILE);
+  const own = PROFILES.find((profile) => profile === written?.trim());
+  if (written !== undefined && !own) misspelled(pod, SECURITY_PROFILE, written, PROFILES);
+  const chosen = own ?? context.profile ?? merged.profile?.value ?? "auto";
+  const policy = own || context.profile ? undefined : merged.profile?.policy;
+  if (chosen !== "auto") {
+    return { profile: chosen, byProfile: { reason: `profile ${chosen}${own ? ", which the pod picks" : ""}`, policy } };
+  }
+  return context.namespace?.metadata?.labels?.[ENFORCE] === "restricted"
+    ? { profile: "restricted", byProfile: { reason: "profile restricted, which the namespace enforces", policy } }
+    : { profile: "baseline", byProfile: { reason: "profile baseline", policy } };
+}
+
+export function settingsFor(pod: Draft, context: Context): Settings {
+  const policies = policiesFor(pod.node, context);
+  const merged = mergePolicies(policies);
+  const skipped = skippedAreas(pod, merged);
+  const { profile, byProfile } = chooseProfile(pod, merged, context);
+  return {
+    policies: policies.map(({ metadata }) => metadata.name),
+    merged,
+    profile: skipped.has("security") ? "none" : profile,
+    byProfile,
+    skipped,
+  };
+}

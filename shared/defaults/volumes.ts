@@ -1,0 +1,88 @@
+import { posix } from "node:path";
+import type { V1PodSpec, V1Volume, V1VolumeMount } from "@kubernetes/client-node";
+import type { Context } from "./context.ts";
+import type { Container, Draft, Why } from "./draft.ts";
+import { containersOf, items } from "./pod.ts";
+
+export const OUR_VOLUMES = "kubectl-app-";
+export const API_TOKEN_VOLUMES = "kube-api-access-";
+export const API_TOKEN_PATH = "/var/run/secrets/kubernetes.io/serviceaccount";
+
+export function findVolume(spec: V1PodSpec, name: string): V1Volume | undefined {
+  return items(spec.volumes).find((volume) => volume.name === name);
+}
+
+export function usedVolumes({ volumeMounts, volumeDevices }: Container["node"]): string[] {
+  return [...items(volumeMounts), ...items(volumeDevices)].map(({ name }) => name);
+}
+
+/** In a StatefulSet's template, a mount with no volume is a claim, and a claim displaces a volume of its name. */
+export function isClaim(spec: V1PodSpec, name: string, { claimTemplates }: Context): boolean {
+  const volume = findVolume(spec, name);
+  return !volume || Boolean(volume.persistentVolumeClaim || volume.ephemeral || claimTemplates?.includes(name));
+}
+
+export function hasVolume(spec: V1PodSpec, name: string, { claimTemplates }: Context): boolean {
+  if (findVolume(spec, name) || claimTemplates?.includes(name)) return true;
+  return containersOf(spec).some((container) => usedVolumes(container).includes(name));
+}
+
+/** A name for a volume of ours: the one that an earlier pass gave it, else one that is free. */
+export function volumeName(
+  pod: Draft,
+  purpose: string,
+  isOurs: (volume: V1Volume) => boolean,
+  context: Context,
+): string {
+  for (let count = 1; ; count++) {
+    const name = `${OUR_VOLUMES}${purpose}${count > 1 ? `-${count}` : ""}`;
+    const volume = findVolume(pod.spec, name);
+    if (volume ? isOurs(volume) : !hasVolume(pod.spec, name, context)) return name;
+  }
+}
+
+export function scratchName(pod: Draft, purpose: string, context: Context): string {
+  return volumeName(pod, purpose, ({ emptyDir }) => Boolean(emptyDir), context);
+}
+
+export function ensureVolume(pod: Draft, volume: V1Volume, why: Why): void {
+  if (findVolume(pod.spec, volume.name)) return;
+  pod.append(["spec", "volumes"], volume, why);
+  if (volume.emptyDir) pod.scratchVolumes.push(volume.name);
+}
+
+/** With one slash at each end, so that a prefix is a parent. */
+function directory(path: unknown): string {
+  return posix.normalize(`/${typeof path === "string" ? path : ""}/`);
+}
+
+function isReadOnly(spec: V1PodSpec, { name, readOnly }: V1VolumeMount): boolean {
+  const volume = findVolume(spec, name);
+  return Boolean(readOnly || volume?.secret || volume?.configMap || volume?.projected || volume?.downwardAPI);
+}
+
+/** Two mounts at one path are invalid, and a runtime cannot make a mount point inside a read-only mount. */
+function obstacle({ node, pod }: Container, wanted: V1VolumeMount): string | undefined {
+  const path = directory(wanted.mountPath);
+  if (items(node.volumeDevices).some(({ devicePath }) => directory(devicePath) === path)) return "a device is there";
+  for (const other of items(node.volumeMounts)) {
+    const otherPath = directory(other.mountPath);
+    if (otherPath === path) return `volume ${other.name} is there`;
+    if (path.startsWith(otherPath) && isReadOnly(pod.spec, other))
+      return `it lies in the read-only volume ${other.name}`;
+    if (otherPath.startsWith(path) && wanted.readOnly) return `volume ${other.name} lies in it`;
+  }
+  return undefined;
+}
+
+/** Mounts a volume of ours unless something is in the way. Returns whether the container now has it. */
+export function mount(container: Container, wanted: V1VolumeMount, why: Why, warning: boolean): boolean {
+  const { name, mountPath } = wanted;
+  if (items(container.node.volumeMounts).some((other) => other.name === name && other.mountPath === mountPath))
+    return true;
+  const blocked = obstacle(container, wanted);
+  if (blocked)
+    container.skip(["volumeMounts"], { ...why, reason: `nothing is mounted at ${mountPath}: ${blocked}`, warning });
+  else container.append(["volumeMounts"], wanted, why);
+  return !blocked;
+}

@@ -1,0 +1,35 @@
+import { isRecord, type Path } from "../json.ts";
+import type { Policy } from "./policy.ts";
+import { policySchema } from "./schema.ts";
+
+export interface Problem {
+  path: Path;
+  /** Names the field. */
+  message: string;
+}
+
+export type ParsedPolicy = { policy: Policy; problems?: undefined } | { policy?: undefined; problems: Problem[] };
+
+/** As the API server stores it: without null fields, and with keys in order, so that a file gives the same pods. */
+function stored(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(stored);
+  if (!isRecord(value)) return value;
+  const keys = Object.keys(value).filter((key) => value[key] !== null);
+  return Object.fromEntries(keys.sort().map((key) => [key, stored(value[key])]));
+}
+
+/** Turns a `WorkloadDefaults` object into a usable policy, or says why it is none. */
+export function parsePolicy(object: unknown): ParsedPolicy {
+  const { data, error } = policySchema.safeParse(stored(object));
+  if (data) return { policy: { metadata: { name: data.metadata.name }, spec: data.spec } };
+  const problems = error.issues.flatMap((issue): Problem[] => {
+    const path = issue.path as Path;
+    const field = path.join(".") || "the policy";
+    if (issue.code !== "unrecognized_keys") return [{ path, message: `${field}: ${issue.message}` }];
+    return issue.keys.map((key) => ({
+      path: [...path, key],
+      message: `unknown field ${JSON.stringify(key)} in ${field}`,
+    }));
+  });
+  return { problems };
+}

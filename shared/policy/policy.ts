@@ -1,0 +1,58 @@
+// Written out, not inferred from the schema, so that the package's types need no zod. The schema is checked against them.
+
+export const PROFILES = ["auto", "none", "baseline", "restricted", "hardened"] as const;
+export type Profile = (typeof PROFILES)[number];
+
+/** The groups of rules that a policy or a pod can switch off. */
+export const AREAS = ["security", "init", "annotations", "serviceAccount"] as const;
+export type Area = (typeof AREAS)[number];
+
+export interface Selector {
+  matchLabels?: Record<string, string>;
+  matchExpressions?: { key: string; operator: "In" | "NotIn" | "Exists" | "DoesNotExist"; values?: string[] }[];
+}
+
+export type Quantities = Record<string, string | number | undefined>;
+
+/** A Kubernetes container, with where it goes and what it hands to the app. */
+export interface InitContainer {
+  name: string;
+  image: string;
+  position?: "first" | "last";
+  share?: { path: string; env?: Record<string, string> };
+  restartPolicy?: "Always";
+  resources?: { requests?: Quantities; limits?: Quantities };
+  volumeMounts?: { name: string; mountPath: string; readOnly?: boolean; subPath?: string }[];
+  securityContext?: {
+    runAsUser?: number;
+    runAsGroup?: number;
+    readOnlyRootFilesystem?: boolean;
+    capabilities?: { add?: string[]; drop?: string[] };
+  };
+  [field: string]: unknown;
+}
+
+export interface Token {
+  audience: string;
+  path: string;
+  expirationSeconds?: number;
+  env?: string;
+}
+
+export interface PolicySpec {
+  priority?: number;
+  namespaceSelector?: Selector;
+  podSelector?: Selector;
+  skip?: Area[];
+  security?: { profile?: Profile; runAsUser?: number | "image"; appArmor?: boolean };
+  waitFor?: { image?: string };
+  initContainers?: InitContainer[];
+  annotations?: Record<string, string>;
+  serviceAccount?: { name?: string; automountToken?: boolean; imagePullSecrets?: string[]; tokens?: Token[] };
+}
+
+/** A `WorkloadDefaults` object. */
+export interface Policy {
+  metadata: { name: string };
+  spec: PolicySpec;
+}
