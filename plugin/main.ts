@@ -17,6 +17,8 @@ async function main(): Promise<number> {
   }
   const { command, args } = invocation;
   failureCode = command.failureCode ?? failureCode;
+  // Other commands run to their end when the reader leaves, so that `apply | head` never stops half way.
+  if (args.follow || args.watch) process.stdout.on("error", () => process.exit(0));
   const { run } = await command.load();
   return run(args as never, processSession(args));
 }

@@ -1,24 +1,37 @@
-import { rmSync } from "node:fs";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { type BuildOptions, build } from "esbuild";
+import { writeDeclarations } from "./declarations.ts";
+import { licenceNotices } from "./notices.ts";
 
-const common: BuildOptions = {
-  bundle: true,
-  platform: "node",
-  target: "node20.19",
-  format: "esm",
-  outdir: "dist",
-  minify: true,
-  alias: { "whatwg-url": "node:url" },
-  banner: {
-    js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
-  },
-};
+const bundled = new Set<string>();
+
+async function bundle(options: BuildOptions): Promise<void> {
+  const { metafile } = await build({
+    bundle: true,
+    platform: "node",
+    target: "node20.19",
+    format: "esm",
+    outdir: "dist",
+    minify: true,
+    alias: { "whatwg-url": "node:url" },
+    banner: {
+      js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
+    },
+    ...options,
+    metafile: true,
+  });
+  for (const { inputs } of Object.values(metafile.outputs)) for (const input of Object.keys(inputs)) bundled.add(input);
+}
 
 rmSync("dist", { recursive: true, force: true });
 // Split, so that a command loads only what it uses.
-await build({
-  ...common,
-  entryPoints: { "kubectl-app": "plugin/main.ts" },
+await bundle({
+  entryPoints: { "kubectl-app": "plugin/main.ts", "kubectl_complete-app": "plugin/complete.ts" },
   splitting: true,
   chunkNames: "chunks/[name]-[hash]",
 });
+if (existsSync("shared/index.ts")) {
+  await bundle({ entryPoints: { index: "shared/index.ts" }, minify: false, banner: {} });
+  writeDeclarations("shared/index.ts", "dist/types");
+}
+writeFileSync("dist/THIRD-PARTY-NOTICES.txt", licenceNotices(bundled));

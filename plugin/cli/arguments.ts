@@ -19,11 +19,11 @@ const AS_TYPED = {
   "nargs-eats-options": true,
 };
 
-function usageError(command: Command, problem: string): InputError {
-  return new InputError(`${problem}\nSee "kubectl app ${command.name} --help".`);
+function usageError(command: Command | undefined, problem: string): InputError {
+  return new InputError(command ? `${problem}\nSee "kubectl app ${command.name} --help".` : problem);
 }
 
-function respell({ typed, field, value, negated }: FlagUse, command: Command): string[] {
+function respell({ typed, field, value, negated }: FlagUse, command?: Command): string[] {
   if (field === undefined) {
     const known = Object.entries(flagsOf(command)).flatMap(([name, flag]) => [
       usualSpelling(name, flag),
@@ -55,20 +55,28 @@ function checkPositionals(command: Command, positionals: string[]): void {
   throw usageError(command, `unexpected argument "${extra}"${hint}`);
 }
 
-/** The arguments for a command's handler, checked and typed. */
-export function argumentsOf(command: Command, { words, uses }: Line): Arguments {
+/** The value of every flag that the command takes, or with no command of every global one. */
+export function flagArguments(uses: FlagUse[], command?: Command): GlobalArgs & Record<string, unknown> {
   const flags = flagsOf(command);
   const fields = Object.keys(flags);
   const texts = yargsParser(
     uses.flatMap((use) => respell(use, command)),
     { string: fields, narg: Object.fromEntries(fields.map((field) => [field, 1])), configuration: AS_TYPED },
   );
-  const args: Arguments = { positionals: words };
-  for (const [field, flag] of Object.entries(flags)) {
-    args[field] = fieldValue(`--${flagName(field)}`, [texts[field] ?? []].flat(), flag);
-  }
+  return Object.fromEntries(
+    Object.entries(flags).map(([field, flag]) => [
+      field,
+      fieldValue(`--${flagName(field)}`, [texts[field] ?? []].flat(), flag),
+    ]),
+  );
+}
+
+/** The arguments for a command's handler, checked and typed. */
+export function argumentsOf(command: Command, { words, uses }: Line): Arguments {
+  const args = flagArguments(uses, command);
   checkPositionals(command, words);
-  const absent = fields.find((field) => flags[field]?.required && String(args[field] ?? "") === "");
+  const [absent] =
+    Object.entries(command.flags).find(([field, { required }]) => required && String(args[field] ?? "") === "") ?? [];
   if (absent) throw usageError(command, `${command.name} needs --${flagName(absent)}`);
-  return args;
+  return { ...args, positionals: words };
 }

@@ -11,9 +11,9 @@ export function synopsis({ name, usage }: Command): string {
   return ["kubectl app", name, usage, "[flags]"].filter(Boolean).join(" ");
 }
 
-/** "--timeout DURATION" */
+/** "-o, --output json", "--timeout DURATION" */
 export function flagSyntax(field: string, flag: Flag): string {
-  const name = usualSpelling(field, flag);
+  const name = `${flag.short ? `-${flag.short}, ` : ""}${usualSpelling(field, flag)}`;
   if (!flag.choices) return name + PLACEHOLDERS[flag.type];
   return flag.type === "boolean" ? `${name}[=${flag.choices.join("|")}]` : `${name} ${flag.choices.join("|")}`;
 }
@@ -42,7 +42,7 @@ function section(title: string, rows: [string, string][], width: number): Promis
 
 function flagSection(title: string, flags: Record<string, Flag>, width: number): Promise<string> | "" {
   const rows = Object.entries(flags).map(([field, flag]): [string, string] => [
-    `${flag.short ? `-${flag.short}, ` : ""}${flagSyntax(field, flag)}`,
+    flagSyntax(field, flag),
     flagDescription(flag),
   ]);
   return rows.length > 0 ? section(title, rows, width) : "";

@@ -8,10 +8,10 @@ import { QUOTE_IT } from "./syntax-errors.ts";
 export type WarnAt = (offset: number, problem: string) => void;
 
 const FITS = new Map<string, (value: Scalar) => boolean>([
-  ["int", (value) => typeof value === "bigint" || Number.isInteger(value)],
-  ["float", (value) => typeof value === "bigint" || typeof value === "number"],
-  ["bool", (value) => typeof value === "boolean"],
-  ["null", (value) => value === null],
+  ["int", (value): boolean => typeof value === "bigint" || Number.isInteger(value)],
+  ["float", (value): boolean => typeof value === "bigint" || typeof value === "number"],
+  ["bool", (value): boolean => typeof value === "boolean"],
+  ["null", (value): boolean => value === null],
 ]);
 
 function taggedNode(tag: string, text: string, offset: number, source: Source, warn: WarnAt): Node {

@@ -1,0 +1,12 @@
+import { NAMESPACES, pathOf } from "../../shared/kube/resources.ts";
+import { openCluster } from "../cluster.ts";
+import type { GlobalArgs } from "./command.ts";
+
+export type NameKind = "app" | "namespace" | "context" | "cluster" | "user";
+
+/** What exists of a kind, for completion. */
+export async function namesOf(kind: NameKind, flags: GlobalArgs, env: NodeJS.ProcessEnv): Promise<string[]> {
+  if (kind !== "namespace") return [];
+  const cluster = await openCluster(flags, env, () => {});
+  return (await cluster.client.list(pathOf(NAMESPACES))).flatMap(({ metadata }) => metadata.name ?? []);
+}

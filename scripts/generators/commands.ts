@@ -1,0 +1,67 @@
+import type { Command, Flag } from "../../plugin/cli/command.ts";
+import { COMMANDS } from "../../plugin/cli/commands.ts";
+import { GLOBAL_FLAGS, IGNORED_FLAGS } from "../../plugin/cli/global-flags.ts";
+import { flagDescription, flagSyntax, synopsis } from "../../plugin/cli/help.ts";
+import { usualSpelling } from "../../plugin/cli/spelling.ts";
+
+function table(header: string[], rows: string[][]): string {
+  const line = (cells: string[]): string => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`;
+  return [header, header.map(() => "---"), ...rows].map(line).join("\n");
+}
+
+function flagTable(flags: Record<string, Flag>): string {
+  const rows = Object.entries(flags).map(([field, flag]) => [
+    `\`${flagSyntax(field, flag)}\``,
+    flagDescription(flag).replace(/[*<]/g, "\\$&"),
+  ]);
+  return rows.length > 0 ? table(["Flag", "Meaning"], rows) : "";
+}
+
+function section(command: Command): string {
+  const examples = command.examples.map(([purpose, line]) => `# ${purpose}\n${line}`).join("\n\n");
+  const parts = [`## ${command.name}`, `\`${synopsis(command)}\``, `${command.summary}.`];
+  return [...parts, `\`\`\`sh\n${examples}\n\`\`\``, flagTable(command.flags)].filter(Boolean).join("\n\n");
+}
+
+export function commandReference(): Record<string, string> {
+  const index = COMMANDS.map(({ name, summary }) => [`[${name}](#${name.replaceAll(" ", "-")})`, summary]);
+  const ignored = Object.entries(IGNORED_FLAGS).map(([field, flag]) => `\`${usualSpelling(field, flag)}\``);
+  const page = `<!-- Written by \`npm run generate\` from plugin/cli/. -->
+
+# Commands
+
+${table(["Command", "Does"], index)}
+
+${COMMANDS.map(section).join("\n\n")}
+
+## Flags of every command
+
+${flagTable(GLOBAL_FLAGS)}
+
+These are accepted as in kubectl, and ignored: ${ignored.join(", ")}.
+
+Flags are spelled as in kubectl (\`-nprod\`, \`-n=prod\`, \`-Rf dir\`, \`--wait=false\`) and may stand anywhere after
+\`kubectl app\`; kubectl itself takes no flag before a plugin's name. A duration has a unit: \`90s\`, \`1h30m\`, \`30d\`.
+
+## Exit codes
+
+| Code | Meaning |
+| --- | --- |
+| 0 | Success |
+| 1 | The command failed. From \`diff\`: there are differences |
+| 2 | The command line or the input is wrong. From \`diff\`: any error |
+| 130 | Interrupted |
+
+## Output
+
+Results go to standard output; progress, warnings and errors go to standard error. Colour is used only on a terminal,
+and not when \`NO_COLOR\` is set. Control characters in logs, events and names are printed as escapes.
+\`KUBECTL_APP_DEBUG=1\` adds a stack trace to an error.
+
+## Shell completion
+
+If [kubectl's completion](https://kubernetes.io/docs/reference/kubectl/generated/kubectl_completion/) is set up, it
+finds \`kubectl_complete-app\` on the \`PATH\` and completes commands, flags, app names, namespaces and contexts.
+`;
+  return { "docs/commands.md": page };
+}
