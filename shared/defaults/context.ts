@@ -1,4 +1,5 @@
 import type { Policy, Profile, Quantities } from "../policy/policy.ts";
+import { items } from "./pod.ts";
 
 /** A Pod, or the pod template of a workload. */
 export interface PodLike {
@@ -60,5 +61,5 @@ export function slimServiceAccount(account: ServiceAccount): ServiceAccount {
 }
 
 export function slimLimitRange({ spec }: LimitRange): LimitRange {
-  return { spec: { limits: spec?.limits?.filter(({ type }) => type === "Container" || type === "Pod") } };
+  return { spec: { limits: items(spec?.limits).filter(({ type }) => type === "Container" || type === "Pod") } };
 }

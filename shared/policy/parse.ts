@@ -1,3 +1,4 @@
+import * as z from "zod";
 import { isRecord, type Path } from "../json.ts";
 import type { Policy } from "./policy.ts";
 import { policySchema } from "./schema.ts";
@@ -6,6 +7,8 @@ export interface Problem {
   path: Path;
   /** Names the field. */
   message: string;
+  /** For an unknown field: those that may stand there. */
+  known?: string[];
 }
 
 export type ParsedPolicy = { policy: Policy; problems?: undefined } | { policy?: undefined; problems: Problem[] };
@@ -16,6 +19,14 @@ function stored(value: unknown): unknown {
   if (!isRecord(value)) return value;
   const keys = Object.keys(value).filter((key) => value[key] !== null);
   return Object.fromEntries(keys.sort().map((key) => [key, stored(value[key])]));
+}
+
+function fieldsAt(schema: z.core.$ZodType | undefined, path: Path): string[] {
+  if (schema instanceof z.ZodOptional) return fieldsAt(schema.unwrap(), path);
+  if (schema instanceof z.ZodArray) return fieldsAt(schema.element, path.slice(1));
+  if (!(schema instanceof z.ZodObject)) return [];
+  const [key, ...rest] = path;
+  return key === undefined ? Object.keys(schema.shape) : fieldsAt(schema.shape[key], rest);
 }
 
 /** Turns a `WorkloadDefaults` object into a usable policy, or says why it is none. */
@@ -29,6 +40,7 @@ export function parsePolicy(object: unknown): ParsedPolicy {
     return issue.keys.map((key) => ({
       path: [...path, key],
       message: `unknown field ${JSON.stringify(key)} in ${field}`,
+      known: fieldsAt(policySchema, path),
     }));
   });
   return { problems };
