@@ -1,4 +1,5 @@
-import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { brotliCompressSync, constants } from "node:zlib";
 import { type BuildOptions, build } from "esbuild";
 import { writeDeclarations } from "./declarations.ts";
 import { licenceNotices } from "./notices.ts";
@@ -34,4 +35,11 @@ if (existsSync("shared/index.ts")) {
   await bundle({ entryPoints: { index: "shared/index.ts" }, minify: false, banner: {} });
   writeDeclarations("shared/index.ts", "dist/types");
 }
+// One file, because `webhook install` carries it in a ConfigMap. The top quality would add seconds to each build.
+await bundle({ entryPoints: { "kubectl-app-webhook": "webhook/main.ts" } });
+const params = { [constants.BROTLI_PARAM_QUALITY]: 9 };
+writeFileSync(
+  "dist/kubectl-app-webhook.js.br",
+  brotliCompressSync(readFileSync("dist/kubectl-app-webhook.js"), { params }),
+);
 writeFileSync("dist/THIRD-PARTY-NOTICES.txt", licenceNotices(bundled));

@@ -10,3 +10,4 @@ export { freePort, listen } from "./ports.ts";
 export { ok, type Result, type Running, run, start } from "./processes.ts";
 export { type ApiProxy, startProxy } from "./proxy.ts";
 export { until } from "./until.ts";
+export { type Replica, SERVED_NAMESPACE, serveWebhook, startReplica } from "./webhook.ts";

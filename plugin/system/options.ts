@@ -1,0 +1,93 @@
+import type { V1Toleration } from "@kubernetes/client-node";
+import { isRecord } from "../../shared/json.ts";
+import type { KubeObject, Labels } from "../../shared/kube/objects.ts";
+import type { FailurePolicy } from "../../shared/system/configuration.ts";
+import { LIFETIME_RULE, parseLifetime } from "../../shared/system/lifetimes.ts";
+import { TLS_SECRET } from "../../shared/system/names.ts";
+import { Failure, InputError } from "../errors.ts";
+
+/** Only what was asked for, as it was typed, so that everything else follows the defaults of later releases. */
+export interface InstallOptions {
+  replicas?: number;
+  failurePolicy?: FailurePolicy;
+  image?: string;
+  nodeImage?: string;
+  imagePullSecret?: string[];
+  nodeSelector?: string[];
+  toleration?: string[];
+  caLifetime?: string;
+  certLifetime?: string;
+  tlsSecret?: string;
+}
+
+/** On the Deployment, so that the options roll back with it and come with an install made from manifests. */
+export const OPTIONS = "kubectl-app.dev/install-options";
+
+const NAMES = [
+  "replicas",
+  "failurePolicy",
+  "image",
+  "nodeImage",
+  "imagePullSecret",
+  "nodeSelector",
+  "toleration",
+  "caLifetime",
+  "certLifetime",
+  "tlsSecret",
+] as const satisfies (keyof InstallOptions)[];
+
+export function optionsAnnotation(options: InstallOptions): Labels {
+  return { [OPTIONS]: JSON.stringify({ format: 1, ...options }) };
+}
+
+export function earlierOptions(deployment: KubeObject | undefined): InstallOptions {
+  const text = deployment?.metadata.annotations?.[OPTIONS];
+  if (text === undefined) return {};
+  try {
+    const stored: unknown = JSON.parse(text);
+    if (isRecord(stored) && stored.format === 1) return stored;
+  } catch {}
+  throw new Failure(`this release cannot read the annotation ${OPTIONS}; give all options again, with --reset-options`);
+}
+
+/** A flag that is given replaces its earlier value; an empty one returns to the default. */
+export function mergeOptions(earlier: InstallOptions, given: InstallOptions): InstallOptions {
+  if (given.image && given.nodeImage) throw new InputError("give --image or --node-image, not both");
+  const kept = { ...earlier, ...(given.image && { nodeImage: "" }), ...(given.nodeImage && { image: "" }) };
+  const entries = NAMES.map((name) => {
+    const isGiven = Array.isArray(given[name]) ? given[name].length > 0 : given[name] !== undefined;
+    const value = isGiven ? given[name] : kept[name];
+    return [name, Array.isArray(value) ? value.flatMap((item) => item.split(",")).filter(Boolean) : value] as const;
+  });
+  const options: InstallOptions = Object.fromEntries(entries.filter(([, value]) => String(value ?? "") !== ""));
+  check(options);
+  return options;
+}
+
+function check({ replicas, caLifetime, certLifetime, tlsSecret }: InstallOptions): void {
+  if (replicas === 0) throw new InputError('--replicas must be at least 1; to switch off, use "webhook pause"');
+  if (tlsSecret === TLS_SECRET) throw new InputError(`${TLS_SECRET} is the webhook's own Secret: choose another name`);
+  for (const [flag, text] of Object.entries({ "--ca-lifetime": caLifetime, "--cert-lifetime": certLifetime })) {
+    if (text && !parseLifetime(text)) throw new InputError(`${flag} takes ${LIFETIME_RULE}, not "${text}"`);
+  }
+}
+
+export function parseNodeSelector(text: string): [string, string] {
+  const [, key, value = ""] = /^([\w./-]+)=([\w.-]*)$/.exec(text) ?? [];
+  if (!key) throw new InputError(`--node-selector takes KEY=VALUE, not "${text}"`);
+  return [key, value];
+}
+
+/** As `kubectl taint` spells a taint; "*" is every key. */
+export function parseToleration(text: string): V1Toleration {
+  const [, key, value, effect] =
+    /^(\*(?!=)|[\w./-]+)(?:=([\w.-]*))?(?::(NoSchedule|PreferNoSchedule|NoExecute))?$/.exec(text) ?? [];
+  if (!key) {
+    throw new InputError(`--toleration takes KEY[=VALUE][:NoSchedule|PreferNoSchedule|NoExecute], not "${text}"`);
+  }
+  return {
+    ...(key !== "*" && { key }),
+    ...(value === undefined ? { operator: "Exists" } : { operator: "Equal", value }),
+    ...(effect && { effect }),
+  };
+}

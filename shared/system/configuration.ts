@@ -1,0 +1,65 @@
+import type { V1MutatingWebhook, V1MutatingWebhookConfiguration } from "@kubernetes/client-node";
+import type { KubeObject, Typed } from "../kube/objects.ts";
+import { type Certificate, readCertificates } from "../pki/read.ts";
+import { NEVER_SERVED, PROBE_NAMESPACE, SERVED, SERVED_LABEL, SYSTEM_NAME, SYSTEM_NAMESPACE } from "./names.ts";
+
+export type Configuration = Typed<V1MutatingWebhookConfiguration>;
+export type FailurePolicy = "Fail" | "Ignore";
+
+export const WEBHOOK_NAME = "defaults.kubectl-app.dev";
+
+const NOT_SKIPPED = `!has(object.metadata.annotations) || !("kubectl-app.dev/skip" in object.metadata.annotations) || object.metadata.annotations["kubectl-app.dev/skip"] != "true"`;
+
+/** Holds no `caBundle`: the replicas keep that. */
+export function webhookConfiguration(failurePolicy: FailurePolicy, url?: string): Configuration {
+  const service = { namespace: SYSTEM_NAMESPACE, name: SYSTEM_NAME, path: "/mutate", port: 443 };
+  return {
+    apiVersion: "admissionregistration.k8s.io/v1",
+    kind: "MutatingWebhookConfiguration",
+    metadata: { name: SYSTEM_NAME },
+    webhooks: [
+      {
+        name: WEBHOOK_NAME,
+        clientConfig: url ? { url } : { service },
+        rules: [
+          { operations: ["CREATE"], apiGroups: [""], apiVersions: ["v1"], resources: ["pods"], scope: "Namespaced" },
+        ],
+        namespaceSelector: {
+          matchExpressions: [
+            { key: SERVED_LABEL, operator: "In", values: [SERVED] },
+            { key: "kubernetes.io/metadata.name", operator: "NotIn", values: [...NEVER_SERVED] },
+          ],
+        },
+        matchConditions: [{ name: "not-skipped", expression: NOT_SKIPPED }],
+        failurePolicy,
+        reinvocationPolicy: "IfNeeded",
+        timeoutSeconds: 5,
+        sideEffects: "None",
+        admissionReviewVersions: ["v1"],
+      },
+    ],
+  };
+}
+
+export function systemNamespaces(): KubeObject[] {
+  const restricted = { "pod-security.kubernetes.io/enforce": "restricted" };
+  return [
+    { name: SYSTEM_NAMESPACE, labels: restricted },
+    { name: PROBE_NAMESPACE, labels: { ...restricted, [SERVED_LABEL]: SERVED } },
+  ].map((metadata) => ({ apiVersion: "v1", kind: "Namespace", metadata }));
+}
+
+export const PROBE_ACCOUNT: KubeObject = {
+  apiVersion: "v1",
+  kind: "ServiceAccount",
+  metadata: { name: PROBE_NAMESPACE, namespace: PROBE_NAMESPACE },
+  automountServiceAccountToken: false,
+};
+
+export function webhookOf(configuration: Configuration | undefined): V1MutatingWebhook | undefined {
+  return configuration?.webhooks?.[0];
+}
+
+export function caBundleOf(configuration: Configuration | undefined): Certificate[] {
+  return readCertificates(Buffer.from(webhookOf(configuration)?.clientConfig.caBundle ?? "", "base64").toString());
+}

@@ -1,0 +1,90 @@
+import type { V1Secret } from "@kubernetes/client-node";
+import { isRecord } from "../json.ts";
+import type { Typed } from "../kube/objects.ts";
+import { type Certificate, coversName, isValidAt, matchesKey, readCertificates, toPem } from "../pki/read.ts";
+import { SYSTEM_NAMESPACE, TLS_SECRET } from "./names.ts";
+
+export type Secret = Typed<V1Secret>;
+
+const FORMAT = "kubectl-app.dev/format";
+const CURRENT_FORMAT = 1;
+const RETIRE = "kubectl-app.dev/retire";
+
+/** Set by `webhook rotate`, to the grace period in seconds; the replica that makes the new CA removes it. */
+export const ROTATE = "kubectl-app.dev/rotate";
+
+/** What a TLS Secret holds. Whatever cannot be read is empty. */
+export interface Material {
+  /** The serving certificate, then what links it to earlier CAs. */
+  chain: Certificate[];
+  key: string;
+  /** The current CA, then earlier ones that are still trusted. */
+  bundle: Certificate[];
+  caKey: string;
+  /** By SHA-256 fingerprint: when a CA leaves the bundle, if before it expires. */
+  retire: Record<string, number>;
+}
+
+function readRetirements(text = "{}"): Record<string, number> {
+  try {
+    const times: unknown = JSON.parse(text);
+    if (!isRecord(times)) return {};
+    return Object.fromEntries(Object.entries(times).map(([name, time]) => [name, Date.parse(String(time)) || 0]));
+  } catch {
+    return {};
+  }
+}
+
+export function readMaterial(secret: Secret | undefined): Material {
+  const text = (key: string): string => Buffer.from(secret?.data?.[key] ?? "", "base64").toString();
+  return {
+    chain: readCertificates(text("tls.crt")),
+    key: text("tls.key"),
+    bundle: readCertificates(text("ca.crt")),
+    caKey: text("ca.key"),
+    retire: readRetirements(secret?.metadata.annotations?.[RETIRE]),
+  };
+}
+
+/** Why the API server would refuse this chain whatever it trusts; `undefined` if it would not. */
+export function whyUnusable({ chain: [leaf], key }: Material, host: string, now: number): string | undefined {
+  if (!leaf) return "tls.crt holds no certificate";
+  if (!matchesKey(leaf, key)) return "tls.key is not the key of tls.crt";
+  if (!isValidAt(leaf, now)) return `the certificate is valid from ${leaf.x509.validFrom} to ${leaf.x509.validTo}`;
+  if (!coversName(leaf, host)) return `the certificate does not name ${host}`;
+  return undefined;
+}
+
+export function hasLaterFormat(secret: Secret | undefined): boolean {
+  return Number(secret?.metadata.annotations?.[FORMAT]) > CURRENT_FORMAT;
+}
+
+/** The grace period of a rotation that was asked for, in milliseconds. */
+export function requestedRotation(secret: Secret | undefined): number | undefined {
+  const seconds = secret?.metadata.annotations?.[ROTATE];
+  return seconds === undefined ? undefined : Math.min(Math.max(Number(seconds) || 0, 1), 365 * 86_400) * 1000;
+}
+
+/** The Secret that takes the place of `live`, by compare-and-swap. */
+export function toSecret(material: Material, live: Secret | undefined): Secret {
+  const encode = (text: string): string => Buffer.from(text).toString("base64");
+  const { [ROTATE]: _rotate, [RETIRE]: _retire, ...others } = live?.metadata.annotations ?? {};
+  const retiring = Object.entries(material.retire).map(([name, time]) => [name, new Date(time).toISOString()]);
+  const annotations = {
+    ...others,
+    [FORMAT]: String(CURRENT_FORMAT),
+    ...(retiring.length > 0 && { [RETIRE]: JSON.stringify(Object.fromEntries(retiring)) }),
+  };
+  return {
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: { ...live?.metadata, name: TLS_SECRET, namespace: SYSTEM_NAMESPACE, annotations },
+    type: live?.type ?? "kubernetes.io/tls",
+    data: {
+      "tls.crt": encode(toPem(material.chain)),
+      "tls.key": encode(material.key),
+      "ca.crt": encode(toPem(material.bundle)),
+      "ca.key": encode(material.caKey),
+    },
+  };
+}

@@ -1,0 +1,62 @@
+import type { PodLike } from "../../shared/defaults/context.ts";
+import { isRecord } from "../../shared/json.ts";
+import { Refusal } from "./body.ts";
+
+export interface Review {
+  uid: string;
+  /** Absent unless a pod is being created: nothing else is ever patched. */
+  creation?: { pod: PodLike; namespace: string };
+}
+
+export interface Answer {
+  allowed: boolean;
+  status?: { code: number; message: string };
+  patchType?: "JSONPatch";
+  patch?: string;
+  warnings?: string[];
+}
+
+const TYPE = { apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview" };
+/** Each one costs a dozen decisions. Real pods have a handful. */
+const MAX_CONTAINERS = 500;
+const NAMESPACE = /^[a-z0-9-]{1,63}$/;
+
+function parse(text: string): unknown {
+  try {
+    // Large integers get rounded, but a patch only adds and removes: none of the pod's values goes back.
+    return JSON.parse(text);
+  } catch {
+    throw new Refusal(400, "the body is not JSON");
+  }
+}
+
+function creationOf({ object: pod, namespace }: Record<string, unknown>): Review["creation"] {
+  // A pod from a controller has no namespace of its own yet.
+  if (typeof namespace !== "string" || !NAMESPACE.test(namespace)) {
+    throw new Refusal(400, "request.namespace is not the name of a namespace");
+  }
+  if (!isRecord(pod) || !isRecord(pod.spec) || !isRecord(pod.metadata ?? {})) {
+    throw new Refusal(400, "request.object is not a pod");
+  }
+  const containers = [pod.spec.containers, pod.spec.initContainers].flatMap((list) => list ?? []);
+  if (containers.length > MAX_CONTAINERS) throw new Refusal(413, `a pod may have at most ${MAX_CONTAINERS} containers`);
+  return { pod, namespace };
+}
+
+export function readReview(text: string): Review {
+  const body = parse(text);
+  if (!isRecord(body) || body.apiVersion !== TYPE.apiVersion || body.kind !== TYPE.kind) {
+    throw new Refusal(400, `the body is not an ${TYPE.kind} of ${TYPE.apiVersion}`);
+  }
+  const { request } = body;
+  if (!isRecord(request) || typeof request.uid !== "string" || !request.uid) {
+    throw new Refusal(400, "the review has no request.uid");
+  }
+  const { uid, kind, operation, subResource } = request;
+  const isPod = isRecord(kind) && kind.kind === "Pod" && !kind.group;
+  return isPod && operation === "CREATE" && !subResource ? { uid, creation: creationOf(request) } : { uid };
+}
+
+export function writeAnswer({ uid }: Review, answer: Answer): string {
+  return JSON.stringify({ ...TYPE, response: { uid, ...answer } });
+}

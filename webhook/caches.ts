@@ -1,0 +1,138 @@
+import { accountsNeeded } from "../shared/defaults/accounts.ts";
+import {
+  type Context,
+  type LimitRange,
+  type Namespace,
+  type PodLike,
+  type ServiceAccount,
+  slimLimitRange,
+  slimNamespace,
+  slimServiceAccount,
+} from "../shared/defaults/context.ts";
+import type { Client, RequestOptions } from "../shared/kube/client.ts";
+import { hasStatus, messageOf } from "../shared/kube/errors.ts";
+import { type Mirror, mirror, mirrorKey } from "../shared/kube/mirror.ts";
+import type { KubeObject, Typed } from "../shared/kube/objects.ts";
+import {
+  LIMIT_RANGES,
+  NAMESPACES,
+  POLICIES,
+  pathOf,
+  type Resource,
+  SERVICE_ACCOUNTS,
+} from "../shared/kube/resources.ts";
+import { selects } from "../shared/policy/match.ts";
+import type { Policy } from "../shared/policy/policy.ts";
+import { SERVED, SERVED_LABEL } from "../shared/system/names.ts";
+import { createPolicyJudge } from "./policies.ts";
+import type { Reporter } from "./reporter.ts";
+
+export interface Caches {
+  /** By the resource's plural. */
+  mirrors: Record<string, Mirror<unknown>>;
+  misses: Record<string, number>;
+  /** Names a cache that has never been filled. */
+  whyCold(): string | undefined;
+  contextFor(pod: PodLike, namespace: string): Promise<Context>;
+}
+
+/** The context of a pod could not be read. The message is fit for a log. */
+export class Unavailable extends Error {}
+
+/** Two reads in a row still end within the API server's five seconds. */
+function briefly(): RequestOptions {
+  return { patience: 0, signal: AbortSignal.timeout(1500) };
+}
+
+export function createCaches(client: Client, reporter: Reporter, signal: AbortSignal): Caches {
+  const mirrors: Caches["mirrors"] = {};
+  const misses = { namespaces: 0, serviceaccounts: 0 };
+  // Both are derived from a mirror, and dropped when it changes.
+  let policiesIn = new WeakMap<Namespace, Policy[]>();
+  let limitRangesIn: Map<string, LimitRange[]> | undefined;
+
+  function watch<Source extends KubeObject, Kept>(
+    resource: Resource,
+    keep: (object: Source) => Kept,
+    onChange?: () => void,
+  ): Mirror<Kept> {
+    const onError = (error: unknown): void => {
+      if (!hasStatus(error, 404)) reporter.trouble("WatchFailed", `${resource.plural}: ${messageOf(error)}`);
+    };
+    const cache = mirror(client, pathOf(resource), { signal, keep, onChange, onError });
+    mirrors[resource.plural] = cache;
+    return cache;
+  }
+
+  const namespaces = watch(NAMESPACES, slimNamespace);
+  const accounts = watch<Typed<ServiceAccount>, ServiceAccount>(SERVICE_ACCOUNTS, slimServiceAccount);
+  const limitRanges = watch<Typed<LimitRange>, LimitRange>(LIMIT_RANGES, slimLimitRange, () => {
+    limitRangesIn = undefined;
+  });
+  const policies = watch(POLICIES, createPolicyJudge(client, reporter), () => {
+    policiesIn = new WeakMap();
+  });
+
+  function policiesFor(namespace: Namespace): Policy[] {
+    // A 404 means that there is no CRD.
+    if (hasStatus(policies.error, 404)) return [];
+    const selected =
+      policiesIn.get(namespace) ??
+      [...policies.items.values()].filter(
+        (policy): policy is Policy => !!policy && selects(policy.spec.namespaceSelector, namespace.metadata?.labels),
+      );
+    policiesIn.set(namespace, selected);
+    return selected;
+  }
+
+  function limitRangesFor(name: string): LimitRange[] {
+    if (!limitRangesIn) {
+      limitRangesIn = new Map();
+      for (const [key, range] of limitRanges.items) {
+        const namespace = key.slice(0, key.indexOf("/"));
+        limitRangesIn.set(namespace, [...(limitRangesIn.get(namespace) ?? []), range]);
+      }
+    }
+    return limitRangesIn.get(name) ?? [];
+  }
+
+  async function readNamespace(name: string, cached: Namespace | undefined): Promise<Namespace> {
+    misses.namespaces++;
+    try {
+      return slimNamespace(
+        (await client.get(pathOf(NAMESPACES, undefined, name), briefly())) ?? { metadata: { name } },
+      );
+    } catch (error) {
+      if (cached) return cached;
+      throw new Unavailable(`cannot read the namespace ${name}: ${messageOf(error)}`);
+    }
+  }
+
+  /** If the API server is away, the cache has the last word: there is no such account. */
+  function readAccount(namespace: string, name: string): Promise<ServiceAccount | undefined> {
+    misses.serviceaccounts++;
+    return client.get<ServiceAccount>(pathOf(SERVICE_ACCOUNTS, namespace, name), briefly()).catch(() => undefined);
+  }
+
+  return {
+    mirrors,
+    misses,
+    whyCold(): string | undefined {
+      const cold = Object.entries(mirrors).find(([, { heardAt, error }]) => !heardAt && !hasStatus(error, 404));
+      return cold && `the cache of ${cold[0]} is not filled yet`;
+    },
+    async contextFor(pod, name): Promise<Context> {
+      const cached = namespaces.items.get(name);
+      // The API server calls only for a namespace with this label, so a copy without it is behind.
+      const namespace =
+        cached?.metadata?.labels?.[SERVED_LABEL] === SERVED ? cached : await readNamespace(name, cached);
+      const context = { namespace, policies: policiesFor(namespace), limitRanges: limitRangesFor(name) };
+      const found = await Promise.all(
+        accountsNeeded(pod, context).map(
+          (account) => accounts.items.get(mirrorKey({ namespace: name, name: account })) ?? readAccount(name, account),
+        ),
+      );
+      return { ...context, serviceAccounts: found.filter((account) => account !== undefined) };
+    },
+  };
+}

@@ -1,0 +1,65 @@
+import {
+  BACKDATE,
+  type Certificate,
+  isIssuedBy,
+  isValidAt,
+  matchesKey,
+  renewalTime,
+  toPem,
+} from "../../shared/pki/read.ts";
+import { type Material, whyUnusable } from "../../shared/system/tls-secret.ts";
+import { isServed, type Settings, type State, type Step } from "./step.ts";
+
+export const AUTHORITY_NAME = "kubectl-app webhook CA";
+
+function authorityOf({ bundle: [authority], caKey }: Material, now: number): Certificate | undefined {
+  return authority?.x509.ca && isValidAt(authority, now) && matchesKey(authority, caKey) ? authority : undefined;
+}
+
+/** A lifetime that was shortened since takes effect now, not when the long-lived certificate is due. */
+function dueTime(certificate: Certificate, lifetime: number): number {
+  return Math.min(renewalTime(certificate), certificate.notBefore + BACKDATE + (lifetime * 2) / 3);
+}
+
+function endOf(authority: Certificate, { retire }: Material): number {
+  return Math.min(authority.notAfter, retire[authority.x509.fingerprint256] ?? Infinity);
+}
+
+/** Less the earlier CAs whose time is up, and the cross-signatures that they made. */
+function pruned(material: Material, now: number): Material {
+  const bundle = material.bundle.filter((authority, index) => index === 0 || now < endOf(authority, material));
+  const chain = material.chain.filter((link) => bundle.some((authority) => isIssuedBy(link, authority)));
+  const retire = Object.entries(material.retire).filter(([name]) =>
+    bundle.some(({ x509 }) => x509.fingerprint256 === name),
+  );
+  return { ...material, bundle, chain, retire: Object.fromEntries(retire) };
+}
+
+/**
+ * The next step towards one CA and one certificate that all replicas share. Nobody can see what each API server
+ * trusts, so no step depends on it: every chain that is served verifies under the bundle before it and after it.
+ */
+export function nextOwnStep(state: State, settings: Settings, now: number): Step {
+  const { stored, served, caBundle, rotation } = state;
+  const authority = authorityOf(stored, now);
+  if (!authority) {
+    if (served && authorityOf(served, now)) return { action: "restore", material: served };
+    const inherited = caBundle?.filter(
+      (other) => isValidAt(other, now) && !other.x509.subject.includes(AUTHORITY_NAME),
+    );
+    return { action: "create", inherited: inherited ?? [] };
+  }
+
+  const [leaf] = stored.chain;
+  if (!leaf || whyUnusable(stored, settings.host, now) || !isIssuedBy(leaf, authority)) return { action: "renew" };
+  if (!isServed(state)) return { action: "serve" };
+  if (caBundle && toPem(caBundle) !== toPem(stored.bundle)) return { action: "publish", caBundle: stored.bundle };
+
+  const turnOverAt = dueTime(authority, settings.caLifetime);
+  if (rotation !== undefined || now >= turnOverAt) return { action: "turnOver", grace: rotation };
+  const renewAt = dueTime(leaf, settings.certLifetime);
+  if (now >= renewAt) return { action: "renew" };
+  const pruneAt = Math.min(...stored.bundle.slice(1).map((earlier) => endOf(earlier, stored)));
+  if (now >= pruneAt) return { action: "prune", material: pruned(stored, now) };
+  return { action: "wait", until: Math.min(turnOverAt, renewAt, pruneAt) };
+}

@@ -1,0 +1,53 @@
+import { createAuthority, crossSign, issueCertificate } from "../../shared/pki/issue.ts";
+import { type Certificate, coversName, isIssuedBy, type KeyPair, readCertificates } from "../../shared/pki/read.ts";
+import { SYSTEM_NAME } from "../../shared/system/names.ts";
+import type { Material } from "../../shared/system/tls-secret.ts";
+import { AUTHORITY_NAME } from "./own.ts";
+import { HANDOVER, type Settings, type Step } from "./step.ts";
+
+export type Write = Extract<Step, { action: "restore" | "prune" | "create" | "turnOver" | "renew" }>;
+
+function authorityPair({ bundle, caKey }: Material): KeyPair {
+  return { certificate: bundle[0]?.pem ?? "", key: caKey };
+}
+
+function crossSignatures({ chain, bundle }: Material): Certificate[] {
+  return chain.filter((link) => link.x509.ca && bundle.some((authority) => isIssuedBy(link, authority)));
+}
+
+function retiring(authorities: Certificate[], time: number, earlier: Material["retire"] = {}): Material["retire"] {
+  return Object.fromEntries(
+    authorities.map(({ x509: { fingerprint256: name } }) => [name, Math.min(time, earlier[name] ?? Infinity)]),
+  );
+}
+
+/** Replicas that go by different names would otherwise take turns to replace each other's certificate. */
+function namesFor(host: string, [leaf]: Certificate[]): string[] {
+  if (!leaf || leaf.x509.ca || coversName(leaf, host)) return [host];
+  const listed = (leaf.x509.subjectAltName ?? "").matchAll(/(?:DNS|IP Address):([\w.:*-]+)/g);
+  return [host, ...Array.from(listed, ([, name = ""]) => name)];
+}
+
+async function withLeaf(material: Material, settings: Settings, now: number): Promise<Material> {
+  const request = { subject: { commonName: SYSTEM_NAME }, names: namesFor(settings.host, material.chain) };
+  const leaf = await issueCertificate(authorityPair(material), request, { now, lifetime: settings.certLifetime });
+  return { ...material, chain: [...readCertificates(leaf.certificate), ...crossSignatures(material)], key: leaf.key };
+}
+
+/** What the Secret holds after a step. */
+export async function materialAfter(step: Write, stored: Material, settings: Settings, now: number): Promise<Material> {
+  if ("material" in step) return step.material;
+  if (step.action === "renew") return withLeaf(stored, settings, now);
+
+  const { certificate, key: caKey } = await createAuthority(AUTHORITY_NAME, { now, lifetime: settings.caLifetime });
+  const authority = readCertificates(certificate);
+  const next =
+    step.action === "create"
+      ? { chain: [], bundle: [...authority, ...step.inherited], retire: retiring(step.inherited, now + HANDOVER) }
+      : {
+          chain: [...readCertificates(crossSign(certificate, authorityPair(stored), now)), ...crossSignatures(stored)],
+          bundle: [...authority, ...stored.bundle],
+          retire: step.grace === undefined ? stored.retire : retiring(stored.bundle, now + step.grace, stored.retire),
+        };
+  return withLeaf({ ...next, caKey, key: "" }, settings, now);
+}

@@ -1,0 +1,52 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Client } from "../shared/kube/client.ts";
+import { ignoring } from "../shared/kube/errors.ts";
+import type { KubeObject } from "../shared/kube/objects.ts";
+import {
+  CRDS,
+  DEPLOYMENTS,
+  MUTATING_WEBHOOKS,
+  NAMESPACES,
+  POLICIES,
+  pathOf,
+  type Resource,
+  SERVICE_ACCOUNTS,
+} from "../shared/kube/resources.ts";
+import { policyCrd } from "../shared/policy/crd.ts";
+import {
+  type Configuration,
+  PROBE_ACCOUNT,
+  systemNamespaces,
+  webhookConfiguration,
+  webhookOf,
+} from "../shared/system/configuration.ts";
+import { CONFIGURATION_PATH, SYSTEM_NAME, SYSTEM_NAMESPACE } from "../shared/system/names.ts";
+
+async function ensure(client: Client, resource: Resource, object: KubeObject): Promise<void> {
+  await client.create(pathOf(resource, object.metadata.namespace), object).catch(ignoring(409));
+}
+
+/** For `--url`: makes what `webhook install` would have made for the replicas to work with. */
+export async function prepareCluster(client: Client): Promise<void> {
+  const installed = await client.get<{ status?: { readyReplicas?: number } }>(
+    pathOf(DEPLOYMENTS, SYSTEM_NAMESPACE, SYSTEM_NAME),
+  );
+  if (installed?.status?.readyReplicas) {
+    throw new Error('replicas in this cluster are serving; to take over, run "kubectl app webhook uninstall" first');
+  }
+  await ensure(client, CRDS, policyCrd());
+  for (const namespace of systemNamespaces()) await ensure(client, NAMESPACES, namespace);
+  await ensure(client, SERVICE_ACCOUNTS, PROBE_ACCOUNT);
+  for (let tries = 0; tries < 200 && !(await client.get(pathOf(POLICIES), { query: { limit: 1 } })); tries++) {
+    await sleep(50);
+  }
+}
+
+/** Has the API server call `url`. The rest of a configuration that exists is left as it is. */
+export async function register(client: Client, url: string): Promise<void> {
+  await ensure(client, MUTATING_WEBHOOKS, webhookConfiguration("Fail", url));
+  const webhook = webhookOf(await client.get<Configuration>(CONFIGURATION_PATH));
+  if (!webhook || webhook.clientConfig.url === url) return;
+  const value = { url, caBundle: webhook.clientConfig.caBundle };
+  await client.patch(CONFIGURATION_PATH, [{ op: "replace", path: "/webhooks/0/clientConfig", value }]);
+}

@@ -1,0 +1,56 @@
+import { hostname } from "node:os";
+import type { Logger } from "pino";
+import type { Client } from "../shared/kube/client.ts";
+import { messageOf } from "../shared/kube/errors.ts";
+import { EVENTS, pathOf } from "../shared/kube/resources.ts";
+import { SYSTEM_NAME, SYSTEM_NAMESPACE } from "../shared/system/names.ts";
+
+/** Tells the operator twice: in the log, and as an Event on the Deployment. Messages never quote a pod. */
+export interface Reporter {
+  event(reason: string, message: string): void;
+  warning(reason: string, message: string): void;
+  /** Trouble tends to repeat, so each reason is told once a minute at most. */
+  trouble(reason: string, message: string): void;
+}
+
+const QUIET = 60_000;
+
+export function createReporter(client: Client, log: Logger): Reporter {
+  const toldAt = new Map<string, number>();
+
+  function record(type: "Normal" | "Warning", reason: string, message: string): void {
+    const now = new Date().toISOString();
+    const event = {
+      metadata: { generateName: `${SYSTEM_NAME}.` },
+      involvedObject: { apiVersion: "apps/v1", kind: "Deployment", namespace: SYSTEM_NAMESPACE, name: SYSTEM_NAME },
+      source: { component: "kubectl-app-webhook", host: hostname() },
+      type,
+      reason,
+      message,
+      count: 1,
+      firstTimestamp: now,
+      lastTimestamp: now,
+    };
+    client
+      .create(pathOf(EVENTS, SYSTEM_NAMESPACE), event, { patience: 0, signal: AbortSignal.timeout(5000) })
+      .catch((error) => log.debug({ reason, error: messageOf(error) }, "could not record an Event"));
+  }
+
+  function warning(reason: string, message: string): void {
+    log.warn({ reason }, message);
+    record("Warning", reason, message);
+  }
+
+  return {
+    warning,
+    event(reason, message): void {
+      log.info({ reason }, message);
+      record("Normal", reason, message);
+    },
+    trouble(reason, message): void {
+      if (Date.now() < (toldAt.get(reason) ?? 0) + QUIET) return;
+      toldAt.set(reason, Date.now());
+      warning(reason, message);
+    },
+  };
+}

@@ -1,0 +1,82 @@
+import { once } from "node:events";
+import type { Server } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "pino";
+import { createClient } from "../shared/kube/client.ts";
+import { connect } from "../shared/kube/connection.ts";
+import { toPem } from "../shared/pki/read.ts";
+import { webhookOf } from "../shared/system/configuration.ts";
+import { VERSION } from "../shared/version.ts";
+import { Refusal } from "./admission/body.ts";
+import { createReviewer, describeFailure } from "./admission/reviewer.ts";
+import { createCaches } from "./caches.ts";
+import { type Keeper, keepCertificates, whyUntrusted } from "./certs/keeper.ts";
+import { createHealthServer } from "./health.ts";
+import { createMetrics } from "./metrics.ts";
+import type { Options } from "./options.ts";
+import { prepareCluster, register } from "./register.ts";
+import { createReporter } from "./reporter.ts";
+import { createAdmissionServer } from "./server.ts";
+
+/** The API server has given up on a review that takes longer. */
+const LAST_REVIEWS = 5000;
+
+async function listen(server: Server, port: number, address: string | undefined, flag: string): Promise<void> {
+  await once(server.listen(port, address), "listening").catch(({ code }) => {
+    throw new Error(`cannot listen on port ${port} (${code}); choose another with ${flag}`);
+  });
+}
+
+/** Resolves once it listens, with a function that drains it. */
+export async function serve(options: Options, log: Logger): Promise<() => Promise<void>> {
+  const { url, kubeconfig, context, port, metricsPort, address } = options;
+  const client = createClient(await connect({ kubeconfig, context }, process.env));
+  if (url) await prepareCluster(client);
+
+  const ending = new AbortController();
+  const { signal } = ending;
+  const reporter = createReporter(client, log);
+  const caches = createCaches(client, reporter, signal);
+  const keeper: Keeper = {};
+  const metrics = createMetrics(caches, keeper);
+  const failsOpen = (): boolean => webhookOf(keeper.configuration)?.failurePolicy === "Ignore";
+  let draining = false;
+
+  const admission = createAdmissionServer({
+    review: createReviewer({ caches, metrics, log, reporter, failsOpen }),
+    isDraining: () => draining,
+    onFailure(error): void {
+      metrics.admission(error instanceof Refusal ? "invalid" : "error");
+      if (error instanceof Refusal) reporter.trouble("ReviewRefused", error.message);
+      else reporter.trouble("AdmissionFailed", describeFailure(error));
+    },
+  });
+  const health = createHealthServer(metrics.registry, () =>
+    draining ? "shutting down" : (caches.whyCold() ?? whyUntrusted(keeper, Date.now())),
+  );
+  await listen(admission, port, address, "--port");
+  await listen(health, metricsPort, address, "--metrics-port");
+
+  // Only now: a port that is taken must not leave a configuration that blocks pods.
+  if (url) await register(client, url);
+  keepCertificates(client, keeper, {
+    ...options,
+    signal,
+    reporter,
+    onServe(material): void {
+      admission.setSecureContext({ cert: toPem(material.chain), key: material.key });
+      const leaf = material.chain[0]?.x509;
+      log.info({ serial: leaf?.serialNumber, expires: leaf?.validTo }, "serving a certificate");
+    },
+  });
+  log.info({ version: VERSION, url, port, metricsPort }, "listening");
+
+  return async (): Promise<void> => {
+    log.info("draining");
+    draining = true;
+    // The API server goes on calling a terminating pod for a moment.
+    await sleep(options.drain);
+    ending.abort();
+    await Promise.race([once(admission.close(), "close"), sleep(LAST_REVIEWS)]);
+  };
+}
