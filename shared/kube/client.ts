@@ -2,7 +2,7 @@ import { fromJson } from "../json.ts";
 import type { Connection } from "./connection.ts";
 import { ignoring } from "./errors.ts";
 import type { KubeObject } from "./objects.ts";
-import { createTransport, type Request, readText, type Send, type TransportOptions } from "./transport.ts";
+import { createTransport, type Request, type Send, type TransportOptions } from "./transport.ts";
 
 export type RequestOptions = Pick<Request, "query" | "accept" | "signal" | "patience">;
 
@@ -37,10 +37,10 @@ export interface Client {
 }
 
 export function createClient(connection: Connection, transportOptions: TransportOptions = {}): Client {
-  const stream = createTransport(connection, transportOptions);
+  const { stream, text } = createTransport(connection, transportOptions);
 
   async function request<T>(details: Request): Promise<T> {
-    return fromJson(await readText(await stream(details))) as T;
+    return fromJson(await text(details)) as T;
   }
 
   async function* pages<T>(path: string, options: RequestOptions = {}): AsyncGenerator<Page<T>> {

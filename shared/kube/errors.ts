@@ -19,6 +19,9 @@ export class ApiError extends Error {
 /** There is no usable kubeconfig, the login failed, or the API server does not answer. */
 export class ConnectionError extends Error {}
 
+/** The network or the server failed, so that another try may succeed. */
+export class UnreachableError extends ConnectionError {}
+
 export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
   return error instanceof ApiError && statuses.includes(error.status);
 }

@@ -1,11 +1,11 @@
 import type { IncomingMessage } from "node:http";
-import http from "node:http";
-import https from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fromJson, isRecord, toJson } from "../json.ts";
 import { VERSION } from "../version.ts";
 import type { Connection } from "./connection.ts";
-import { ApiError, ConnectionError, messageOf, type StatusDetails } from "./errors.ts";
+import type { Login } from "./credentials/login.ts";
+import { ApiError, hasStatus, type StatusDetails, UnreachableError } from "./errors.ts";
+import { exchange, readText } from "./exchange.ts";
 
 export type Query = Record<string, string | number | boolean | undefined>;
 
@@ -30,13 +30,15 @@ export interface TransportOptions {
 /** Resolves with a 2xx response whose body is still to be read; anything else is thrown. */
 export type Send = (request: Request) => Promise<IncomingMessage>;
 
-const BUSY = new Set([429, 502, 503, 504]);
-
-export async function readText(response: IncomingMessage): Promise<string> {
-  const chunks: Buffer[] = [];
-  for await (const chunk of response) chunks.push(chunk);
-  return Buffer.concat(chunks).toString();
+export interface Transport {
+  stream: Send;
+  /** Reads the body too, and tries again if that breaks off. */
+  text(request: Request): Promise<string>;
 }
+
+const BUSY = [429, 502, 503, 504];
+/** An API server that has just started refuses everybody until it has read the accounts and roles. */
+const WARM_UP = 5000;
 
 function urlOf(server: URL, { path, query = {} }: Request): URL {
   const url = new URL(server);
@@ -45,24 +47,16 @@ function urlOf(server: URL, { path, query = {} }: Request): URL {
   return url;
 }
 
-async function sendOnce(connection: Connection, request: Request): Promise<IncomingMessage> {
-  const { agent, headers: login } = await connection.credentials();
+function sendOnce({ server, proxy, timeout }: Connection, login: Login, request: Request): Promise<IncomingMessage> {
+  const { method, signal } = request;
   const body = request.body === undefined ? undefined : Buffer.from(toJson(request.body));
   const headers = {
-    ...login,
+    ...login.headers,
     accept: request.accept ?? "application/json, */*",
     "user-agent": `kubectl-app/${VERSION}`,
     ...(body && { "content-type": request.contentType ?? "application/json", "content-length": body.length }),
   };
-  const { server } = connection;
-  return new Promise((resolve, reject) => {
-    (server.protocol === "http:" ? http : https)
-      .request(urlOf(server, request), { method: request.method, agent, headers, signal: request.signal }, resolve)
-      .on("error", (cause) =>
-        reject(new ConnectionError(`cannot reach ${server.origin}: ${messageOf(cause)}`, { cause })),
-      )
-      .end(body);
-  });
+  return exchange(urlOf(server, request), { method, agent: login.agent, headers, body, signal, proxy, timeout });
 }
 
 async function refusal(response: IncomingMessage): Promise<ApiError> {
@@ -80,30 +74,56 @@ function warningsOf(response: IncomingMessage): string[] {
 }
 
 /** Sends requests, and rides out a server that is throttling or restarting. A 500 is final: it answers a bad apply. */
-export function createTransport(connection: Connection, options: TransportOptions): Send {
+export function createTransport(connection: Connection, options: TransportOptions): Transport {
   // Until the server has answered once, silence means a wrong address, which waiting does not mend.
   let reached = false;
-  return async (request): Promise<IncomingMessage> => {
-    const deadline = Date.now() + (request.patience ?? options.patience ?? 60_000);
+  let down = false;
+  let warmAt = 0;
+
+  async function attempt(request: Request, mayRenew = true): Promise<IncomingMessage> {
+    const login = await connection.credentials();
+    const response = await sendOnce(connection, login, request);
+    if (down) warmAt = Date.now() + WARM_UP;
+    [reached, down] = [true, false];
+    for (const warning of warningsOf(response)) options.onWarning?.(warning);
+    if (response.statusCode !== 401) {
+      login.accepted();
+      return response;
+    }
+    response.resume();
+    if (login.refused() && mayRenew) return attempt(request, false);
+    throw new ApiError(`${connection.server.origin} refused your login: ${login.whyRefused()}`, 401, "Unauthorized");
+  }
+
+  function isPassing(failure: unknown): boolean {
+    if (!(failure instanceof UnreachableError)) {
+      return hasStatus(failure, ...BUSY) || (hasStatus(failure, 401, 403) && Date.now() < warmAt);
+    }
+    down ||= (failure.cause as NodeJS.ErrnoException).code === "ECONNREFUSED";
+    return reached;
+  }
+
+  async function send<T>(request: Request, read: (response: IncomingMessage) => T | Promise<T>): Promise<T> {
+    // Whoever passes --request-timeout does not want to wait longer than that.
+    const deadline = Date.now() + (request.patience ?? connection.timeout ?? options.patience ?? 60_000);
     for (let pause = 100; ; pause = Math.min(pause * 2, 1000)) {
-      let failure: unknown;
       let retryAfter = 0;
       try {
-        const response = await sendOnce(connection, request);
-        reached = true;
-        for (const warning of warningsOf(response)) options.onWarning?.(warning);
-        if ((response.statusCode ?? 0) < 300) return response;
+        const response = await attempt(request);
+        if ((response.statusCode ?? 0) < 300) return await read(response);
         retryAfter = Number(response.headers["retry-after"] ?? 0) * 1000;
-        failure = await refusal(response);
-      } catch (error) {
-        failure = error;
+        throw await refusal(response);
+      } catch (failure) {
+        request.signal?.throwIfAborted();
+        const wait = Math.max(pause, retryAfter || 0);
+        if (!isPassing(failure) || Date.now() + wait > deadline) throw failure;
+        await sleep(wait, undefined, { signal: request.signal });
       }
-      request.signal?.throwIfAborted();
-      const passing =
-        failure instanceof ApiError ? BUSY.has(failure.status) : failure instanceof ConnectionError && reached;
-      const wait = Math.max(pause, retryAfter || 0);
-      if (!passing || Date.now() + wait > deadline) throw failure;
-      await sleep(wait, undefined, { signal: request.signal });
     }
+  }
+
+  return {
+    stream: (request) => send(request, (response) => response),
+    text: (request) => send(request, (response) => readText(response, connection.timeout)),
   };
 }

@@ -1,0 +1,81 @@
+import { existsSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, join, resolve } from "node:path";
+import { load, YAMLException } from "js-yaml";
+import { isRecord } from "../../json.ts";
+import { ConnectionError, messageOf } from "../errors.ts";
+
+export type Section = "cluster" | "context" | "user";
+
+/** A cluster, context or user, in the file's own field names. Its paths are relative to `file`. */
+export interface Entry {
+  name: string;
+  file: string;
+  fields: Record<string, unknown>;
+}
+
+export interface Kubeconfig extends Record<Section, Map<string, Entry>> {
+  currentContext?: string;
+}
+
+/** `what` names the file in a message. */
+export function readCredentialFile(what: string, path: string): Buffer {
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    const reason = /^E[A-Z]+: ([^,]+)/.exec(messageOf(error))?.[1] ?? messageOf(error);
+    throw new ConnectionError(`cannot read the ${what} ${path}: ${reason}`);
+  }
+}
+
+/** A kubeconfig holds each certificate and key either in base64 or as a path. */
+export function readPem(what: string, data?: string, path?: string): string | undefined {
+  if (data) return Buffer.from(data, "base64").toString();
+  return path ? readCredentialFile(what, path).toString() : undefined;
+}
+
+export function readDocument(file: string): Record<string, unknown> {
+  const bytes = readCredentialFile("kubeconfig", file);
+  // PowerShell's ">" writes UTF-16.
+  const text = new TextDecoder(bytes[0] === 0xff ? "utf-16le" : "utf-8").decode(bytes);
+  let document: unknown;
+  try {
+    document = /^\s*[^\s#]/m.test(text) ? (load(text, { json: true }) ?? {}) : {};
+  } catch (error) {
+    // The parser's own message quotes the lines around the fault, and those may hold a token.
+    const line = error instanceof YAMLException && error.mark ? `:${error.mark.line + 1}` : "";
+    throw new ConnectionError(`${file}${line}: the kubeconfig is not valid YAML`);
+  }
+  if (!isRecord(document)) throw new ConnectionError(`${file} is not a kubeconfig`);
+  return document;
+}
+
+/** Each entry's `fields` is part of the document, not a copy. */
+export function entriesOf(document: Record<string, unknown>, section: Section, file: string): Entry[] {
+  const list = document[`${section}s`] ?? [];
+  if (!Array.isArray(list) || !list.every(isRecord)) {
+    throw new ConnectionError(`${file}: "${section}s" must be a list of named entries`);
+  }
+  return list.map(({ name, [section]: fields }) => ({ name: `${name}`, file, fields: isRecord(fields) ? fields : {} }));
+}
+
+function filesOf(explicit: string | undefined, env: NodeJS.ProcessEnv): string[] {
+  if (explicit) return [explicit];
+  const listed = env.KUBECONFIG ? env.KUBECONFIG.split(delimiter) : [join(env.HOME ?? homedir(), ".kube", "config")];
+  return listed.filter((file) => existsSync(file));
+}
+
+/** Merges as kubectl does: the first entry of a name wins, and so does the first current context. */
+export function loadKubeconfig(explicit: string | undefined, env: NodeJS.ProcessEnv): Kubeconfig {
+  const merged: Kubeconfig = { cluster: new Map(), context: new Map(), user: new Map() };
+  for (const file of filesOf(explicit, env).map((path) => resolve(path))) {
+    const document = readDocument(file);
+    merged.currentContext ||= `${document["current-context"] ?? ""}`;
+    for (const section of ["cluster", "context", "user"] as const) {
+      for (const entry of entriesOf(document, section, file)) {
+        if (!merged[section].has(entry.name)) merged[section].set(entry.name, entry);
+      }
+    }
+  }
+  return merged;
+}
