@@ -1,11 +1,13 @@
 import type { Command } from "./command.ts";
 import { VERSION_COMMAND } from "./version-command.ts";
+import { WORKLOAD_COMMANDS } from "./workload-commands.ts";
 
 /** In the order of the help and of the reference. */
 export const COMMANDS: readonly Command[] = [
   // Apps
 
   // Workloads
+  ...WORKLOAD_COMMANDS,
 
   // Defaults
 

@@ -1,0 +1,60 @@
+import { isRecord } from "../../shared/json.ts";
+import type { KubeObject, Labels } from "../../shared/kube/objects.ts";
+import { Failure } from "../errors.ts";
+import { GENERATE } from "./app.ts";
+
+export interface CertificateRecipe {
+  /** The Secret of the CA, in the app's namespace. */
+  issuer: string;
+  commonName: string;
+  organizations: string[];
+  names: string[];
+  days: number;
+}
+
+/** The value of the annotation `GENERATE`, less its version. It has one of these fields. */
+export interface Recipe {
+  /** For each key, a length or a kind of private key. */
+  keys?: Record<string, number | "rsa">;
+  authority?: true;
+  certificate?: CertificateRecipe;
+}
+
+const VERSION = 1;
+
+export function recipeAnnotation(recipe: Recipe): Labels {
+  return { [GENERATE]: JSON.stringify({ version: VERSION, ...recipe }) };
+}
+
+function parsed(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+export function recipeOf({ kind, metadata }: KubeObject): Recipe | undefined {
+  const text = kind === "Secret" ? metadata.annotations?.[GENERATE] : undefined;
+  if (text === undefined) return undefined;
+  const recipe = parsed(text);
+  if (isRecord(recipe) && recipe.version === VERSION) return recipe as Recipe;
+  throw new Failure(
+    `cannot read ${GENERATE} on Secret ${metadata.name}: it was edited, or is from a newer kubectl-app`,
+  );
+}
+
+/** The keys of a Secret that are made in the cluster. */
+export function generatedKeys(secret: KubeObject): string[] {
+  const { keys = {}, authority, certificate } = recipeOf(secret) ?? {};
+  if (certificate) return ["tls.crt", "tls.key", "ca.crt"];
+  return authority ? ["tls.crt", "tls.key"] : Object.keys(keys);
+}
+
+export function dataOf(secret: KubeObject | undefined): Map<string, string> {
+  return new Map(isRecord(secret?.data) ? (Object.entries(secret.data) as [string, string][]) : []);
+}
+
+export function textOf(secret: KubeObject | undefined, key: string): string {
+  return Buffer.from(dataOf(secret).get(key) ?? "", "base64").toString();
+}

@@ -1,0 +1,26 @@
+import { InputError } from "../errors.ts";
+import type { InputArgs } from "../input/read.ts";
+import type { Session } from "../session.ts";
+import type { App } from "./app.ts";
+import { withDefaults } from "./defaults.ts";
+import { replaceImages } from "./images.ts";
+import { readObjects } from "./read.ts";
+
+export interface AppArgs extends InputArgs {
+  image: string[];
+  set: string[];
+}
+
+/** Reads the input, expands its Workloads and gives every pod template the cluster's defaults. */
+export async function loadApp(name: string | undefined, args: AppArgs, session: Session): Promise<App> {
+  const { namespace } = await session.cluster();
+  const input = await readObjects(args, { name, namespace, credentials: true }, session);
+  if (input.name === undefined) {
+    throw new InputError("give the app's NAME, before -f: only an input with one Workload can do without");
+  }
+  const objects = await withDefaults(input.objects, namespace, { policy: [], fromCluster: true }, session, {
+    isApp: true,
+  });
+  // Last, to reach the containers that policies inject.
+  return { name: input.name, namespace, objects: replaceImages(objects, args.image) };
+}

@@ -1,0 +1,83 @@
+import { createHmac } from "node:crypto";
+import type { V1KeyToPath, V1PodSpec } from "@kubernetes/client-node";
+import { isRecord } from "../../shared/json.ts";
+import type { KubeObject } from "../../shared/kube/objects.ts";
+import { canonical } from "../workload/names.ts";
+import { type App, WORKLOAD } from "./app.ts";
+import { identityOf } from "./objects.ts";
+import { templateOf } from "./templates.ts";
+
+/** On a Workload's pod template: a salted hash of what it reads from the app's Secrets and ConfigMaps. */
+export const INPUTS = "kubectl-app.dev/inputs";
+
+interface Use {
+  kind: "Secret" | "ConfigMap";
+  name?: string;
+  /** All of them, if `undefined`. */
+  keys?: string[];
+}
+
+function use(kind: Use["kind"], source?: { name?: string; key?: string; items?: V1KeyToPath[] }): Use[] {
+  if (!source) return [];
+  return [{ kind, name: source.name, keys: source.key ? [source.key] : source.items?.map(({ key }) => key) }];
+}
+
+function usesOf({ containers, initContainers, volumes }: V1PodSpec): Use[] {
+  const ofContainers = [...(initContainers ?? []), ...(containers ?? [])].flatMap(({ env, envFrom }) => [
+    ...(env ?? []).flatMap(({ valueFrom }) => [
+      ...use("Secret", valueFrom?.secretKeyRef),
+      ...use("ConfigMap", valueFrom?.configMapKeyRef),
+    ]),
+    ...(envFrom ?? []).flatMap(({ secretRef, configMapRef }) => [
+      ...use("Secret", secretRef),
+      ...use("ConfigMap", configMapRef),
+    ]),
+  ]);
+  const sources = (volumes ?? []).flatMap(({ secret, configMap, projected }) => [
+    { secret: secret && { name: secret.secretName, items: secret.items }, configMap },
+    ...(projected?.sources ?? []),
+  ]);
+  return [
+    ...ofContainers,
+    ...sources.flatMap(({ secret, configMap }) => [...use("Secret", secret), ...use("ConfigMap", configMap)]),
+  ];
+}
+
+function valuesOf({ data, binaryData, stringData }: KubeObject, keys?: string[]): Record<string, unknown> {
+  const entries = (map: unknown): [string, unknown][] => (isRecord(map) ? Object.entries(map) : []);
+  const encoded = entries(stringData).map(
+    ([key, text]) => [key, Buffer.from(String(text)).toString("base64")] as const,
+  );
+  const all = [...entries(data), ...entries(binaryData), ...encoded];
+  return Object.fromEntries(all.filter(([key]) => keys?.includes(key) ?? true));
+}
+
+/**
+ * Gives a function that hashes the values which an object's pods read from the app's own Secrets and ConfigMaps, or
+ * `undefined` if they read none. Without the salt, whoever may see a pod could test guesses of a password.
+ */
+export function inputHasher({ objects, namespace }: App, salt: string): (object: KubeObject) => string | undefined {
+  const byIdentity = new Map(objects.map((object) => [identityOf(object, namespace), object]));
+  return (object) => {
+    const template = templateOf(object);
+    const values = (template ? usesOf(template.spec) : []).flatMap(({ kind, name, keys }) => {
+      const metadata = { name, namespace: object.metadata.namespace };
+      const source = byIdentity.get(identityOf({ apiVersion: "v1", kind, metadata }, namespace));
+      return source ? [valuesOf(source, keys)] : [];
+    });
+    if (values.length === 0) return undefined;
+    return createHmac("sha256", salt).update(canonical(values)).digest("hex").slice(0, 20);
+  };
+}
+
+/** A Workload's Deployment, StatefulSet or DaemonSet with the hash on its pods. Jobs read anew at each run. */
+export function stamped(object: KubeObject, hashOf: (object: KubeObject) => string | undefined): KubeObject {
+  const rolls = object.apiVersion === "apps/v1" && object.metadata.annotations?.[WORKLOAD] !== undefined;
+  const hash = rolls ? hashOf(object) : undefined;
+  if (hash === undefined) return object;
+  const copy = structuredClone(object);
+  const template = templateOf(copy);
+  if (template)
+    template.metadata = { ...template.metadata, annotations: { ...template.metadata?.annotations, [INPUTS]: hash } };
+  return copy;
+}

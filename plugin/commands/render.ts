@@ -1,0 +1,49 @@
+import type { KubeObject } from "../../shared/kube/objects.ts";
+import { GATES, WORKLOAD } from "../app/app.ts";
+import { type DefaultsArgs, withDefaults } from "../app/defaults.ts";
+import { recipeOf } from "../app/generated.ts";
+import { replaceImages } from "../app/images.ts";
+import type { AppArgs } from "../app/load.ts";
+import { readObjects } from "../app/read.ts";
+import type { GlobalArgs, Positionals } from "../cli/command.ts";
+import { InputError } from "../errors.ts";
+import { toYaml } from "../report/yaml.ts";
+import type { Session } from "../session.ts";
+
+export interface RenderArgs extends GlobalArgs, Positionals, AppArgs, DefaultsArgs {
+  output: string;
+  defaults: boolean;
+  includeSecrets: boolean;
+}
+
+/** Why an object is not printed. A placeholder in its place would become a real password. */
+function withheld(object: KubeObject, includeSecrets: boolean): string | undefined {
+  if (recipeOf(object)) return '"kubectl app apply" generates it in the cluster';
+  const isSupplied = object.kind === "Secret" && object.metadata.annotations?.[WORKLOAD] !== undefined;
+  return isSupplied && !includeSecrets ? "--include-secrets prints it" : undefined;
+}
+
+export async function run(args: RenderArgs, session: Session): Promise<number> {
+  if (!args.defaults && (args.policy.length > 0 || args.profile)) {
+    throw new InputError("--no-defaults leaves nothing for --policy or --profile to do; drop one of them");
+  }
+  const namespace = args.fromCluster ? (await session.cluster()).namespace : (args.namespace ?? "default");
+  const options = { name: args.positionals[0], namespace, credentials: args.includeSecrets };
+  const input = await readObjects(args, options, session);
+  let { objects } = input;
+  if (args.defaults)
+    objects = await withDefaults(objects, namespace, args, session, { isApp: input.name !== undefined });
+  objects = replaceImages(objects, args.image);
+  if (objects.some(({ metadata }) => metadata.annotations?.[GATES])) {
+    objects = (await import("../app/gates.ts")).nameGates(objects);
+  }
+
+  const items = objects.filter((object) => {
+    const reason = withheld(object, args.includeSecrets);
+    if (reason) session.stderr.line(`left out Secret ${object.metadata.name}: ${reason}`);
+    return !reason;
+  });
+  if (args.output === "json") session.stdout.json({ apiVersion: "v1", kind: "List", items });
+  else session.stdout.write(items.map((item) => toYaml(item)).join("---\n"));
+  return 0;
+}

@@ -1,0 +1,86 @@
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import type { Path } from "../../shared/json.ts";
+import { messageOf } from "../../shared/kube/errors.ts";
+import type { Supply } from "./schema/data.ts";
+import { layerAt } from "./source.ts";
+import { type Draft, report } from "./validate.ts";
+import { type Content, containersOf, entriesOf } from "./workload.ts";
+
+/** What a ConfigMap or a Secret holds at most. */
+const MAX_BYTES = 1024 * 1024;
+const MAX_ENTRIES = 2000;
+const TOO_LARGE = "more than the 1 MiB that Kubernetes stores in one object; put it in the image or on a volume";
+
+function readTree(root: string): Content[] {
+  const contents: Content[] = [];
+  let [bytes, entries] = [0, 0];
+  function visit(path?: string): void {
+    const file = join(root, path ?? "");
+    const stats = statSync(file);
+    if (++entries > MAX_ENTRIES) throw new Error(`it holds more than ${MAX_ENTRIES} files`);
+    if (stats.isDirectory()) {
+      const names = readdirSync(file).filter((name) => name !== ".git");
+      for (const name of names.sort()) visit(path ? `${path}/${name}` : name);
+      return;
+    }
+    if (!stats.isFile()) throw new Error(`${file} is not a regular file`);
+    bytes += stats.size;
+    if (bytes > MAX_BYTES) throw new Error(`it is ${TOO_LARGE}`);
+    contents.push({ path, bytes: readFileSync(file), executable: (stats.mode & 0o100) !== 0 });
+  }
+  visit();
+  if (contents.length === 0) throw new Error("the directory is empty");
+  return contents;
+}
+
+function read(draft: Draft, at: Path, { fromFile, fromEnv }: Supply, env: NodeJS.ProcessEnv): Content[] {
+  if (fromEnv !== undefined) {
+    const value = Object.hasOwn(env, fromEnv) ? env[fromEnv] : undefined;
+    // A CI system gives an empty variable for a secret that it does not have.
+    if (value) return [{ bytes: Buffer.from(value) }];
+    report(draft, [...at, "fromEnv"], `needs the variable ${fromEnv}, which is ${value === "" ? "empty" : "not set"}`);
+  }
+  if (fromFile === undefined) return [];
+  const file = resolve(layerAt(draft.source, ["spec", ...at, "fromFile"]).directory, fromFile);
+  try {
+    return readTree(file);
+  } catch (error) {
+    const reason = messageOf(error).replace(/^E[A-Z]+: (.*), \w+ '.*'$/s, "$1");
+    report(draft, [...at, "fromFile"], `cannot use ${file}: ${reason}`);
+    return [];
+  }
+}
+
+/** Reads what a Workload's `files` take from disk. */
+export function readFiles(draft: Draft): [object, Content[]][] {
+  return containersOf(draft.spec).flatMap(([at, { files }]) => {
+    const found: [object, Content[]][] = [];
+    let size = 0;
+    for (const [path, file] of entriesOf(files)) {
+      const contents = typeof file === "string" ? [] : read(draft, [...at, "files", path], file, {});
+      if (typeof file !== "string") found.push([file, contents]);
+      size += Buffer.byteLength(typeof file === "string" ? file : (file.text ?? ""));
+      for (const { bytes } of contents) size += bytes.length;
+    }
+    if (size > MAX_BYTES) report(draft, [...at, "files"], `come to ${TOO_LARGE}`);
+    return found;
+  });
+}
+
+/** Reads the values that a Workload's `secrets` and `registry` take from disk and from the environment. */
+export function readCredentials(draft: Draft, env: NodeJS.ProcessEnv): [object, Content[]][] {
+  const { secrets, registry } = draft.spec;
+  const supplies: [Path, Supply | string][] = entriesOf(secrets).flatMap(([name, keys]) =>
+    entriesOf(keys).map(([key, supply]): [Path, Supply] => [["secrets", name, key], supply]),
+  );
+  if (typeof registry === "object") {
+    supplies.push([["registry", "username"], registry.username], [["registry", "password"], registry.password]);
+  }
+  return supplies.flatMap(([at, supply]): [object, Content[]][] => {
+    if (typeof supply === "string") return [];
+    const contents = read(draft, at, supply, env);
+    if (contents[0]?.path) report(draft, [...at, "fromFile"], "is a directory; name one file for each key");
+    return [[supply, contents]];
+  });
+}

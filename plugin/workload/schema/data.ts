@@ -1,0 +1,109 @@
+import * as z from "zod";
+import {
+  absolutePath,
+  dataKey,
+  fields,
+  filled,
+  label,
+  mode,
+  objectName,
+  oneOf,
+  optional,
+  positive,
+  raw,
+  text,
+} from "./parts.ts";
+
+const file = fields({
+  text: optional(text, "The content."),
+  fromFile: optional(filled, "A file or a directory, from the directory of the document that names it."),
+  mode: optional(mode, "Permissions, such as 0755. Default: 0644, or 0755 for a file that is executable on disk."),
+}).check(oneOf(["text", "fromFile"]));
+
+export const files = optional(
+  z.record(absolutePath, z.union([text, file])),
+  "Read-only files by path, from text or from disk, up to 1 MiB in all. Their ConfigMap is named after its content, so a change rolls the pods and a rollback brings the old files back.",
+);
+
+const source = z.string().regex(/^[a-z0-9][a-z0-9.-]*(\/[\w.-]+)?$/, "must be NAME or NAME/KEY");
+const mount = fields({
+  claim: optional(objectName, "A PersistentVolumeClaim. If only one node can mount it, use `strategy: Recreate`."),
+  secret: optional(source, "A Secret as a directory, or with NAME/KEY one key as a file."),
+  configMap: optional(source, "A ConfigMap as a directory, or with NAME/KEY one key as a file."),
+  emptyDir: optional(raw, "Scratch space: `{}`, or with `medium` and `sizeLimit`."),
+  hostPath: optional(filled, "A path on the node. Pod Security `baseline` refuses it."),
+  subPath: optional(filled, "Mount only this part of the volume."),
+  readOnly: optional(z.boolean(), "Secrets and ConfigMaps always are."),
+  mode: optional(mode, "Permissions of a Secret's or ConfigMap's files."),
+  optional: optional(z.boolean(), "Start even if the Secret or ConfigMap is missing."),
+  existing: optional(z.boolean(), "It is made outside the app, though its name looks like a typo of one inside."),
+}).check(oneOf(["claim", "secret", "configMap", "emptyDir", "hostPath"]));
+
+export const mounts = optional(z.record(absolutePath, mount), "Claims, Secrets, ConfigMaps and other volumes by path.");
+
+const size = z.string().regex(/^\d+(\.\d+)?([KMGTPE]i|[kMGTPE])$/, "must be a size such as 10Gi");
+const claim = fields({
+  size: size.describe("The size. A larger one grows the claims, if their class allows it."),
+  class: optional(z.string(), "The storage class. Default: the cluster's."),
+  name: optional(label, "Names the claims. Default: from the path. Set it to the old name when you move the path."),
+  accessMode: optional(z.enum(["ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany"]), "Default: ReadWriteOnce."),
+});
+
+export const storage = optional(
+  z.record(absolutePath, z.union([size, claim])),
+  "A claim for each replica, by path. It makes the Workload a StatefulSet, with `fsGroup` 65532 so that any user can write. Claims outlive `delete`.",
+);
+
+const supply = {
+  fromEnv: optional(filled, "An environment variable of the `kubectl app` command."),
+  fromFile: optional(filled, "A file, from the directory of the document that names it."),
+};
+const supplied = fields(supply).check(oneOf(["fromEnv", "fromFile"]));
+
+const secretKey = fields({
+  generate: optional(
+    z.union([positive.max(4096, "must be at most 4096"), z.literal("rsa")]),
+    "This many random letters and digits, or with `rsa` a private key in PEM. Made once, in the cluster.",
+  ),
+  ...supply,
+}).check(oneOf(["generate", "fromEnv", "fromFile"]));
+
+export const secrets = optional(
+  z.record(objectName, z.record(dataKey, secretKey)),
+  "Secrets by name and key, which any Workload of the app may use. Generated keys survive `apply`, `rollback` and `delete`. A changed value rolls the pods that use it.",
+);
+
+const login = fields({
+  server: optional(filled, "The registry's host. Default: that of `image`."),
+  username: z.union([text, supplied]).describe("The user, as text or from the environment or a file."),
+  password: supplied.describe("The password or token."),
+});
+
+export const registry = optional(
+  z.union([objectName, login]),
+  "A login to a private registry, or the name of a pull secret that exists.",
+);
+
+export const certificate = optional(
+  fields({
+    path: absolutePath.describe("The directory for tls.crt, tls.key and ca.crt."),
+    names: optional(
+      z.array(z.string().regex(/^(\*\.)?[\w.:-]+$/, "must be a host name or an IP address")),
+      "Host names and IP addresses, beside those of its Services and localhost.",
+    ),
+    subject: optional(
+      fields({
+        commonName: optional(filled.max(64, "must be at most 64 characters"), "Default: the Workload's name."),
+        organizations: optional(z.array(filled), "What Kubernetes reads as a client's groups."),
+      }),
+      "Who it is as a client.",
+    ),
+    days: optional(positive.max(3650, "must be at most 3650"), "Its lifetime. Default: 365."),
+    mode: optional(mode, "Permissions of the files. Default: 0644."),
+  }),
+  "A server and client certificate from the app's own CA. `apply` and `restart` renew it after two thirds of its life, and `status` warns from then on.",
+);
+
+export type FileSpec = z.output<typeof file>;
+export type MountSpec = z.output<typeof mount>;
+export type Supply = z.output<typeof supplied>;

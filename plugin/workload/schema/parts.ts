@@ -1,0 +1,68 @@
+import * as z from "zod";
+import { DNS_LABEL, DNS_LABEL_RULE } from "../../app/name.ts";
+import { DNS_NAME } from "../names.ts";
+
+/** An object with no fields but these. The message of an unknown one lists them, for a suggestion to be made. */
+export function fields<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+  const known = Object.keys(shape).join(" ");
+  return z.strictObject(shape, { error: (issue) => (issue.code === "unrecognized_keys" ? known : undefined) });
+}
+
+export function optional<Type extends z.ZodType>(type: Type, description: string): z.ZodOptional<Type> {
+  return type.optional().describe(description);
+}
+
+/** For `.check`: no more than one of these fields, and unless `orNone`, no fewer. */
+export function oneOf(names: string[], { orNone = false } = {}): z.core.$ZodCheck<Record<string, unknown>> {
+  return z.superRefine((value: Record<string, unknown>, context) => {
+    const given = names.filter((name) => value[name] !== undefined);
+    if (given.length > 1)
+      context.addIssue(`has both ${given.join(" and ")}; keep one (null removes one in an overlay)`);
+    if (given.length === 0 && !orNone) context.addIssue(`needs one of ${names.join(", ")}`);
+  });
+}
+
+/** Any scalar, which `asTyped` has by now turned back into what was typed. */
+export const text = z.string().meta({ type: ["string", "number", "boolean"] });
+export const words = z.array(text);
+export const filled = z.string().min(1, "must not be empty");
+export const count = z.int().min(0, "must not be negative");
+export const positive = z.int().min(1, "must be at least 1");
+
+export const label = z.string().regex(DNS_LABEL, `must be ${DNS_LABEL_RULE}`);
+export const objectName = z
+  .string()
+  .regex(DNS_NAME, 'must be lower-case letters, digits, "-" and ".", with a letter or digit at each end');
+export const dataKey = z.string().regex(/^(?!\.\.|\.$)[\w.-]{1,253}$/, 'must be letters, digits, "-", "_" and "."');
+export const absolutePath = z
+  .string()
+  .regex(/^(?!.*\/\.\.(\/|$))\/.*[^/].*$/, 'must be an absolute path below /, without ".."');
+
+const metadataKey = z
+  .string()
+  .regex(/^([a-z0-9.-]{1,253}\/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/, "must be a key such as example.com/team");
+export const annotations = z.record(metadataKey, text);
+export const labels = z.record(
+  metadataKey,
+  text.regex(/^([A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?)?$/, 'must be at most 63 letters, digits, "-", "_" and "."'),
+);
+
+const QUANTITY = "must be a quantity such as 500m, 128Mi or 2";
+export const quantity = z.union([
+  z.string().regex(/^(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?$/, QUANTITY),
+  z.number().min(0, QUANTITY),
+]);
+
+const OCTAL = "must be octal with a leading zero, such as 0644";
+// Read as decimals these are modes that nobody means: their zero was forgotten.
+const UNMEANT_MODES = [400, 440, 444, 500];
+export const mode = z.union([
+  count.max(0o777, OCTAL).refine((bits) => !UNMEANT_MODES.includes(bits), OCTAL),
+  z
+    .string()
+    .regex(/^0?[0-7]{3}$/, OCTAL)
+    .transform((digits) => Number.parseInt(digits, 8)),
+]);
+
+/** Kubernetes' own fields, which the API server checks. */
+export const raw = z.record(z.string(), z.unknown());

@@ -1,0 +1,107 @@
+import { isRecord, type Path } from "../../shared/json.ts";
+import { didYouMean } from "../suggest.ts";
+import { type Complaint, complaintsOf } from "./issues.ts";
+import { specSchema, workloadSchema } from "./schema/workload.ts";
+import { childOf, layerAt, type Source } from "./source.ts";
+import type { Workload } from "./workload.ts";
+
+/** A Workload with the fields that passed the schema, so that the other checks can run on those at once. */
+export interface Draft extends Workload {
+  source: Source;
+  /** The fields of its spec that were refused or misspelled. */
+  broken: Set<string>;
+  problems: string[];
+}
+
+/** Kubernetes' and Compose's words for fields of ours. */
+const SYNONYMS = new Map([
+  ["environment", "env"],
+  ["volumes", "mounts"],
+  ["volumeMounts", "mounts"],
+  ["ingress", "expose"],
+  ["initContainers", "init"],
+  ["containers", "sidecars"],
+  ["readinessProbe", "health"],
+  ["livenessProbe", "health"],
+  ["securityContext", "security"],
+  ["serviceAccountName", "serviceAccount"],
+  ["imagePullSecrets", "registry"],
+  ["nodeSelector", "pod.nodeSelector"],
+  ["tolerations", "pod.tolerations"],
+  ["affinity", "pod.affinity"],
+  ["imagePullPolicy", "container.imagePullPolicy"],
+  ["workingDir", "container.workingDir"],
+]);
+
+function shown(path: Path): string {
+  const steps = path[0] === "spec" && path.length > 1 ? path.slice(1) : path;
+  return steps.map((step, i) => (typeof step === "number" ? `[${step}]` : i ? `.${step}` : step)).join("");
+}
+
+/** "app.yaml:9:3: replicas in Workload web must not be negative". */
+export function problemAt(source: Source, path: Path, text: string): string {
+  return `${layerAt(source, path).locate(path)}: ${shown(path)} in Workload ${source.name} ${text}`;
+}
+
+function suggestion({ path, known = [] }: Complaint): string {
+  const field = String(path.at(-1));
+  if (path.length === 1 && Object.hasOwn(specSchema.shape, field)) return `; did you mean "spec.${field}"?`;
+  const synonym = SYNONYMS.get(field) ?? "";
+  return known.includes(synonym.replace(/\..*/, "")) ? `; did you mean "${synonym}"?` : didYouMean(field, known);
+}
+
+function describe(source: Source, complaint: Complaint): string {
+  const { path, text, known } = complaint;
+  if (!known) return problemAt(source, path, text);
+  const parent = path.length > 2 || path[0] === "metadata" ? `${shown(path.slice(0, -1))} of ` : "";
+  const mend = suggestion(complaint) || (known.length <= 12 ? `; it takes ${known.join(", ")}` : "");
+  return `${layerAt(source, path).locate(path)}: unknown field "${path.at(-1)}" in ${parent}Workload ${source.name}${mend}`;
+}
+
+/** The schema would drop this key without a word. */
+function prototypeKeys(value: unknown, path: Path = []): Complaint[] {
+  if (path.at(-1) === "__proto__") return [{ path, text: "has a name that cannot be used" }];
+  if (typeof value !== "object" || value === null) return [];
+  return Object.entries(value).flatMap(([key, item]) => prototypeKeys(item, [...path, key]));
+}
+
+function brokenFields(complaint: Complaint): string[] {
+  const { path, known } = complaint;
+  if (path[0] === "metadata") return [];
+  if (path.length === 1) return path[0] === "spec" ? Object.keys(specSchema.shape) : [String(path[0])];
+  const meant = path.length === 2 ? known?.filter((field) => suggestion(complaint).includes(`"${field}"`)) : [];
+  return [String(path[1]), ...(meant ?? [])];
+}
+
+/** A field less the entries that were refused, or nothing if that does not make it valid. */
+function salvage(field: string, value: unknown, complaints: Complaint[]): object {
+  const refused = complaints.filter(({ path }) => path[1] === field).map(({ path }) => path[2]);
+  const kept = isRecord(value) ? Object.entries(value).filter(([key]) => !refused.includes(key)) : undefined;
+  return specSchema.safeParse({ [field]: kept ? Object.fromEntries(kept) : value }).data ?? {};
+}
+
+export function validate(source: Source): Draft {
+  const { data, error } = workloadSchema.safeParse(source.value, { reportInput: true, jitless: true });
+  const complaints = [...prototypeKeys(source.value), ...(error?.issues ?? []).flatMap((issue) => complaintsOf(issue))];
+  const draft = {
+    name: source.name,
+    source,
+    broken: new Set(complaints.flatMap(brokenFields)),
+    problems: complaints.map((complaint) => describe(source, complaint)),
+  };
+  if (data) {
+    const { metadata, spec } = data;
+    const labels = { ...metadata.labels, ...spec?.labels };
+    const annotations = { ...metadata.annotations, ...spec?.annotations };
+    return { ...draft, namespace: metadata.namespace, spec: { ...spec, labels, annotations } };
+  }
+  const written = childOf(source.value, "spec");
+  const fields = Object.entries(isRecord(written) ? written : {});
+  return { ...draft, spec: Object.assign({}, ...fields.map(([field, value]) => salvage(field, value, complaints))) };
+}
+
+/** Records a problem at a path in the spec, unless it may only follow from one in a field that it `restsOn`. */
+export function report(draft: Draft, path: Path, text: string, restsOn: string[] = []): void {
+  if (restsOn.some((field) => draft.broken.has(field))) return;
+  draft.problems.push(problemAt(draft.source, ["spec", ...path], text));
+}
