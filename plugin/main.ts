@@ -20,7 +20,14 @@ async function main(): Promise<number> {
   // Other commands run to their end when the reader leaves, so that `apply | head` never stops half way.
   if (args.follow || args.watch) process.stdout.on("error", () => process.exit(0));
   const { run } = await command.load();
-  return run(args as never, processSession(args));
+  let warned = false;
+  const session = processSession(args, () => {
+    warned = true;
+  });
+  const code = await run(args as never, session);
+  if (warned && args.warningsAsErrors)
+    throw new Failure("the API server sent a warning, and --warnings-as-errors is set");
+  return code;
 }
 
 /** Prints a failure, and returns its exit code. */

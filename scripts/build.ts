@@ -1,28 +1,5 @@
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { brotliCompressSync, constants } from "node:zlib";
-import { type BuildOptions, build } from "esbuild";
-import { writeDeclarations } from "./declarations.ts";
-import { licenceNotices } from "./notices.ts";
-
-const bundled = new Set<string>();
-
-async function bundle(options: BuildOptions): Promise<void> {
-  const { metafile } = await build({
-    bundle: true,
-    platform: "node",
-    target: "node20.19",
-    format: "esm",
-    outdir: "dist",
-    minify: true,
-    alias: { "whatwg-url": "node:url" },
-    banner: {
-      js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
-    },
-    ...options,
-    metafile: true,
-  });
-  for (const { inputs } of Object.values(metafile.outputs)) for (const input of Object.keys(inputs)) bundled.add(input);
-}
+await bundle({ entryPoints: { index: "shared/index.ts" }, minify: false, banner: {} });
+writeDeclarations("shared/index.ts", "dist/types");
 
 rmSync("dist", { recursive: true, force: true });
 // Split, so that a command loads only what it uses.
@@ -31,6 +8,7 @@ await bundle({
   splitting: true,
   chunkNames: "chunks/[name]-[hash]",
 });
+<<<<<<< HEAD
 if (existsSync("shared/index.ts")) {
   await bundle({ entryPoints: { index: "shared/index.ts" }, minify: false, banner: {} });
   writeDeclarations("shared/index.ts", "dist/types");

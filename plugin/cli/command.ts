@@ -14,6 +14,7 @@ export interface Flag {
 
 export interface GlobalArgs extends ConnectionFlags {
   namespace?: string;
+  warningsAsErrors?: boolean;
 }
 
 /** The words of a command line that are not flags, in the order of `Command.usage`. */

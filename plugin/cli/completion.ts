@@ -37,7 +37,7 @@ function valueOffer(field: string, flag: Flag | undefined, line: Line, env: Node
 }
 
 function flagOffer(command: Command | undefined): Offer {
-  return Object.entries<Flag>({ ...command?.flags, ...GLOBAL_FLAGS }).flatMap(([field, flag]) =>
+  return Object.entries({ ...command?.flags, ...GLOBAL_FLAGS }).flatMap(([field, flag]) =>
     [usualSpelling(field, flag), ...(flag.short ? [`-${flag.short}`] : [])].map((word) => `${word}\t${flag.describe}`),
   );
 }

@@ -15,7 +15,7 @@ function abortOnSignal(): AbortSignal {
 }
 
 /** The session of this process: its streams, its environment, its signals. */
-export function processSession(flags: GlobalArgs): Session {
+export function processSession(flags: GlobalArgs, onServerWarning: () => void): Session {
   const { env } = process;
   const stderr = createOutput(process.stderr, env);
   const warned = new Set<string>();
@@ -27,6 +27,14 @@ export function processSession(flags: GlobalArgs): Session {
     warned.add(text);
   }
 
+  async function connect(): Promise<Cluster> {
+    const { openCluster } = await import("../cluster.ts");
+    return openCluster(flags, env, (text) => {
+      warn(text);
+      onServerWarning();
+    });
+  }
+
   return {
     // Opening stdin takes time, and most commands never read it.
     get stdin(): NodeJS.ReadStream {
@@ -36,7 +44,7 @@ export function processSession(flags: GlobalArgs): Session {
     stderr,
     env,
     warn,
-    cluster: () => (cluster ??= import("../cluster.ts").then(({ openCluster }) => openCluster(flags, env, warn))),
+    cluster: () => (cluster ??= connect()),
     interruption: () => (interruption ??= abortOnSignal()),
   };
 }

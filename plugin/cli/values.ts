@@ -5,7 +5,8 @@ import type { Flag } from "./command.ts";
 
 const TRUE = /^(1|t|T|true|True|TRUE)$/;
 const FALSE = /^(0|f|F|false|False|FALSE)$/;
-/** Node's timers fire at once when asked to wait any longer. Lifetimes are compared, never waited for in one go. */
+const NAMESPACE = /^([a-z\d]([a-z\d-]{0,61}[a-z\d])?)?$/;
+/** Node's timers fire at once when asked to wait any longer. */
 const LONGEST_TIMEOUT = 2 ** 31 - 1;
 
 function refuse(name: string, text: string, expected: string, candidates: readonly string[] = []): never {
@@ -27,8 +28,11 @@ export function booleanOf(name: string, text: string, choices: readonly string[]
 export function flagValue(name: string, text: string, { type, choices }: Flag): string | number | boolean {
   if (type === "boolean") return booleanOf(name, text, choices);
   if (choices && !choices.includes(text)) refuse(name, text, oneOf(choices), choices);
+  if (name === "--namespace" && !NAMESPACE.test(text))
+    refuse(name, text, "a name of lower-case letters, digits and dashes");
   if (type === "integer") return /^\+?\d{1,15}$/.test(text) ? Number(text) : refuse(name, text, "a whole number");
   if (type !== "duration") return text;
-  const duration = parseDuration(text) ?? refuse(name, text, "a duration with a unit, such as 90s, 5m or 1h30m");
+  const withUnit = name === "--request-timeout" && /^\d+$/.test(text) ? `${text}s` : text;
+  const duration = parseDuration(withUnit) ?? refuse(name, text, "a duration with a unit, such as 90s, 5m or 1h30m");
   return name.endsWith("timeout") ? Math.min(duration, LONGEST_TIMEOUT) : duration;
 }
