@@ -1,5 +1,28 @@
-await bundle({ entryPoints: { index: "shared/index.ts" }, minify: false, banner: {} });
-writeDeclarations("shared/index.ts", "dist/types");
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { brotliCompressSync, constants } from "node:zlib";
+import { type BuildOptions, build } from "esbuild";
+import { writeDeclarations } from "./declarations.ts";
+import { licenceNotices } from "./notices.ts";
+
+const bundled = new Set<string>();
+
+async function bundle(options: BuildOptions): Promise<void> {
+  const { metafile } = await build({
+    bundle: true,
+    platform: "node",
+    target: "node20.19",
+    format: "esm",
+    outdir: "dist",
+    minify: true,
+    alias: { "whatwg-url": "node:url" },
+    banner: {
+      js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
+    },
+    ...options,
+    metafile: true,
+  });
+  for (const { inputs } of Object.values(metafile.outputs)) for (const input of Object.keys(inputs)) bundled.add(input);
+}
 
 rmSync("dist", { recursive: true, force: true });
 // Split, so that a command loads only what it uses.
@@ -8,11 +31,8 @@ await bundle({
   splitting: true,
   chunkNames: "chunks/[name]-[hash]",
 });
-<<<<<<< HEAD
-if (existsSync("shared/index.ts")) {
-  await bundle({ entryPoints: { index: "shared/index.ts" }, minify: false, banner: {} });
-  writeDeclarations("shared/index.ts", "dist/types");
-}
+await bundle({ entryPoints: { index: "shared/index.ts" }, minify: false, banner: {} });
+writeDeclarations("shared/index.ts", "dist/types");
 // One file, because `webhook install` carries it in a ConfigMap. The top quality would add seconds to each build.
 await bundle({ entryPoints: { "kubectl-app-webhook": "webhook/main.ts" } });
 const params = { [constants.BROTLI_PARAM_QUALITY]: 9 };
