@@ -2,6 +2,7 @@ import { applyDefaults, type Defaulted } from "../../shared/defaults/apply-defau
 import type { Decision } from "../../shared/defaults/decision.ts";
 import { accountOf } from "../../shared/defaults/pod.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
+import { sentence } from "../audit/finding.ts";
 import { contextsOfInput, type DefaultsArgs } from "../context/contexts.ts";
 import type { Place } from "../context/surroundings.ts";
 import type { Session } from "../session.ts";
@@ -16,9 +17,7 @@ function replaced(node: unknown, [key, ...rest]: readonly string[], value: unkno
 }
 
 function warningsOf({ pod, decisions }: Defaulted<PodTemplate>, { accounts, hasAllAccounts }: Place): string[] {
-  const warnings = decisions
-    .filter(({ warning }) => warning)
-    .map(({ container, reason }) => (container ? `container ${container}: ${reason}` : reason));
+  const warnings = decisions.filter(({ warning }) => warning).map(sentence);
   const account = accountOf(pod.spec);
   const startsList = ({ rule, path }: Decision): boolean => rule === "pull-secrets" && path.at(-1) === 0;
   if (!hasAllAccounts && !accounts.has(account) && decisions.some(startsList)) {

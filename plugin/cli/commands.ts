@@ -1,4 +1,5 @@
 import type { Command } from "./command.ts";
+import { DEFAULTS_COMMANDS } from "./defaults-commands.ts";
 import { VERSION_COMMAND } from "./version-command.ts";
 import { WORKLOAD_COMMANDS } from "./workload-commands.ts";
 
@@ -10,6 +11,7 @@ export const COMMANDS: readonly Command[] = [
   ...WORKLOAD_COMMANDS,
 
   // Defaults
+  ...DEFAULTS_COMMANDS,
 
   // The webhook
 

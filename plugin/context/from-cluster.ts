@@ -42,6 +42,12 @@ async function readPolicies(client: Client, into: Surroundings, session: Session
   }
 }
 
+async function getNamespace(client: Client, name: string, into: Surroundings): Promise<KubeObject | undefined> {
+  const namespace = await client.get(pathOf(NAMESPACES, undefined, name));
+  into.place(name).isMissing = !namespace;
+  return namespace;
+}
+
 async function readNamespace(
   client: Client,
   name: string | undefined,
@@ -54,7 +60,7 @@ async function readNamespace(
       .list(pathOf(resource, name))
       .catch(unlessForbidden(session, `the ${resource.kind}s of ${where}`, consequence));
   const [namespaces, accounts, limitRanges] = await Promise.all([
-    (name ? client.get(pathOf(NAMESPACES, undefined, name)) : client.list(pathOf(NAMESPACES))).catch(
+    (name ? getNamespace(client, name, into) : client.list(pathOf(NAMESPACES))).catch(
       unlessForbidden(session, where, "policies and Pod Security levels that go by namespace labels are not seen"),
     ),
     list(SERVICE_ACCOUNTS, "each account is taken to exist, with no pull secrets"),

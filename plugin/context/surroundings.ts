@@ -13,6 +13,8 @@ import type { Policy } from "../../shared/policy/policy.ts";
 /** What is known of one namespace. */
 export interface Place {
   namespace?: Namespace;
+  /** Whether the cluster says that there is no such namespace. */
+  isMissing?: boolean;
   accounts: Map<string, ServiceAccount>;
   /** Whether an account that is not in `accounts` does not exist. */
   hasAllAccounts: boolean;

@@ -22,6 +22,10 @@ export interface Settings {
 const ENFORCE = "pod-security.kubernetes.io/enforce";
 const MIRROR = "kubernetes.io/config.mirror";
 
+export function enforcesRestricted({ namespace }: Context): boolean {
+  return namespace?.metadata?.labels?.[ENFORCE] === "restricted";
+}
+
 export function policiesFor(pod: Pick<Pod, "metadata">, { policies = [], namespace }: Context): Policy[] {
   return matchingPolicies(policies, namespace?.metadata?.labels, pod.metadata?.labels);
 }
@@ -55,7 +59,7 @@ function chooseProfile(pod: Draft, merged: Merged, context: Context): Pick<Setti
   if (chosen !== "auto") {
     return { profile: chosen, byProfile: { reason: `profile ${chosen}${own ? ", which the pod picks" : ""}`, policy } };
   }
-  return context.namespace?.metadata?.labels?.[ENFORCE] === "restricted"
+  return enforcesRestricted(context)
     ? { profile: "restricted", byProfile: { reason: "profile restricted, which the namespace enforces", policy } }
     : { profile: "baseline", byProfile: { reason: "profile baseline", policy } };
 }

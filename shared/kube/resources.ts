@@ -29,6 +29,13 @@ export const STATEFUL_SETS = namespaced("apps/v1", "StatefulSet", "statefulsets"
 export const DAEMON_SETS = namespaced("apps/v1", "DaemonSet", "daemonsets");
 export const JOBS = namespaced("batch/v1", "Job", "jobs");
 export const CRON_JOBS = namespaced("batch/v1", "CronJob", "cronjobs");
+export const REPLICATION_CONTROLLERS = namespaced("v1", "ReplicationController", "replicationcontrollers");
+export const ROLE_BINDINGS = namespaced("rbac.authorization.k8s.io/v1", "RoleBinding", "rolebindings");
+export const CLUSTER_ROLE_BINDINGS = clusterWide(
+  "rbac.authorization.k8s.io/v1",
+  "ClusterRoleBinding",
+  "clusterrolebindings",
+);
 export const CRDS = clusterWide("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions");
 export const MUTATING_WEBHOOKS = clusterWide(
   "admissionregistration.k8s.io/v1",

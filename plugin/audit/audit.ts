@@ -1,0 +1,53 @@
+import pLimit from "p-limit";
+import { pathOf, type Resource } from "../../shared/kube/resources.ts";
+import { NEVER_SERVED } from "../../shared/system/names.ts";
+import { templateOf } from "../app/templates.ts";
+import type { Cluster } from "../cluster.ts";
+import { type DefaultsArgs, readContexts } from "../context/contexts.ts";
+import type { Scope } from "../context/from-cluster.ts";
+import { Failure } from "../errors.ts";
+import type { Session } from "../session.ts";
+import type { WorkloadReport } from "./finding.ts";
+import { reportOn } from "./findings.ts";
+import { clusterLookups } from "./lookups.ts";
+import { isMadeByWorkload, WORKLOAD_RESOURCES } from "./workloads.ts";
+
+function sortKey({ namespace, kind, name }: WorkloadReport): string {
+  return `${namespace} ${kind} ${name}`;
+}
+
+/** A report on each workload in the scope. Objects come a page at a time and are not kept. */
+export async function audit(
+  { client, namespace: current }: Cluster,
+  scope: Scope,
+  args: Omit<DefaultsArgs, "fromCluster">,
+  session: Session,
+): Promise<WorkloadReport[]> {
+  const contexts = await readContexts(
+    { scope, input: [], namespace: current },
+    { ...args, fromCluster: true },
+    session,
+  );
+  for (const name of scope === "all" ? [] : scope) {
+    if (contexts.surroundings.place(name).isMissing) throw new Failure(`there is no namespace ${name}`);
+  }
+  const lookups = clusterLookups(client, session, { spansAll: scope === "all" });
+  const reports: WorkloadReport[] = [];
+
+  async function read(resource: Resource, namespace?: string): Promise<void> {
+    for await (const { items } of client.pages(pathOf(resource, namespace))) {
+      for (const object of items) {
+        if (!namespace && NEVER_SERVED.includes(object.metadata.namespace ?? "")) continue;
+        if (templateOf(object) && !isMadeByWorkload(object))
+          reports.push(await reportOn(object, contexts.of(object), lookups));
+      }
+    }
+  }
+
+  const limit = pLimit(16);
+  const namespaces = scope === "all" ? [undefined] : scope;
+  await Promise.all(
+    namespaces.flatMap((namespace) => WORKLOAD_RESOURCES.map((resource) => limit(read, resource, namespace))),
+  );
+  return reports.sort((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1));
+}

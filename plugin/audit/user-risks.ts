@@ -1,0 +1,75 @@
+import type { V1Container, V1PodSpec, V1Volume } from "@kubernetes/client-node";
+import type { Defaulted } from "../../shared/defaults/apply-defaults.ts";
+import type { Decision } from "../../shared/defaults/decision.ts";
+import { containersOf, isSet, items, type Pod } from "../../shared/defaults/pod.ts";
+import { findVolume } from "../../shared/defaults/volumes.ts";
+import type { Finding } from "./finding.ts";
+
+interface Files {
+  items?: { mode?: number }[];
+}
+
+const DEFAULT_MODE = 0o644;
+const OTHERS_READ = 0o004;
+
+/** The kubelet writes these files as root. A token is the exception: it goes to the pod's user. */
+function rootOnlyMode({ secret, configMap, downwardAPI, projected }: V1Volume): number | undefined {
+  const source = secret ?? configMap ?? downwardAPI ?? projected;
+  const groups: (Files | undefined)[] = projected
+    ? items(projected.sources).map((part) => part.secret ?? part.configMap ?? part.downwardAPI)
+    : [source as Files | undefined];
+  return groups
+    .flatMap((group) => (group ? (items(group.items).length > 0 ? items(group.items) : [{}]) : []))
+    .map(({ mode }: { mode?: number }) => mode ?? source?.defaultMode ?? DEFAULT_MODE)
+    .find((mode) => (Number(mode) & OTHERS_READ) === 0);
+}
+
+function rootOnlyFiles({ volumeMounts }: V1Container, spec: V1PodSpec, id: unknown): string[] {
+  return items(volumeMounts).flatMap(({ name, mountPath }) => {
+    const volume = findVolume(spec, name);
+    if (volume?.hostPath)
+      return `volume ${name} is the node's ${volume.hostPath.path}, which may be closed to UID ${id}`;
+    const mode = volume && !isSet(spec.securityContext?.fsGroup) ? rootOnlyMode(volume) : undefined;
+    if (mode === undefined) return [];
+    return `volume ${name} has files of mode 0${mode.toString(8)} at ${mountPath}, which only root can read; set fsGroup: ${id}`;
+  });
+}
+
+function risksOf(container: V1Container, spec: V1PodSpec, decisions: Decision[]): [rule: string, reason: string][] {
+  const at = (field: string): Decision | undefined => decisions.find(({ path }) => path.at(-1) === field);
+  const risks: [string, string][] = [];
+  const id = at("runAsUser");
+  if (id?.action === "add") {
+    const port = items(container.ports).find(({ containerPort }) => containerPort < 1024)?.containerPort;
+    const hint = port ? ` (it listens on port ${port})` : "";
+    risks.push([
+      "may-need-root",
+      `image ${container.image} will run as UID ${id.value} and may need root${hint}; try it, then set runAsUser`,
+    ]);
+    for (const reason of rootOnlyFiles(container, spec, id.value)) risks.push(["root-only-file", reason]);
+  } else if (id?.warning) {
+    risks.push(["claim-owner", id.reason]);
+  } else if (id?.policy && at("runAsNonRoot")?.action === "add") {
+    risks.push([
+      "may-need-root",
+      `image ${container.image} will not start if its user is root or a name; set runAsUser`,
+    ]);
+  }
+  if (at("readOnlyRootFilesystem")?.action === "add") {
+    risks.push([
+      "read-only-root",
+      `image ${container.image} may write outside /tmp and its volumes; mount an emptyDir there`,
+    ]);
+  }
+  return risks;
+}
+
+/** What can go wrong under `restricted` and `hardened`. Images are not pulled, so what they need is not known. */
+export function userRisks({ pod, decisions }: Defaulted<Pod>): Finding[] {
+  return containersOf(pod.spec).flatMap((container) => {
+    const own = decisions.filter((decision) => decision.container === container.name);
+    return risksOf(container, pod.spec, own).map(
+      ([rule, reason]): Finding => ({ type: "risk", rule, container: container.name, reason }),
+    );
+  });
+}

@@ -1,0 +1,24 @@
+import { audit } from "../audit/audit.ts";
+import { auditDetails, auditTable, auditTotals, totalsOf } from "../audit/text.ts";
+import type { Session } from "../session.ts";
+
+export interface AuditArgs {
+  allNamespaces: boolean;
+  policy: string[];
+  profile?: string;
+  check: boolean;
+  output?: string;
+}
+
+export async function run(args: AuditArgs, session: Session): Promise<number> {
+  const cluster = await session.cluster();
+  const { allNamespaces } = args;
+  const workloads = await audit(cluster, allNamespaces ? "all" : [cluster.namespace], args, session);
+  const summary = totalsOf(workloads);
+  if (args.output) session.stdout.json({ workloads, summary });
+  else {
+    const overview = workloads.length > 0 ? [auditTable(workloads, allNamespaces)] : [];
+    session.stdout.line([...overview, ...auditDetails(workloads, allNamespaces), auditTotals(workloads)].join("\n\n"));
+  }
+  return args.check && summary.atRisk > 0 ? 1 : 0;
+}

@@ -1,0 +1,63 @@
+import { groupKind, type KubeObject } from "../../shared/kube/objects.ts";
+import { replaceImages } from "../app/images.ts";
+import type { AppArgs } from "../app/load.ts";
+import { readObjects } from "../app/read.ts";
+import { templateOf } from "../app/templates.ts";
+import type { WorkloadReport } from "../audit/finding.ts";
+import { reportOn } from "../audit/findings.ts";
+import { clusterLookups } from "../audit/lookups.ts";
+import { explanation, totalsOf } from "../audit/text.ts";
+import { getWorkload, parseReference } from "../audit/workloads.ts";
+import type { GlobalArgs, Positionals } from "../cli/command.ts";
+import { contextsOfInput, type DefaultsArgs } from "../context/contexts.ts";
+import { InputError } from "../errors.ts";
+import type { Session } from "../session.ts";
+
+export interface ExplainArgs extends GlobalArgs, Positionals, AppArgs, DefaultsArgs {
+  output?: string;
+}
+
+async function objectsOf(
+  args: ExplainArgs,
+  session: Session,
+): Promise<{ objects: KubeObject[]; namespace: string; fromCluster: boolean }> {
+  const { positionals, fromCluster } = args;
+  if (args.filename.length > 0 || args.kustomize !== undefined) {
+    const [name, extra] = positionals;
+    if (extra !== undefined || name?.includes("/"))
+      throw new InputError("explain takes either KIND/NAME or -f, not both");
+    const namespace = fromCluster ? (await session.cluster()).namespace : (args.namespace ?? "default");
+    const { objects } = await readObjects(args, { name, namespace, anyName: true }, session);
+    return { objects: replaceImages(objects, args.image), namespace, fromCluster };
+  }
+  if (positionals.length === 0) throw new InputError("name a workload, such as deployment/web, or a file with -f");
+  if (args.set.length + args.image.length > 0)
+    throw new InputError("--set and --image change what -f reads, and there is no -f");
+  // As in kubectl, `deployment web` is `deployment/web`.
+  const [first, ...rest] = positionals;
+  const references = (
+    first?.includes("/") || rest.length === 0 ? positionals : rest.map((name) => `${first}/${name}`)
+  ).map(parseReference);
+  const { client, namespace } = await session.cluster();
+  const objects = await Promise.all(references.map((reference) => getWorkload(client, namespace, reference)));
+  return { objects, namespace, fromCluster: true };
+}
+
+export async function run(args: ExplainArgs, session: Session): Promise<number> {
+  const { objects, namespace, fromCluster } = await objectsOf(args, session);
+  const contexts = await contextsOfInput(objects, namespace, { ...args, fromCluster }, session);
+  const input = objects
+    .filter((object) => groupKind(object) === "Secret")
+    .map(({ metadata }) => `${metadata.namespace ?? namespace}/${metadata.name}`);
+  const lookups = fromCluster ? clusterLookups((await session.cluster()).client, session, { input }) : undefined;
+  const workloads: WorkloadReport[] = await Promise.all(
+    objects.filter(templateOf).map((object) => reportOn(object, contexts.of(object), lookups)),
+  );
+  const withNamespace = workloads.some((report) => report.namespace !== namespace);
+  if (args.output) session.stdout.json({ workloads, summary: totalsOf(workloads) });
+  else
+    session.stdout.line(
+      workloads.map((report) => explanation(report, withNamespace)).join("\n\n") || "The input has no pod templates.",
+    );
+  return 0;
+}
