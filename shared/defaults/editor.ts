@@ -54,7 +54,7 @@ export class Editor<Root extends object> {
 
   /** The deepest parent that exists on the path, made writable, and the index of its key in the path. */
   private descend(path: Path): [Node | undefined, number] {
-    this.root = this.own(this.root as Node) as Root;
+    this.root = this.own(this.root as Node, false) as Root;
     let node = this.root as Node;
     let depth = 0;
     for (; depth < path.length - 1; depth++) {
@@ -62,17 +62,17 @@ export class Editor<Root extends object> {
       const child = node[key];
       if (child === undefined || child === null) break;
       if (!holds(child, path[depth + 1] as string | number)) return [undefined, depth];
-      const writable = this.own(child);
+      const writable = this.own(child, this.owned.get(node) === true);
       node[key] = writable;
       node = writable;
     }
     return [node, depth];
   }
 
-  private own(node: Node): Node {
+  private own(node: Node, isCarried: boolean): Node {
     if (this.owned.has(node)) return node;
     const copy = Array.isArray(node) ? (node.slice() as unknown as Node) : { ...node };
-    this.owned.set(copy, false);
+    this.owned.set(copy, isCarried);
     return copy;
   }
 }
