@@ -1,3 +1,4 @@
+import { loadKubeconfig } from "../../shared/kube/credentials/kubeconfig.ts";
 import { NAMESPACES, pathOf } from "../../shared/kube/resources.ts";
 import { openCluster } from "../cluster.ts";
 import type { GlobalArgs } from "./command.ts";
@@ -6,7 +7,8 @@ export type NameKind = "app" | "namespace" | "context" | "cluster" | "user";
 
 /** What exists of a kind, for completion. */
 export async function namesOf(kind: NameKind, flags: GlobalArgs, env: NodeJS.ProcessEnv): Promise<string[]> {
-  if (kind !== "namespace") return [];
+  if (kind === "app") return [];
+  if (kind !== "namespace") return [...loadKubeconfig(flags.kubeconfig, env)[kind].keys()];
   const cluster = await openCluster(flags, env, () => {});
   return (await cluster.client.list(pathOf(NAMESPACES))).flatMap(({ metadata }) => metadata.name ?? []);
 }

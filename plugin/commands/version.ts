@@ -1,5 +1,6 @@
 import { messageOf } from "../../shared/kube/errors.ts";
 import { DEPLOYMENTS, pathOf } from "../../shared/kube/resources.ts";
+import { SYSTEM_NAME, SYSTEM_NAMESPACE } from "../../shared/system/names.ts";
 import { VERSION } from "../../shared/version.ts";
 import { table } from "../report/table.ts";
 import type { Session } from "../session.ts";
@@ -22,7 +23,7 @@ async function clusterVersions(session: Session): Promise<Partial<Versions>> {
   try {
     const { client } = await session.cluster();
     versions.cluster = (await client.request<{ gitVersion: string }>({ ...options, path: "/version" })).gitVersion;
-    const webhook = await client.get(pathOf(DEPLOYMENTS, "kubectl-app-system", "kubectl-app"), options);
+    const webhook = await client.get(pathOf(DEPLOYMENTS, SYSTEM_NAMESPACE, SYSTEM_NAME), options);
     versions.webhook = webhook ? webhook.metadata.labels?.["app.kubernetes.io/version"] : null;
   } catch (error) {
     session.warn(`the ${versions.cluster ? "webhook" : "cluster"}'s version is unknown: ${messageOf(error)}`);

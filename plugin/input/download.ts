@@ -1,25 +1,52 @@
+import http, { type IncomingMessage } from "node:http";
+import https from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
+import { createAgent } from "../../shared/kube/credentials/agent.ts";
+import { proxyFor } from "../../shared/kube/credentials/proxy.ts";
 import { messageOf } from "../../shared/kube/errors.ts";
+import { VERSION } from "../../shared/version.ts";
 import { InputError } from "../errors.ts";
 import { readBytes } from "./bytes.ts";
 
-export async function download(address: string, _env: NodeJS.ProcessEnv): Promise<{ file: string; bytes: Buffer }> {
+const ATTEMPTS = 3;
+const MOST_REDIRECTS = 10;
+const PATIENCE = 60_000;
+
+/** A user and password in the URL go to that URL alone, never to one that it redirects to. */
+async function get(url: URL, env: NodeJS.ProcessEnv, signal: AbortSignal, redirects = 0): Promise<IncomingMessage> {
+  const agent = await createAgent(url, {}, proxyFor(url, env));
+  const options = { agent, signal, headers: { "user-agent": `kubectl-app/${VERSION}` } };
+  const response = await new Promise<IncomingMessage>((resolve, reject) => {
+    (url.protocol === "https:" ? https : http).get(url, options, resolve).on("error", reject);
+  });
+  const { statusCode = 0, headers } = response;
+  if (statusCode < 300 || statusCode >= 400 || !headers.location || redirects === MOST_REDIRECTS) return response;
+  response.destroy();
+  return get(new URL(headers.location, url), env, signal, redirects + 1);
+}
+
+/** Fetches as kubectl does: through the environment's proxy, following redirects, and again if the server fails. */
+export async function download(address: string, env: NodeJS.ProcessEnv): Promise<{ file: string; bytes: Buffer }> {
   if (!URL.canParse(address)) throw new InputError("-f starts like a URL, and is not a valid one");
   const url = new URL(address);
   // The user and the query may hold a token.
   const file = url.origin + url.pathname;
+  const signal = AbortSignal.timeout(PATIENCE);
   for (let attempt = 1; ; attempt++) {
     let reason: string;
+    let status = 500;
     try {
-      const response = await fetch(url, { signal: AbortSignal.timeout(60_000) });
-      if (response.ok && response.body) return { file, bytes: await readBytes(response.body, file) };
-      reason = `the server answered ${response.status}`;
-      if (response.status < 500) throw new InputError(`${file} cannot be read: ${reason}`);
+      const response = await get(url, env, signal);
+      if (response.statusCode === 200) return { file, bytes: await readBytes(response, file) };
+      response.destroy();
+      status = response.statusCode ?? status;
+      reason = `the server answered ${status}`;
     } catch (error) {
       if (error instanceof InputError) throw error;
-      reason = messageOf((error as Error).cause ?? error);
+      reason = signal.aborted ? "it took more than a minute" : messageOf(error);
     }
-    if (attempt === 3) throw new InputError(`${file} cannot be read: ${reason}`);
-    await sleep(500);
+    if (status < 500 || attempt === ATTEMPTS || signal.aborted)
+      throw new InputError(`${file} cannot be read: ${reason}`);
+    await sleep(250 * attempt);
   }
 }

@@ -15,7 +15,7 @@ type Fields = Record<string, unknown>;
 const OWN_GROUP = "kubectl-app.dev";
 const OWN_KINDS = ["Workload", "WorkloadDefaults"];
 const COMMON_KINDS = (
-  "ConfigMap CronJob DaemonSet Deployment HorizontalPodAutoscaler Ingress Job Namespace NetworkPolicy Pod " +
+  "ConfigMap CronJob DaemonSet Deployment HorizontalPodAutoscaler Ingress Job List Namespace NetworkPolicy Pod " +
   "PersistentVolumeClaim PodDisruptionBudget ReplicaSet Role RoleBinding ClusterRole ClusterRoleBinding " +
   "Secret Service ServiceAccount StatefulSet"
 ).split(" ");
@@ -41,8 +41,12 @@ function typeProblems(fields: Fields): Problem[] {
     return [[["apiVersion"], `a ${kind} has apiVersion ${OWN_GROUP}/v1`]];
   }
   const miscased = COMMON_KINDS.some((known) => known !== kind && known.toLowerCase() === kind.toLowerCase());
-  if (group === OWN_GROUP ? OWN_KINDS.includes(kind) : !builtIn || (/^[A-Z]/.test(kind) && !miscased)) return [];
-  const suggestion = didYouMean(kind, group === OWN_GROUP ? OWN_KINDS : [...COMMON_KINDS, ...OWN_KINDS]);
+  const plausible = builtIn ? /^[A-Z][A-Za-z\d]*$/.test(kind) && !miscased : /^[a-z][a-z\d-]*$/i.test(kind);
+  if (group === OWN_GROUP ? OWN_KINDS.includes(kind) : plausible) return [];
+  const suggestion = didYouMean(
+    kind.normalize("NFKC"),
+    group === OWN_GROUP ? OWN_KINDS : [...COMMON_KINDS, ...OWN_KINDS],
+  );
   return [[["kind"], `unknown kind "${kind}" in ${apiVersion}${suggestion}`]];
 }
 

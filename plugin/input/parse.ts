@@ -4,6 +4,7 @@ import type { Document } from "./document.ts";
 import { type Budget, charge, fullBudget } from "./limits.ts";
 import { jsonOf, nearest } from "./node.ts";
 import { objectsIn } from "./objects.ts";
+import { ordinaryValue } from "./ordinary.ts";
 import { position, type Source, wholeFile } from "./source.ts";
 import { splitDocuments } from "./split.ts";
 import { type Trees, treesOf } from "./tree.ts";
@@ -23,7 +24,7 @@ export interface Reading {
 /** Of a file's errors, and of its warnings. */
 const MOST_SHOWN = 20;
 
-/** Most documents are never asked for a position, so their trees are not kept but built again on demand. */
+/** Most documents are never asked for a position, so their trees are built on demand. */
 function locator(part: Source, index: number): Pick<Document, "locate" | "sourceText"> {
   let trees: Trees | undefined;
   function find(path: Path): ReturnType<typeof nearest> & { source: Source } {
@@ -56,7 +57,7 @@ export function parseDocuments(text: string, origin: Origin, reading: Reading = 
 
   function add(value: unknown, { locate, sourceText }: ReturnType<typeof locator>): void {
     const found = objectsIn(value, [], (path, problem) => {
-      if (problems.push(`${locate(path)}: ${problem}`) >= MOST_SHOWN) throw new InputError();
+      if (problems.push(`${locate(path)}: ${problem}`) >= MOST_SHOWN) throw new InputError("(there may be more)");
     });
     for (const { object, path: base } of found) {
       documents.push({
@@ -70,11 +71,12 @@ export function parseDocuments(text: string, origin: Origin, reading: Reading = 
 
   for (const part of splitDocuments(whole)) {
     try {
-      const { roots } = treesOf(part, reading.budget, warn);
-      for (const [index, root] of roots.entries()) add(jsonOf(root), locator(part, index));
+      const ordinary = ordinaryValue(part.text);
+      const values = ordinary === undefined ? treesOf(part, reading.budget, warn).roots.map(jsonOf) : [ordinary];
+      for (const [index, value] of values.entries()) add(value, locator(part, index));
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      if (error.message) problems.push(error.message);
+      problems.push(error.message);
       break;
     }
   }

@@ -1,5 +1,8 @@
 export type Scalar = string | number | bigint | boolean | null;
 
+/** The pattern of text that needs no quotes in block style: it starts with no indicator and holds nothing that ends it. */
+export const PLAIN_TEXT = '(?:[\\w/$(+.]|--?\\w)[!-9;-~]*(?:(?::(?=[!-~])| +(?=[!"$-~]))[!-9;-~]*)*';
+
 const WORDS = new Map<string, Scalar>([
   ...spellings("y Y yes Yes YES true True TRUE on On ON", true),
   ...spellings("n N no No NO false False FALSE off Off OFF", false),
@@ -26,6 +29,8 @@ function integerOf(text: string): number | bigint | undefined {
 }
 
 function numberOf(text: string): number | bigint | undefined {
+  if (/^[1-9]\d{0,14}$/.test(text)) return Number(text);
+  if (/[^-+.\da-fox_]/i.test(text)) return undefined;
   if (text.startsWith(".") && !FRACTION.test(text)) return undefined;
   const digits = text.replaceAll("_", "");
   return integerOf(digits) ?? (FLOAT.test(digits) && Number.isFinite(Number(digits)) ? Number(digits) : undefined);

@@ -1,9 +1,8 @@
-import { plainValue } from "../input/scalars.ts";
+import { PLAIN_TEXT, plainValue } from "../input/scalars.ts";
 
-// Written here because js-yaml's dump takes eight times as long, which is most of the time of a large `render`.
+// Written here because js-yaml's dump takes four times as long, a third of a large `render`.
 
-/** Starts with no indicator, and holds nothing that ends a scalar. */
-const PLAIN = /^(?:[\w/$(+.]|--?\w)(?:[!-9;-~]|:(?=[!-~])| (?=[!"$-~]))*$/;
+const PLAIN = new RegExp(`^${PLAIN_TEXT}$`);
 /** Text to kubectl, but a date, a sexagesimal or an overlong number to other readers of YAML 1.1. */
 const AMBIGUOUS =
   /^(?:\d{4}-\d\d?-\d\d?(?:$|[Tt ])|\+?\d[\d_]*(?::[0-5]?\d)+(?:\.[\d_]*)?$|\+?0x[\da-f_]+$|\+?[\d_.]+e[-+]?\d+$|\.\.\.)/i;

@@ -155,6 +155,8 @@ describe("mistakes", () => {
     ["kind: Pod\napiversion: v1\n", '2:1: unknown field "apiversion"; did you mean "apiVersion"?'],
     ["apiVersion: v1\nkind: Pod\nmetadata:\n  labels: {version: 1.0}\n", "4:12: metadata.labels.version must be text"],
     ["- apiVersion: v1\n", '1:1: expected an object with apiVersion and kind; separate objects with "---"'],
+    ['// note\n{\n  "kind": "Pod"\n}\n', "1:1: JSON has no comments"],
+    ["apiVersion: v1\nkind: List.\nitems: []\n", '2:1: unknown kind "List." in v1; did you mean "List"?'],
   ])("%j is refused with its mend", (text, message) => expect(refusal(text)).toContain(`app.yaml:${message}`));
 
   test("another project's Workload is an ordinary object", () => {
