@@ -1,4 +1,6 @@
 import { commandReference } from "./generators/commands.ts";
+import { jsonSchemas } from "./generators/schemas.ts";
+import { workloadReference } from "./generators/workload.ts";
 
 /** The text of each file, by its path in the repository. */
 export type Files = Record<string, string>;
@@ -7,6 +9,8 @@ export type Files = Record<string, string>;
 const GENERATORS: (() => Files | Promise<Files>)[] = [
   // One line each.
   commandReference,
+  workloadReference,
+  jsonSchemas,
 ];
 
 export async function generatedFiles(): Promise<Files> {

@@ -1,9 +1,21 @@
+import type { InitArgs } from "../commands/init.ts";
 import type { RenderArgs } from "../commands/render.ts";
 import { APP_FLAGS } from "./app-flags.ts";
 import { type Command, command } from "./command.ts";
 import { DEFAULTS_FLAGS } from "./defaults-flags.ts";
 
 export const WORKLOAD_COMMANDS: Command[] = [
+  command<InitArgs>({
+    name: "init",
+    usage: "NAME",
+    summary: "Write a starting app.yaml",
+    examples: [["Start an app that serves on port 80", "kubectl app init web --image nginx:1.29 --port 80"]],
+    flags: {
+      image: { type: "string", required: true, describe: "The image to run" },
+      port: { type: "integer", describe: "The port that it listens on" },
+    },
+    load: () => import("../commands/init.ts"),
+  }),
   command<RenderArgs>({
     name: "render",
     usage: "[NAME]",

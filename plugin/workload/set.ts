@@ -8,7 +8,7 @@ import { childOf, type Source } from "./source.ts";
 const KEY = /^(?:\\.|[^.[\\])+(?:\.(?:\\.|[^.[\\])+|\[\d+\])+$/;
 const STEP = /\[(\d+)\]|((?:\\.|[^.[\\])+)/g;
 /** Lists, maps, quoted text and single words are read as YAML. All else is text, so that `a: b` and `#1` stay whole. */
-const YAML = /^(?:[[{"'].*|-?[\w.][\w.+-]*)$/s;
+const YAML = /^(?:[[{"'].*|-?\.?\d[\w.+-]*|\w+)$/s;
 
 function stepsOf(key: string): Path {
   return [...key.matchAll(STEP)].map(([, index, name]) => name?.replace(/\\(.)/g, "$1") ?? Number(index));

@@ -3,11 +3,7 @@ import { COMMANDS } from "../../plugin/cli/commands.ts";
 import { GLOBAL_FLAGS, IGNORED_FLAGS } from "../../plugin/cli/global-flags.ts";
 import { flagDescription, flagSyntax, synopsis } from "../../plugin/cli/help.ts";
 import { usualSpelling } from "../../plugin/cli/spelling.ts";
-
-function table(header: string[], rows: string[][]): string {
-  const line = (cells: string[]): string => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`;
-  return [header, header.map(() => "---"), ...rows].map(line).join("\n");
-}
+import { table } from "./markdown.ts";
 
 function flagTable(flags: Record<string, Flag>): string {
   const rows = Object.entries(flags).map(([field, flag]) => [

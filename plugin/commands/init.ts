@@ -1,0 +1,66 @@
+import { writeFileSync } from "node:fs";
+import { isAbsolute, relative, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+import { messageOf } from "../../shared/kube/errors.ts";
+import { checkAppName } from "../app/name.ts";
+import type { Positionals } from "../cli/command.ts";
+import { Failure, InputError } from "../errors.ts";
+import { parseDocuments } from "../input/parse.ts";
+import { toYaml } from "../report/yaml.ts";
+import type { Session } from "../session.ts";
+import { expandWorkloads } from "../workload/workloads.ts";
+
+export interface InitArgs extends Positionals {
+  image: string;
+  port?: number;
+}
+
+const FILE = "app.yaml";
+
+/** The installed schema. Inside the project it has a relative path, which also holds on a colleague's machine. */
+function schemaLocation(): string {
+  // Both this file and its chunk in dist/ are two levels below the package's root.
+  const url = new URL("../../schemas/workload.json", import.meta.url);
+  const path = relative(".", fileURLToPath(url));
+  return path.startsWith("..") || isAbsolute(path) ? url.href : `./${path.split(sep).join("/")}`;
+}
+
+function starter(name: string, { image, port }: InitArgs): string {
+  const scalar = (text: string): string => toYaml(text).trimEnd();
+  const serving =
+    port === undefined
+      ? ["# ports: {http: 8080}"]
+      : [`ports: {http: ${port}}`, "# health: {http: /healthz}", `# expose: {host: ${name}.example.com}`];
+  const spec = [
+    `image: ${scalar(image)}`,
+    ...serving,
+    "# replicas: 2",
+    "# env: {LOG_LEVEL: info}",
+    "# resources: {cpu: 100m, memory: 256Mi}",
+  ];
+  return `# yaml-language-server: $schema=${schemaLocation()}
+apiVersion: kubectl-app.dev/v1
+kind: Workload
+metadata:
+  name: ${scalar(name)}
+spec:
+${spec.map((line) => `  ${line}\n`).join("")}`;
+}
+
+export async function run(args: InitArgs, session: Session): Promise<number> {
+  const [name = ""] = args.positionals;
+  checkAppName(name);
+  const text = starter(name, args);
+  const documents = parseDocuments(text, { file: FILE, directory: "." });
+  const unwritten = documents.map((document) => ({ ...document, locate: (): string => `${FILE} was not written` }));
+  expandWorkloads(unwritten, [], { app: name, namespace: "default", set: [], credentials: false }, session);
+  try {
+    writeFileSync(FILE, text, { flag: "wx" });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "EEXIST")
+      throw new Failure(`cannot write ${FILE}: ${messageOf(error)}`);
+    throw new InputError(`${FILE} exists and was left as it is; move it, or run this in another directory`);
+  }
+  session.stdout.line(`wrote ${FILE}; deploy it with: kubectl app apply -f ${FILE}`);
+  return 0;
+}
