@@ -38,12 +38,6 @@ function tlsOptions({ ca, cert, key, insecure, serverName }: Tls): AgentOptions 
 export async function createAgent(server: URL, tls: Tls, proxy?: URL): Promise<Agent> {
   const secure = server.protocol === "https:";
   const options = { keepAlive: true, ...(secure && tlsOptions(tls)) };
-  if (!proxy) return secure ? new TlsAgent(options) : new Agent(options);
-  if (proxy.protocol.startsWith("socks")) {
-    const { SocksProxyAgent } = await import("socks-proxy-agent");
-    // The "h" leaves names to the proxy to resolve, as kubectl does.
-    return new SocksProxyAgent(proxy.href.replace(/^socks5:/, "socks5h:"), options);
-  }
-  const { HttpProxyAgent, HttpsProxyAgent } = (await import("hpagent")).default;
-  return secure ? new HttpsProxyAgent({ ...options, proxy }) : new HttpProxyAgent({ ...options, proxy });
+  if (proxy) return (await import("./tunnel.ts")).tunnelAgent(proxy, secure, options);
+  return secure ? new TlsAgent(options) : new Agent(options);
 }
