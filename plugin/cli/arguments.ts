@@ -45,14 +45,25 @@ function fieldValue(name: string, texts: string[], flag: Flag): unknown {
   return flag.type === "boolean" ? false : undefined;
 }
 
+/** Words that a shell or a habit has parted from their flag would otherwise be taken for an app's name. */
+function checkStrays(command: Command, { words, uses }: Line): void {
+  const file = words.find((word) => /\.(ya?ml|json)$/.test(word));
+  if (file && "filename" in command.flags) {
+    throw usageError(command, `unexpected argument "${file}"; each file needs its own -f`);
+  }
+  for (const { typed, field = "", next } of uses) {
+    const flag = command.flags[field];
+    if (next === undefined || !flag?.choices?.includes(next)) continue;
+    throw usageError(command, `write "${typed}=${next}", or put a NAME of "${next}" before the flag`);
+  }
+}
+
 function checkPositionals(command: Command, positionals: string[]): void {
   const slots = command.usage?.split(" ") ?? [];
   const missing = slots.filter((slot) => !slot.startsWith("["))[positionals.length];
   if (missing) throw usageError(command, `${command.name} needs ${missing}`);
   const extra = slots.at(-1)?.includes("...") ? undefined : positionals[slots.length];
-  if (extra === undefined) return;
-  const hint = "filename" in command.flags && /\.(ya?ml|json)$/.test(extra) ? "; each file needs its own -f" : "";
-  throw usageError(command, `unexpected argument "${extra}"${hint}`);
+  if (extra !== undefined) throw usageError(command, `unexpected argument "${extra}"`);
 }
 
 /** The value of every flag that the command takes, or with no command of every global one. */
@@ -74,6 +85,7 @@ export function flagArguments(uses: FlagUse[], command?: Command): GlobalArgs & 
 /** The arguments for a command's handler, checked and typed. */
 export function argumentsOf(command: Command, { words, uses }: Line): Arguments {
   const args = flagArguments(uses, command);
+  checkStrays(command, { words, uses });
   checkPositionals(command, words);
   const [absent] =
     Object.entries(command.flags).find(([field, { required }]) => required && String(args[field] ?? "") === "") ?? [];

@@ -10,6 +10,8 @@ export interface FlagUse {
   value?: string;
   /** Spelled `--no-NAME`. */
   negated?: boolean;
+  /** The word after a boolean that has no `=`. It is not the flag's value. */
+  next?: string;
 }
 
 export interface Line {
@@ -44,7 +46,8 @@ export function splitLine(argv: readonly string[], flags: Record<string, Flag>):
     const [field, flag] =
       exact ?? entries.find(([field, { type }]) => type === "boolean" && `no-${flagName(field)}` === name) ?? [];
     const value = attached ?? (!flag || flag.type === "boolean" ? "true" : rest.shift());
-    line.uses.push({ typed, field, value, negated: !exact });
+    const next = flag?.type === "boolean" && attached === undefined ? rest[0] : undefined;
+    line.uses.push({ typed, field, value, negated: !exact, next });
   }
 
   function readShort(letters: string): void {

@@ -44,12 +44,28 @@ const line = fc
   .map((parts) => parts.join(""));
 
 test("the short cut reads a document as the full parser does, or leaves it to it", () => {
-  const documents = fc.array(line, { minLength: 1, maxLength: 6 }).map((lines) => lines.join("\n"));
-  const taken = fc.sample(documents, { seed: 1, numRuns: 30_000 }).filter((text) => ordinaryValue(text) !== undefined);
+  // One to three lines are put into, or in place of lines of, a document that has each ordinary construct.
+  const base = [
+    "a:",
+    "  b: x",
+    "  list:",
+    "  - c: 1",
+    "    d:",
+    "      - z",
+    "  - ",
+    "    e:",
+    "",
+    "  - w",
+    "f:",
+    "- g",
+  ];
+  const edits = fc.array(fc.tuple(fc.nat(base.length), fc.nat(1), line), { minLength: 1, maxLength: 3 });
+  const documents = edits.map((all) => all.reduce((lines, edit) => lines.toSpliced(...edit), base).join("\n"));
+  const taken = fc.sample(documents, { seed: 1, numRuns: 10_000 }).filter((text) => ordinaryValue(text) !== undefined);
   const inFull = (text: string) => {
     const { roots } = treesOf(wholeFile("-", text), fullBudget(), () => expect.fail(`a warning is lost: ${text}`));
     return roots.map(jsonOf)[0] ?? null;
   };
-  expect(taken.filter((text) => text.split("\n").length > 3).length).toBeGreaterThan(200);
+  expect(taken.length).toBeGreaterThan(500);
   expect(taken.map((text) => [text, ordinaryValue(text)])).toEqual(taken.map((text) => [text, inFull(text)]));
 });
