@@ -3,16 +3,18 @@ import { errorAt, type Source } from "./source.ts";
 
 export const MAX_BYTES = 32 * 1024 * 1024;
 export const MAX_DEPTH = 200;
+const MAX_LINES = 1_000_000;
 const MAX_ENTRIES = 1_000_000;
 
 /** What is left for one command's whole input. Aliases are charged for what they expand to. */
 export interface Budget {
+  lines: number;
   entries: number;
   characters: number;
 }
 
 export function fullBudget(): Budget {
-  return { entries: MAX_ENTRIES, characters: MAX_BYTES };
+  return { lines: MAX_LINES, entries: MAX_ENTRIES, characters: MAX_BYTES };
 }
 
 export const TOO_DEEP = `maps and lists are nested deeper than the limit of ${MAX_DEPTH} levels`;
@@ -25,13 +27,27 @@ export function tooLarge(file: string): InputError {
 /** Each key and item has one of these, so counting them bounds the parser's memory before it runs. */
 const ENTRY_MARK = /[,[{]|[-?:](?=\s)/g;
 
+/** The parser builds a string from a piece for each of these. */
+const LINE_MARK = /\r\n?|\n|\\.|''/g;
+
+function chargeMarks(budget: Budget, field: keyof Budget, mark: RegExp, source: Source, limit: string): void {
+  for (mark.lastIndex = 0; mark.test(source.text); ) {
+    if (--budget[field] >= 0) continue;
+    throw errorAt(
+      source,
+      mark.lastIndex - 1,
+      `the input passes the limit of ${limit} here; split it into several apps`,
+    );
+  }
+}
+
 export function charge(budget: Budget, source: Source): void {
   budget.characters -= source.text.length;
   if (budget.characters < 0) throw tooLarge(source.file);
-  const mark = new RegExp(ENTRY_MARK);
-  while (mark.test(source.text)) {
-    if (--budget.entries >= 0) continue;
-    const problem = "the input passes the limit of a million keys and items here; split it into several apps";
-    throw errorAt(source, mark.lastIndex - 1, problem);
-  }
+  chargeMarks(budget, "lines", LINE_MARK, source, "a million lines");
+  chargeMarks(budget, "entries", ENTRY_MARK, source, "a million keys and items");
+}
+
+export function isSpent(budget: Budget): boolean {
+  return Object.values(budget).some((left) => left < 0);
 }

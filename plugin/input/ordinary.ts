@@ -9,8 +9,8 @@ const LINE = new RegExp(
   "y",
 );
 const LONGEST = 256 * 1024;
-/** Keeps the nesting within the limit. */
-const DEEPEST_INDENT = 80;
+/** Without such a run, nesting is within the limit and the pattern has little to backtrack over. */
+const MANY_SPACES = " ".repeat(80);
 
 /** A key, or without one a list item. A value that is undefined is on the lines below. */
 interface Entry {
@@ -29,7 +29,7 @@ function entriesOf(text: string): Entry[] | undefined {
     const dash = match[2]?.length ?? 0;
     const key = match[3];
     const value = match[4] ? plainValue(match[4]) : match[7] ? JSON.parse(match[7]) : (match[5] ?? match[6]);
-    if (Number.isNaN(value) || indent > DEEPEST_INDENT) return undefined;
+    if (Number.isNaN(value)) return undefined;
     if (dash) entries.push({ indent, key: undefined, value: key ? undefined : value });
     if (key && plainValue(key) === key) entries.push({ indent: indent + dash, key, value });
     else if (key || (!dash && value !== undefined)) return undefined;
@@ -39,7 +39,8 @@ function entriesOf(text: string): Entry[] | undefined {
 
 /** The value of an ordinary document, and `undefined` for any other, valid or not. */
 export function ordinaryValue(text: string): unknown {
-  const entries = text.length <= LONGEST ? entriesOf(text.endsWith("\n") ? text : `${text}\n`) : undefined;
+  if (text.length > LONGEST || text.includes(MANY_SPACES)) return undefined;
+  const entries = entriesOf(text.endsWith("\n") ? text : `${text}\n`);
   if (!entries) return undefined;
   let index = 0;
 

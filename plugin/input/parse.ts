@@ -45,8 +45,8 @@ function locator(part: Source, index: number): Pick<Document, "locate" | "source
 
 /** Reads YAML or JSON as kubectl does. */
 export function parseDocuments(text: string, origin: Origin, reading: Reading = { budget: fullBudget() }): Document[] {
+  charge(reading.budget, wholeFile(origin.file, text));
   const whole = wholeFile(origin.file, text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n"));
-  charge(reading.budget, whole);
   const documents: Document[] = [];
   const problems: string[] = [];
   let warnings = 0;

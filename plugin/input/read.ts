@@ -8,7 +8,7 @@ import { readBytes } from "./bytes.ts";
 import type { Document } from "./document.ts";
 import { decode } from "./encoding.ts";
 import { filesOf } from "./files.ts";
-import { fullBudget, MAX_BYTES, tooLarge } from "./limits.ts";
+import { fullBudget, isSpent, MAX_BYTES, tooLarge } from "./limits.ts";
 import { type Origin, parseDocuments, type Reading } from "./parse.ts";
 import { errorAt, wholeFile } from "./source.ts";
 
@@ -85,8 +85,7 @@ export async function readDocuments(args: InputArgs, session: Session): Promise<
         files.push(input.file);
         documents = documents.concat(documentsOf(input, reading));
       } catch (error) {
-        const exhausted = reading.budget.entries < 0 || reading.budget.characters < 0;
-        if (!(error instanceof InputError) || exhausted) throw error;
+        if (!(error instanceof InputError) || isSpent(reading.budget)) throw error;
         problems.push(error.message);
       }
     }

@@ -58,7 +58,7 @@ function startAbove(text: string, offset: number): number {
 export function explainSyntax(text: string, offset: number, reason: string): { offset: number; problem: string } {
   const reworded = REASONS.find(([pattern]) => pattern.test(reason))?.[1] ?? reason;
   if (/maxDepth|null byte|non-printable|escape/.test(reason)) return { offset, problem: reworded };
-  const foreignComment = /(?<=^ *)\/[/*]/m.exec(text.slice(0, offset));
+  const foreignComment = /^ *\/[/*]/m.exec(text.slice(0, offset));
   if (foreignComment && /^\s*[{/]/.test(text))
     return { offset: foreignComment.index, problem: "JSON has no comments; delete this one" };
   const start = Math.max(startAbove(text, offset), offset - 1000);

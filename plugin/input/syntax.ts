@@ -5,6 +5,7 @@ import { explainSyntax } from "./syntax-errors.ts";
 
 /** Each repair costs another parse. After this many characters the error is shown instead. */
 const REPAIR_EFFORT = 10_000_000;
+const BLOCK_ENTRY = /^(-|[\w./-]+:)\s/;
 
 function deepestIndent(text: string): number {
   return (text.match(/^[ -]+/gm) ?? []).reduce((deepest, { length }) => Math.max(deepest, length), 0);
@@ -36,7 +37,7 @@ export function parseSource(source: Source): { events: Event[]; source: Source }
       effort += text.length;
       const repaired = effort < REPAIR_EFFORT ? repair(text, at, error.reason, indent) : undefined;
       if (repaired !== undefined && repaired !== text) {
-        if (error.reason === "deficient indentation" && !/[\]}]/.test(text[at] ?? "")) {
+        if (error.reason === "deficient indentation" && BLOCK_ENTRY.test(text.slice(at, at + 300))) {
           firstDedent ??= text.lastIndexOf("\n", at) - 1;
         }
         text = repaired;

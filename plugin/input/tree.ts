@@ -13,7 +13,7 @@ export interface Trees {
 }
 
 /** An anchor's node, and what each use of it costs. */
-interface Anchored extends Budget {
+interface Anchored extends Omit<Budget, "lines"> {
   node: Node;
   height: number;
 }

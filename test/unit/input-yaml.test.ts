@@ -195,6 +195,7 @@ describe("limits", () => {
       "deeper than the limit of 200",
     ],
     ["too many items", `a: [${"1,".repeat(1_000_001)}]\n`, "limit of a million"],
+    ["too many lines", `a: |\n${" x\n".repeat(1_000_001)}`, "limit of a million lines"],
     ["too much text", `a: ${"x".repeat(2 ** 25)}\n`, "limit of 32 MiB"],
   ])("%s is refused", (_, text, message) => expect(refusal(HEAD + text)).toContain(message));
 
