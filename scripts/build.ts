@@ -27,7 +27,12 @@ async function bundle(options: BuildOptions): Promise<void> {
 rmSync("dist", { recursive: true, force: true });
 // Split, so that a command loads only what it uses.
 await bundle({
-  entryPoints: { "kubectl-app": "plugin/main.ts", "kubectl_complete-app": "plugin/complete.ts" },
+  entryPoints: {
+    "kubectl-app": "plugin/main.ts",
+    "kubectl_complete-app": "plugin/complete.ts",
+    "webhook-command": "plugin/webhook-command.ts",
+    "kubectl_complete-app-webhook": "plugin/complete-webhook.ts",
+  },
   splitting: true,
   chunkNames: "chunks/[name]-[hash]",
 });

@@ -5,6 +5,8 @@ import { commandsUnder } from "./parse.ts";
 import { usualSpelling } from "./spelling.ts";
 
 const INTRODUCTION = "Deploys apps with safe pod defaults, and runs the webhook that gives other pods the same.";
+const SERVER_HINT =
+  '"kubectl-app-webhook --url URL" runs the webhook itself, outside a cluster; add --help for its flags.';
 const PLACEHOLDERS = { boolean: "", string: " TEXT", list: " TEXT", integer: " N", duration: " DURATION" };
 
 export function synopsis({ name, usage }: Command): string {
@@ -66,6 +68,7 @@ async function sectionsOn(topic: string, width: number): Promise<string[]> {
       `Usage:\n  kubectl app ${topic && `${topic} `}COMMAND [flags]`,
       await section("Commands:", rows, width),
       `"kubectl app COMMAND --help" shows a command's examples and flags.\n${options}`,
+      topic === "webhook" ? SERVER_HINT : "",
     ];
   }
   return [

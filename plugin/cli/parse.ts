@@ -49,8 +49,8 @@ export function parseCommandLine(argv: readonly string[]): Invocation {
     return wantsHelp ? { help: command.name } : { command, args: argumentsOf(command, line) };
   }
   const { words, uses } = line;
-  if (words.length > 0) return { help: helpTopic(words[0] === "help" ? words.slice(1) : words) };
   if (uses.some(({ typed }) => typed === "--version")) return parseCommandLine(["version", "--client"]);
+  if (words.length > 0) return { help: helpTopic(words[0] === "help" ? words.slice(1) : words) };
   const stray = uses.find(({ field }) => field === undefined);
   if (stray) throw new InputError(`${stray.typed} needs a command\nSee "kubectl app --help".`);
   return { help: "" };

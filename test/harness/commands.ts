@@ -1,5 +1,6 @@
 import { symlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import manifest from "../../package.json" with { type: "json" };
 import { type Binary, findBinary } from "./binaries.ts";
 import { repoPath, tempDir } from "./files.ts";
 import { type Result, type Running, type RunOptions, start } from "./processes.ts";
@@ -25,9 +26,7 @@ const AMBIENT = /^(KUBE|HELM_|XDG_|(HTTPS?|NO|ALL)_PROXY$|(NO|FORCE)_COLOR$|NODE
 // The commands' home, and the first directory on their PATH.
 const home = tempDir();
 const linked = new Map<Binary, Promise<string>>();
-for (const name of ["kubectl-app", "kubectl-app-webhook", "kubectl_complete-app"]) {
-  symlinkSync(repoPath("dist", `${name}.js`), join(home, name));
-}
+for (const [name, file] of Object.entries(manifest.bin)) symlinkSync(repoPath(file), join(home, name));
 
 /** The path of a program, which from now on is also on the commands' PATH. */
 export function binary(name: Binary): Promise<string> {
