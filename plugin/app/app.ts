@@ -1,3 +1,4 @@
+import type { Path } from "../../shared/json.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 
 /** A named set of objects: expanded, defaulted, and ready to be planned. */
@@ -6,6 +7,8 @@ export interface App {
   /** Holds the app's state, and each namespaced object that names no namespace of its own. */
   namespace: string;
   objects: KubeObject[];
+  /** "app.yaml:9:3": where a field of one of its objects stands in the input, if it came from one. */
+  locate?(object: KubeObject, path: Path): string | undefined;
 }
 
 /** On each object that a Workload expands to: that Workload's name. */

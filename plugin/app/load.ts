@@ -1,3 +1,4 @@
+import type { KubeObject } from "../../shared/kube/objects.ts";
 import { InputError } from "../errors.ts";
 import type { InputArgs } from "../input/read.ts";
 import type { Session } from "../session.ts";
@@ -21,6 +22,14 @@ export async function loadApp(name: string | undefined, args: AppArgs, session: 
   const objects = await withDefaults(input.objects, namespace, { policy: [], fromCluster: true }, session, {
     isApp: true,
   });
+  const locate: App["locate"] = (object, path): string | undefined => {
+    // A cluster-scoped object has no namespace by now, whatever its document says.
+    const isSame = ({ kind, metadata }: KubeObject): boolean =>
+      kind === object.kind &&
+      metadata.name === object.metadata.name &&
+      (object.metadata.namespace ?? metadata.namespace ?? namespace) === (metadata.namespace ?? namespace);
+    return input.located.find((located) => isSame(located.object))?.locate(path);
+  };
   // Last, to reach the containers that policies inject.
-  return { name: input.name, namespace, objects: replaceImages(objects, args.image) };
+  return { name: input.name, namespace, objects: replaceImages(objects, args.image), locate };
 }

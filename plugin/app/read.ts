@@ -24,6 +24,7 @@ export interface Input {
   /** The name given, else that of the only Workload. */
   name?: string;
   objects: KubeObject[];
+  located: Located[];
 }
 
 function isWorkload({ object: { apiVersion, kind } }: Document): boolean {
@@ -61,5 +62,5 @@ export async function readObjects(args: ReadArgs, options: ReadOptions, session:
   const documents = await readDocuments(args, session);
   const { name, located } = await expanded(documents, args, options, session);
   if (name !== undefined && !options.anyName) requireDistinctNames(located, options.namespace);
-  return { name, objects: located.map(({ object }) => object) };
+  return { name, objects: located.map(({ object }) => object), located };
 }

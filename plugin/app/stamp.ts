@@ -1,47 +1,14 @@
 import { createHmac } from "node:crypto";
-import type { V1KeyToPath, V1PodSpec } from "@kubernetes/client-node";
 import { isRecord } from "../../shared/json.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { canonical } from "../workload/names.ts";
 import { type App, WORKLOAD } from "./app.ts";
 import { identityOf } from "./objects.ts";
+import { usesOf } from "./references.ts";
 import { templateOf } from "./templates.ts";
 
 /** On a Workload's pod template: a salted hash of what it reads from the app's Secrets and ConfigMaps. */
 export const INPUTS = "kubectl-app.dev/inputs";
-
-interface Use {
-  kind: "Secret" | "ConfigMap";
-  name?: string;
-  /** All of them, if `undefined`. */
-  keys?: string[];
-}
-
-function use(kind: Use["kind"], source?: { name?: string; key?: string; items?: V1KeyToPath[] }): Use[] {
-  if (!source) return [];
-  return [{ kind, name: source.name, keys: source.key ? [source.key] : source.items?.map(({ key }) => key) }];
-}
-
-function usesOf({ containers, initContainers, volumes }: V1PodSpec): Use[] {
-  const ofContainers = [...(initContainers ?? []), ...(containers ?? [])].flatMap(({ env, envFrom }) => [
-    ...(env ?? []).flatMap(({ valueFrom }) => [
-      ...use("Secret", valueFrom?.secretKeyRef),
-      ...use("ConfigMap", valueFrom?.configMapKeyRef),
-    ]),
-    ...(envFrom ?? []).flatMap(({ secretRef, configMapRef }) => [
-      ...use("Secret", secretRef),
-      ...use("ConfigMap", configMapRef),
-    ]),
-  ]);
-  const sources = (volumes ?? []).flatMap(({ secret, configMap, projected }) => [
-    { secret: secret && { name: secret.secretName, items: secret.items }, configMap },
-    ...(projected?.sources ?? []),
-  ]);
-  return [
-    ...ofContainers,
-    ...sources.flatMap(({ secret, configMap }) => [...use("Secret", secret), ...use("ConfigMap", configMap)]),
-  ];
-}
 
 function valuesOf({ data, binaryData, stringData }: KubeObject, keys?: string[]): Record<string, unknown> {
   const entries = (map: unknown): [string, unknown][] => (isRecord(map) ? Object.entries(map) : []);

@@ -1,5 +1,5 @@
 import type { V1PodSpec } from "@kubernetes/client-node";
-import { isRecord } from "../../shared/json.ts";
+import { isRecord, valueAt } from "../../shared/json.ts";
 import { groupKind, type KubeObject, type Metadata } from "../../shared/kube/objects.ts";
 
 export interface PodTemplate {
@@ -27,6 +27,7 @@ export function templatePath(object: KubeObject): readonly string[] | undefined 
 
 /** The object's own pod template, not a copy. A Pod is its own. */
 export function templateOf(object: KubeObject): PodTemplate | undefined {
-  const template = templatePath(object)?.reduce<unknown>((at, key) => (isRecord(at) ? at[key] : undefined), object);
+  const path = templatePath(object);
+  const template = path && valueAt(object, path);
   return isRecord(template) && isRecord(template.spec) ? (template as unknown as PodTemplate) : undefined;
 }

@@ -1,3 +1,4 @@
+import { APP_COMMANDS } from "./app-commands.ts";
 import type { Command } from "./command.ts";
 import { DEFAULTS_COMMANDS } from "./defaults-commands.ts";
 import { VERSION_COMMAND } from "./version-command.ts";
@@ -6,6 +7,7 @@ import { WORKLOAD_COMMANDS } from "./workload-commands.ts";
 /** In the order of the help and of the reference. */
 export const COMMANDS: readonly Command[] = [
   // Apps
+  ...APP_COMMANDS,
 
   // Workloads
   ...WORKLOAD_COMMANDS,

@@ -6,6 +6,13 @@ import { createTransport, type Request, type Send, type TransportOptions } from 
 
 export type RequestOptions = Pick<Request, "query" | "accept" | "signal" | "patience">;
 
+export interface RemoveOptions extends RequestOptions {
+  uid?: string;
+  /** The object stays until what it owns is gone. */
+  foreground?: boolean;
+  dryRun?: boolean;
+}
+
 export interface Page<T> {
   items: T[];
   resourceVersion: string;
@@ -33,7 +40,7 @@ export interface Client {
   /** A JSON Patch if `patch` is a list, else a JSON merge patch. */
   patch<T = KubeObject>(path: string, patch: object, options?: RequestOptions): Promise<T>;
   /** Resolves with whether there was such an object. With a `uid`, a namesake is a 409 and stays. */
-  remove(path: string, options?: RequestOptions & { uid?: string }): Promise<boolean>;
+  remove(path: string, options?: RemoveOptions): Promise<boolean>;
 }
 
 export function createClient(connection: Connection, transportOptions: TransportOptions = {}): Client {
@@ -71,8 +78,13 @@ export function createClient(connection: Connection, transportOptions: Transport
       const contentType = Array.isArray(body) ? "application/json-patch+json" : "application/merge-patch+json";
       return request({ ...options, method: "PATCH", path, body, contentType });
     },
-    async remove(path, { uid, ...options } = {}): Promise<boolean> {
-      const body = { propagationPolicy: "Background", preconditions: { uid } };
+    async remove(path, { uid, foreground, dryRun, ...options } = {}): Promise<boolean> {
+      // With a body, the API server ignores options in the query, `dryRun` included.
+      const body = {
+        propagationPolicy: foreground ? "Foreground" : "Background",
+        preconditions: { uid },
+        dryRun: dryRun ? ["All"] : undefined,
+      };
       return (await request({ ...options, method: "DELETE", path, body }).catch(ignoring(404))) !== undefined;
     },
   };

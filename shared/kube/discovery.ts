@@ -9,6 +9,8 @@ interface ResourceList {
 export interface Discovery {
   /** Resolves with `undefined` if the cluster does not serve that kind at that version. */
   resolve(type: { apiVersion: string; kind: string }): Promise<Resource | undefined>;
+  /** All that a group serves, those of its preferred version first. */
+  resourcesIn(group: string): Promise<Resource[]>;
 }
 
 export function createDiscovery(client: Client): Discovery {
@@ -21,11 +23,18 @@ export function createDiscovery(client: Client): Discovery {
       .map(({ name, kind, namespaced }) => ({ apiVersion, kind, plural: name, namespaced }));
   }
 
+  function resourcesAt(apiVersion: string): Promise<Resource[]> {
+    const resources = known.get(apiVersion) ?? fetchResources(apiVersion);
+    known.set(apiVersion, resources);
+    return resources;
+  }
+
   return {
-    async resolve({ apiVersion, kind }): Promise<Resource | undefined> {
-      const resources = known.get(apiVersion) ?? fetchResources(apiVersion);
-      known.set(apiVersion, resources);
-      return (await resources).find((resource) => resource.kind === kind);
+    resolve: async ({ apiVersion, kind }) => (await resourcesAt(apiVersion)).find((resource) => resource.kind === kind),
+    async resourcesIn(group: string): Promise<Resource[]> {
+      if (!group) return resourcesAt("v1");
+      const found = await client.get<{ versions?: { groupVersion: string }[] }>(`/apis/${encodeURIComponent(group)}`);
+      return (await Promise.all((found?.versions ?? []).map(({ groupVersion }) => resourcesAt(groupVersion)))).flat();
     },
   };
 }

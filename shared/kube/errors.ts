@@ -26,6 +26,11 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
   return error instanceof ApiError && statuses.includes(error.status);
 }
 
+/** Whether the server was busy or away, so that the same request may succeed later. */
+export function isPassing(error: unknown): boolean {
+  return error instanceof UnreachableError || hasStatus(error, 429, 502, 503, 504);
+}
+
 /** For `.catch`: turns the given refusals into `undefined` and throws everything else. */
 export function ignoring(...statuses: number[]): (error: unknown) => undefined {
   return (error): undefined => {

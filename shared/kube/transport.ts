@@ -4,7 +4,7 @@ import { fromJson, isRecord, toJson } from "../json.ts";
 import { VERSION } from "../version.ts";
 import type { Connection } from "./connection.ts";
 import type { Login } from "./credentials/login.ts";
-import { ApiError, hasStatus, type StatusDetails, UnreachableError } from "./errors.ts";
+import { ApiError, hasStatus, isPassing, type StatusDetails, UnreachableError } from "./errors.ts";
 import { exchange, readText } from "./exchange.ts";
 
 export type Query = Record<string, string | number | boolean | undefined>;
@@ -36,7 +36,6 @@ export interface Transport {
   text(request: Request): Promise<string>;
 }
 
-const BUSY = [429, 502, 503, 504];
 /** An API server that has just started refuses everybody until it has read the accounts and roles. */
 const WARM_UP = 5000;
 
@@ -95,9 +94,9 @@ export function createTransport(connection: Connection, options: TransportOption
     throw new ApiError(`${connection.server.origin} refused your login: ${login.whyRefused()}`, 401, "Unauthorized");
   }
 
-  function isPassing(failure: unknown): boolean {
+  function isWorthRetrying(failure: unknown): boolean {
     if (!(failure instanceof UnreachableError)) {
-      return hasStatus(failure, ...BUSY) || (hasStatus(failure, 401, 403) && Date.now() < warmAt);
+      return isPassing(failure) || (hasStatus(failure, 401, 403) && Date.now() < warmAt);
     }
     down ||= (failure.cause as NodeJS.ErrnoException).code === "ECONNREFUSED";
     return reached;
@@ -116,7 +115,7 @@ export function createTransport(connection: Connection, options: TransportOption
       } catch (failure) {
         request.signal?.throwIfAborted();
         const wait = Math.max(pause, retryAfter || 0);
-        if (!isPassing(failure) || Date.now() + wait > deadline) throw failure;
+        if (!isWorthRetrying(failure) || Date.now() + wait > deadline) throw failure;
         await sleep(wait, undefined, { signal: request.signal });
       }
     }

@@ -1,0 +1,35 @@
+import type { V1KeyToPath, V1PodSpec } from "@kubernetes/client-node";
+
+export interface Use {
+  kind: "Secret" | "ConfigMap";
+  name?: string;
+  /** All of them, if `undefined`. */
+  keys?: string[];
+}
+
+function use(kind: Use["kind"], source?: { name?: string; key?: string; items?: V1KeyToPath[] }): Use[] {
+  if (!source) return [];
+  return [{ kind, name: source.name, keys: source.key ? [source.key] : source.items?.map(({ key }) => key) }];
+}
+
+/** The Secrets and ConfigMaps that a pod's containers read. */
+export function usesOf({ containers, initContainers, volumes }: V1PodSpec): Use[] {
+  const ofContainers = [...(initContainers ?? []), ...(containers ?? [])].flatMap(({ env, envFrom }) => [
+    ...(env ?? []).flatMap(({ valueFrom }) => [
+      ...use("Secret", valueFrom?.secretKeyRef),
+      ...use("ConfigMap", valueFrom?.configMapKeyRef),
+    ]),
+    ...(envFrom ?? []).flatMap(({ secretRef, configMapRef }) => [
+      ...use("Secret", secretRef),
+      ...use("ConfigMap", configMapRef),
+    ]),
+  ]);
+  const sources = (volumes ?? []).flatMap(({ secret, configMap, projected }) => [
+    { secret: secret && { name: secret.secretName, items: secret.items }, configMap },
+    ...(projected?.sources ?? []),
+  ]);
+  return [
+    ...ofContainers,
+    ...sources.flatMap(({ secret, configMap }) => [...use("Secret", secret), ...use("ConfigMap", configMap)]),
+  ];
+}

@@ -1,0 +1,75 @@
+import { createInterface } from "node:readline/promises";
+import { checkAppName } from "../app/name.ts";
+import { Failure, InputError } from "../errors.ts";
+import { ownerOf } from "../plan/owner.ts";
+import { labelOf } from "../plan/ref.ts";
+import { holdsData } from "../plan/removals.ts";
+import type { Plan } from "../plan/step.ts";
+import { planRemoval, type Removed, removeApp } from "../release/remove.ts";
+import { readState } from "../release/state.ts";
+import { noSuchApp } from "../release/turn.ts";
+import { tally } from "../report/outcome.ts";
+import { reportPlan } from "../report/plan.ts";
+import { withProgress } from "../report/progress.ts";
+import type { Session } from "../session.ts";
+import type { LockedArgs } from "./rollout.ts";
+
+export interface DeleteArgs extends LockedArgs {
+  purge: boolean;
+  orphan: boolean;
+  yes: boolean;
+  ignoreNotFound: boolean;
+}
+
+async function confirmPurge({ removals }: Plan, home: string, { stdin, stderr }: Session): Promise<void> {
+  const data = removals.filter(({ action, live }) => action === "prune" && holdsData(live));
+  if (data.length === 0) return;
+  stderr.line(`This deletes data for good:\n${data.map(({ ref }) => `  ${labelOf(ref, home)}`).join("\n")}`);
+  const prompt = createInterface({ input: stdin, output: stderr.stream });
+  const answer = await prompt.question("Go on? [y/N] ").finally(() => prompt.close());
+  if (!/^y(es)?$/i.test(answer.trim())) throw new Failure("nothing was deleted");
+}
+
+function report(removed: Removed, { stdout, stderr }: Session, output?: string): number {
+  const { app, namespace, result, failure, changes } = removed;
+  const stopped = result === "failed" || result === "interrupted";
+  if (stopped)
+    stderr.line(
+      `${failure ?? "interrupted"}\n${app} is partly deleted, and its lock is released; delete it again to finish`,
+      stderr.colors.red,
+    );
+  if (output === "json") stdout.json(removed);
+  else if (result === "orphaned") stdout.line(`${app} is forgotten; its objects stay`);
+  else if (result === "deleted") {
+    stdout.line(`${app} is deleted (${tally(changes) || "nothing was left of it"})`);
+    if (changes.some(({ reason }) => reason === "holds data")) {
+      stdout.line(
+        `applying it again takes up what was kept; to delete that too: kubectl app delete ${app} -n ${namespace} --purge`,
+      );
+    }
+  }
+  return result === "interrupted" ? 130 : Number(stopped);
+}
+
+export async function run(args: DeleteArgs, session: Session): Promise<number> {
+  const [name = ""] = args.positionals;
+  checkAppName(name);
+  if (args.purge && args.orphan) throw new InputError("--purge deletes everything and --orphan nothing; choose one");
+  const cluster = await session.cluster();
+  const owner = ownerOf({ name, namespace: cluster.namespace });
+  if (args.dryRun) {
+    const stored = await readState(cluster.client, owner);
+    if (stored)
+      return reportPlan(await planRemoval(cluster, owner, stored.state, args), owner, session, args.output, "deleted");
+  } else {
+    const asks = args.purge && !args.yes && session.stdin.isTTY;
+    const approve = asks ? (plan: Plan): Promise<void> => confirmPurge(plan, owner.namespace, session) : undefined;
+    const options = { ...args, approve, signal: session.interruption() };
+    const removed = await withProgress(session, owner.namespace, (progress) =>
+      removeApp(cluster, owner, options, progress),
+    );
+    if (removed) return report(removed, session, args.output);
+  }
+  if (args.ignoreNotFound) return 0;
+  throw await noSuchApp(cluster.client, owner);
+}

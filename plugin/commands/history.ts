@@ -1,0 +1,37 @@
+import { checkAppName } from "../app/name.ts";
+import type { GlobalArgs, Positionals } from "../cli/command.ts";
+import { ownerOf } from "../plan/owner.ts";
+import { holderOf } from "../release/lock.ts";
+import { requireApp } from "../release/turn.ts";
+import { table } from "../report/table.ts";
+import type { Session } from "../session.ts";
+
+export interface HistoryArgs extends GlobalArgs, Positionals {
+  output?: string;
+}
+
+export async function run({ positionals: [name = ""], output }: HistoryArgs, session: Session): Promise<number> {
+  checkAppName(name);
+  const { client, namespace } = await session.cluster();
+  const stored = await requireApp(client, ownerOf({ name, namespace }));
+  const revisions = stored.state.revisions.map(({ number, status, time, by, description, failure, migrations }) => ({
+    revision: number,
+    status: status === "pending" && !holderOf(stored) ? "interrupted" : status,
+    current: number === stored.state.current,
+    time,
+    by,
+    description,
+    failure,
+    migrations,
+  }));
+  const rows = revisions.map(({ revision, status, current, time, by, description, failure }) => [
+    `${revision}`,
+    current ? `${status} (current)` : status,
+    time.replace(/\.\d+/, ""),
+    by,
+    failure ? `${description}: ${failure.replace(/\s+/g, " ")}` : description,
+  ]);
+  if (output === "json") session.stdout.json({ app: name, namespace, revisions });
+  else session.stdout.line(table([["REVISION", "STATUS", "TIME", "BY", "DESCRIPTION"], ...rows]));
+  return 0;
+}

@@ -1,0 +1,48 @@
+import { ignoring } from "../../shared/kube/errors.ts";
+import { AUTOSCALERS, pathOf } from "../../shared/kube/resources.ts";
+import { parseAddress, pickWorkloads } from "../app/address.ts";
+import type { App } from "../app/app.ts";
+import { Failure, InputError } from "../errors.ts";
+import { SCALABLE, scaledBy, scaleKey } from "../plan/autoscaling.ts";
+import { isKind, labelOf, refOf } from "../plan/ref.ts";
+import type { Edited } from "../release/edit.ts";
+import type { Session } from "../session.ts";
+import { type RolloutArgs, runEdit } from "./rollout.ts";
+
+export interface ScaleArgs extends RolloutArgs {
+  replicas: number;
+}
+
+export async function run(args: ScaleArgs, session: Session): Promise<number> {
+  const { name, workload } = parseAddress(args.positionals[0] ?? "");
+  const { replicas } = args;
+
+  async function scale({ objects, namespace }: App): Promise<Edited> {
+    const picked = pickWorkloads(
+      objects.filter((object) => isKind(object, ...SCALABLE)),
+      name,
+      workload,
+    );
+    const names = picked.map(({ metadata }) => metadata.name);
+    if (picked.length === 0) throw new Failure(`${name} has no Deployment or StatefulSet to scale`);
+    // One number for a web server and its database alike is rarely meant, but for zero.
+    if (picked.length > 1 && replicas > 0)
+      throw new InputError(`say which workload to scale: ${names.map((one) => `${name}/${one}`).join(", ")}`);
+    const { client } = await session.cluster();
+    for (const object of picked) {
+      const ref = { ...refOf(object), namespace: object.metadata.namespace ?? namespace };
+      const spec = object.spec as { replicas?: number };
+      const others = (await client.list(pathOf(AUTOSCALERS, ref.namespace)).catch(ignoring(403))) ?? [];
+      const autoscaled = scaledBy([...objects, ...others], namespace).has(scaleKey(ref));
+      if (autoscaled && replicas > 0 && spec.replicas !== 0) {
+        throw new Failure(
+          `an autoscaler decides the replicas of ${labelOf(ref)}; change its limits instead, or scale to 0`,
+        );
+      }
+      spec.replicas = replicas;
+    }
+    return { description: `scale ${names.join(", ")} to ${replicas}`, objects };
+  }
+
+  return runEdit(name, scale, args, session);
+}

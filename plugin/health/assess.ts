@@ -1,0 +1,68 @@
+import { WAIT_FOR } from "../../shared/defaults/pod.ts";
+import { APP_INIT } from "../../shared/defaults/rules/wait-for.ts";
+import { valueAt } from "../../shared/json.ts";
+import { groupKind, type KubeObject } from "../../shared/kube/objects.ts";
+import { isKind, type Ref, refOf } from "../plan/ref.ts";
+import { isCustom } from "../plan/waves.ts";
+import type { Finding, Health, Pod } from "./health.ts";
+import {
+  assessByConditions,
+  assessClaim,
+  assessCronJob,
+  assessDefinition,
+  assessIngress,
+  assessService,
+} from "./resources.ts";
+import type { Snapshot } from "./snapshot.ts";
+import {
+  assessDaemonSet,
+  assessDeployment,
+  assessJob,
+  assessPod,
+  assessReplicaSet,
+  assessStatefulSet,
+} from "./workloads.ts";
+
+const ASSESSMENTS = new Map<string, (object: KubeObject, snapshot: Snapshot) => Finding>([
+  ["Deployment.apps", assessDeployment],
+  ["StatefulSet.apps", assessStatefulSet],
+  ["DaemonSet.apps", assessDaemonSet],
+  ["ReplicaSet.apps", assessReplicaSet],
+  ["ReplicationController", assessReplicaSet],
+  ["Job.batch", assessJob],
+  ["CronJob.batch", assessCronJob],
+  ["Pod", assessPod],
+  ["PersistentVolumeClaim", assessClaim],
+  ["Service", assessService],
+  ["Ingress.networking.k8s.io", assessIngress],
+  ["CustomResourceDefinition.apiextensions.k8s.io", assessDefinition],
+  ["APIService.apiregistration.k8s.io", assessByConditions],
+]);
+
+/** Whether there is more to know about such an object than that it exists. */
+export function hasHealth(ref: Ref): boolean {
+  return ASSESSMENTS.has(groupKind(ref)) || isCustom(ref);
+}
+
+/** The targets that a pod's `app-init` is waiting for at this moment. */
+export function awaitedBy({ status, metadata }: Pod): string | undefined {
+  const waiting = status?.initContainerStatuses?.some(({ name, state }) => name === APP_INIT && state?.running);
+  return waiting ? metadata.annotations?.[WAIT_FOR] : undefined;
+}
+
+function gone(known: KubeObject): Finding {
+  const expires = isKind(known, "Job.batch") && valueAt(known, ["spec", "ttlSecondsAfterFinished"]) !== undefined;
+  return expires
+    ? { state: "ready", summary: "finished, and removed by its time to live" }
+    : { state: "failed", summary: "missing" };
+}
+
+/** How one object is doing. `known` is the object as it was written or last read. */
+export function assess(known: KubeObject, snapshot: Snapshot): Health {
+  const ref = refOf(known);
+  const object = snapshot.get(ref);
+  const finding = object ? (ASSESSMENTS.get(groupKind(ref)) ?? assessByConditions)(object, snapshot) : gone(known);
+  const health = { ref, causes: [], pods: [], ...finding };
+  const awaited = health.pods.map(awaitedBy).find(Boolean);
+  return awaited ? { ...health, summary: `${health.summary}, waiting for ${awaited}` } : health;
+}

@@ -1,0 +1,130 @@
+import type { V1Container, V1ContainerStateTerminated, V1ContainerStatus } from "@kubernetes/client-node";
+import { type Cause, type Pod, times } from "./health.ts";
+import { missingCause } from "./missing.ts";
+import type { Event } from "./snapshot.ts";
+
+/** One container of one pod, with the events about it. */
+export interface Suspect {
+  pod: Pod;
+  spec: V1Container;
+  status: V1ContainerStatus;
+  /** An init container that has to end well; not a sidecar. */
+  isInit: boolean;
+  events: Event[];
+}
+
+const PULL_FAILURES = /Image|RegistryUnavailable|SignatureValidationFailed/;
+
+function nameOf({ pod, spec, isInit }: Suspect): string {
+  return `${isInit ? "init container" : "container"} ${spec.name} in pod ${pod.metadata.name}`;
+}
+
+function pullCause(suspect: Suspect, text: string): Cause {
+  const { events, spec } = suspect;
+  const failures = events.filter(({ message }) => message.startsWith("Failed to pull image"));
+  const count = (some: Event[]): number => some.reduce((sum, event) => sum + event.count, 0);
+  // The status goes on showing the last failure while a later attempt, which may be long, is under way.
+  const retrying = failures.length > 0 && count(events.filter(({ reason }) => reason === "Pulling")) > count(failures);
+  const detail = (failures.at(-1)?.message ?? text).replace(
+    /^.*(failed to resolve reference|failed to pull image) ".*?": /is,
+    "",
+  );
+  return {
+    reason: "ImagePull",
+    outlook: retrying ? "passing" : "lasting",
+    message: `${nameOf(suspect)} cannot pull image ${spec.image}: ${detail}`,
+    advice: "check the image's name and tag; a private registry needs a pull secret",
+  };
+}
+
+function startCause(suspect: Suspect, text: string): Cause {
+  const who = nameOf(suspect);
+  if (/runAsNonRoot|non-root policy/.test(text)) {
+    const user = /non-numeric user \((.*?)\)/.exec(text)?.[1];
+    return {
+      reason: "RootRefused",
+      outlook: "lasting",
+      message: `${who} has runAsNonRoot, and ${user ? `its image's user "${user}" is not a number` : "would run as root"}`,
+      advice: "set runAsUser to a number other than 0, or use an image with a numeric non-root USER",
+    };
+  }
+  const [, program, why] =
+    /exec: "(.*?)": (?:stat .*?: )?(executable file not found[^:]*|no such file or directory)/.exec(text) ?? [];
+  if (program) {
+    const message = `${who} cannot run ${program}: ${why}`;
+    return {
+      reason: "MissingProgram",
+      outlook: "lasting",
+      message,
+      advice: "correct the command, or use an image that has that program",
+    };
+  }
+  const message = `${who} cannot start: ${text}`;
+  const other: Cause = {
+    reason: "CannotStart",
+    outlook: "dependent",
+    message,
+    advice: "check its command, mounts and security context",
+  };
+  return missingCause(text, who, suspect.pod.metadata.namespace) ?? other;
+}
+
+function failedProbe({ events }: Suspect): string | undefined {
+  return events.findLast(({ reason }) => reason === "Unhealthy")?.message.trim();
+}
+
+function exitCause(suspect: Suspect, end: V1ContainerStateTerminated): Cause {
+  const { status, spec, isInit, events } = suspect;
+  const running = status.state?.running !== undefined;
+  const crashes = Math.max(1, status.restartCount + (running ? 0 : 1));
+  const who = nameOf(suspect);
+  const common = {
+    outlook: running ? "passing" : "dependent",
+    crashes,
+    log: running ? "previous" : "current",
+  } as const;
+  if (end.reason === "OOMKilled") {
+    const limit = spec.resources?.limits?.memory;
+    const message = `${who} ran out of memory${limit ? ` at its limit of ${limit}` : ""} (OOMKilled), ${times(crashes)}`;
+    return {
+      ...common,
+      reason: "OutOfMemory",
+      message,
+      advice: "raise its memory limit, or have the program use less",
+    };
+  }
+  if (events.some(({ reason, message }) => reason === "Killing" && /failed \w+ probe/.test(message))) {
+    const message = `${who} was killed for failing its probe, ${times(crashes)}: ${failedProbe(suspect)}`;
+    return { ...common, reason: "Probe", message, advice: "check the probe's port and path, or give it longer" };
+  }
+  const ended = "it has to keep running: have the program stay in the foreground, or make this a Job";
+  return {
+    ...common,
+    reason: isInit ? "InitContainerFailed" : "Crash",
+    message: `${who} exited with code ${end.exitCode}, ${times(crashes)}`,
+    advice: end.exitCode === 0 ? ended : "mend what its log reports, then apply again",
+  };
+}
+
+/** Why a container is not ready, if there is more to it than that it is starting. */
+export function containerCause(suspect: Suspect): Cause | undefined {
+  const { pod, status, isInit } = suspect;
+  const { waiting, running, terminated } = status.state ?? {};
+  if (status.ready) return undefined;
+  if (PULL_FAILURES.test(waiting?.reason ?? "")) return pullCause(suspect, waiting?.message ?? "");
+  if (waiting?.reason?.endsWith("Error")) return startCause(suspect, waiting.message ?? waiting.reason);
+  const end = terminated ?? status.lastState?.terminated;
+  if (end?.reason === "StartError" || end?.reason === "ContainerCannotRun")
+    return startCause(suspect, end.message ?? "");
+  const mayEnd = isInit || pod.spec?.restartPolicy !== "Always";
+  if (end && !(end.exitCode === 0 && mayEnd)) return exitCause(suspect, end);
+  const probe = running && failedProbe(suspect);
+  if (!probe) return undefined;
+  return {
+    reason: "Probe",
+    outlook: "passing",
+    message: `${nameOf(suspect)} is running but not ready: ${probe}`,
+    advice: "unless it is only slow to start, check the probe's port and path against what the program serves",
+    log: "current",
+  };
+}

@@ -1,0 +1,70 @@
+import type { V1Pod } from "@kubernetes/client-node";
+import type { Typed } from "../../shared/kube/objects.ts";
+import type { Ref } from "../plan/ref.ts";
+
+export type Pod = Typed<V1Pod>;
+
+export type Reason =
+  | "Crash"
+  | "InitContainerFailed"
+  | "OutOfMemory"
+  | "ImagePull"
+  | "MissingSecret"
+  | "MissingConfigMap"
+  | "MissingKey"
+  | "MissingServiceAccount"
+  | "MissingProgram"
+  | "RootRefused"
+  | "CannotStart"
+  | "PodSecurity"
+  | "Quota"
+  | "Webhook"
+  | "PodRefused"
+  | "Unschedulable"
+  | "UnboundClaim"
+  | "Volume"
+  | "Network"
+  | "Probe"
+  | "LoadBalancer"
+  | "Failed";
+
+/** Why something is not ready. */
+export interface Cause {
+  reason: Reason;
+  message: string;
+  /** What to do next. */
+  advice: string;
+  /**
+   * "lasting" does not mend by itself. "dependent" may, once the rest of the app is up.
+   * "passing" often does, and waits for the timeout.
+   */
+  outlook: "lasting" | "dependent" | "passing";
+  pod?: string;
+  container?: string;
+  /** Which run's log shows it. */
+  log?: "current" | "previous";
+  /** For a crash: how many runs have failed. */
+  crashes?: number;
+  /** The path of what is missing. The cluster is slow to notice when it appears. */
+  missing?: string;
+}
+
+export interface Health {
+  ref: Ref;
+  /** "settling" is ready, but too lately to trust. "failed" is final: waiting longer changes nothing. */
+  state: "ready" | "settling" | "progressing" | "failed";
+  summary: string;
+  causes: Cause[];
+  /** Those of the present revision. */
+  pods: Pod[];
+  /** Pods of an earlier revision are still there. */
+  rolling?: boolean;
+  address?: string;
+}
+
+/** A health, less what most kinds have none of. */
+export type Finding = Pick<Health, "state" | "summary"> & Partial<Health>;
+
+export function times(count: number): string {
+  return ["once", "twice"][count - 1] ?? `${count} times`;
+}

@@ -1,0 +1,142 @@
+import type { CoreV1Event } from "@kubernetes/client-node";
+import { valueAt } from "../../shared/json.ts";
+import { hasStatus } from "../../shared/kube/errors.ts";
+import { type Mirror, mirror } from "../../shared/kube/mirror.ts";
+import type { KubeObject, Labels, Typed } from "../../shared/kube/objects.ts";
+import {
+  CLAIMS,
+  CONTROLLER_REVISIONS,
+  EVENTS,
+  JOBS,
+  PODS,
+  pathOf,
+  REPLICA_SETS,
+  type Resource,
+} from "../../shared/kube/resources.ts";
+import { templateOf } from "../app/templates.ts";
+import type { Cluster } from "../cluster.ts";
+import { groupBy } from "../group-by.ts";
+import { PART_OF } from "../plan/owner.ts";
+import { isKind, keyOf, refOf } from "../plan/ref.ts";
+import { createSnapshot, type Event, type Snapshot } from "./snapshot.ts";
+
+export interface Subject {
+  resource: Resource;
+  object: KubeObject;
+}
+
+export interface Observer {
+  snapshot(): Snapshot;
+  /** What the user may not watch, such as "events". */
+  forbidden(): string[];
+  /** Why the snapshot is stale, while the API server is away. */
+  outage(): unknown;
+}
+
+function slimEvent(event: Typed<CoreV1Event>): Event {
+  const { involvedObject, series } = event;
+  const time = series?.lastObservedTime ?? event.lastTimestamp ?? event.eventTime ?? event.metadata.creationTimestamp;
+  return {
+    about: involvedObject.uid ?? "",
+    container: /\{(.*)\}/.exec(involvedObject.fieldPath ?? "")?.[1],
+    warning: event.type === "Warning",
+    reason: event.reason ?? "",
+    message: event.message ?? "",
+    count: series?.count ?? event.count ?? 1,
+    time: Date.parse(String(time)),
+  };
+}
+
+/** A label that all these workloads select by, so that a crowded namespace is not read whole. */
+function commonSelector(workloads: KubeObject[]): string | undefined {
+  const labels = workloads.map(
+    (object) =>
+      (valueAt(object, ["spec", "selector", "matchLabels"]) ?? templateOf(object)?.metadata?.labels ?? {}) as Labels,
+  );
+  const selectors = Object.keys(labels[0] ?? {})
+    .filter((key) => labels.every((one) => Object.hasOwn(one, key)))
+    .map((key) => `${key} in (${[...new Set(labels.map((one) => one[key]))].join(",")})`);
+  return selectors.sort((a, b) => a.length - b.length).find((selector) => selector.length < 2000);
+}
+
+/** What tells how these objects of one namespace are doing: each a resource and a label selector. */
+function relativesOf(objects: KubeObject[]): [Resource, string?][] {
+  const workloads = objects.filter((object) => templateOf(object));
+  if (workloads.length === 0) return [];
+  const selector = commonSelector(workloads);
+  const ifAny = (kind: string, ...relative: [Resource, string?]): [Resource, string?][] =>
+    workloads.some((object) => object.kind === kind) ? [relative] : [];
+  return [
+    [PODS, selector],
+    [CLAIMS],
+    ...ifAny("Deployment", REPLICA_SETS, selector),
+    ...ifAny("DaemonSet", CONTROLLER_REVISIONS, selector),
+    ...ifAny("CronJob", JOBS),
+  ];
+}
+
+/** Watches these objects with their pods, claims and events until the signal aborts. */
+export async function observe({ client }: Cluster, subjects: Subject[], signal: AbortSignal): Promise<Observer> {
+  let snapshot: Snapshot | undefined;
+  const all: [Resource, Mirror<unknown>][] = [];
+  function watch<Source extends KubeObject, Kept>(
+    resource: Resource,
+    namespace: string | undefined,
+    labelSelector: string | undefined,
+    keep: (object: Source) => Kept,
+  ): Mirror<Kept> {
+    const onChange = (): void => {
+      snapshot = undefined;
+    };
+    const made = mirror(client, pathOf(resource, namespace), { signal, query: { labelSelector }, keep, onChange });
+    all.push([resource, made]);
+    return made;
+  }
+
+  // A Job with a time to live can be gone between two snapshots; how it ended must not go with it.
+  const jobs = new Map<string, KubeObject>();
+  const keep = (object: KubeObject): KubeObject => {
+    if (isKind(object, "Job.batch") && valueAt(object, ["spec", "ttlSecondsAfterFinished"]) !== undefined) {
+      jobs.set(keyOf(refOf(object)), object);
+    }
+    return object;
+  };
+  const own = [
+    ...groupBy(subjects, ({ resource, object }) => pathOf(resource, object.metadata.namespace)).values(),
+  ].map((group) => {
+    const { resource, object } = group[0] as Subject;
+    const ids = new Set(group.map((subject) => subject.object.metadata.labels?.[PART_OF]));
+    const selector = ids.size === 1 && !ids.has(undefined) ? `${PART_OF}=${[...ids][0]}` : undefined;
+    return { group, watched: watch(resource, object.metadata.namespace, selector, keep) };
+  });
+  const namespaces = [
+    ...groupBy(
+      subjects.map(({ object }) => object),
+      ({ metadata }) => metadata.namespace ?? "",
+    ),
+  ].filter(([name]) => name);
+  const events = namespaces.map(([name]) => watch(EVENTS, name, undefined, slimEvent));
+  const relatives = namespaces.flatMap(([name, objects]) =>
+    relativesOf(objects).map(([resource, selector]) => watch(resource, name, selector, (object) => object)),
+  );
+  await Promise.all(all.map(([, watched]) => watched.attempted));
+
+  function* objects(): Generator<KubeObject> {
+    yield* jobs.values();
+    for (const watched of relatives) yield* watched.items.values();
+    for (const { group, watched } of own)
+      yield* watched.heardAt ? watched.items.values() : group.map(({ object }) => object);
+  }
+  return {
+    snapshot(): Snapshot {
+      snapshot ??= createSnapshot(
+        objects(),
+        events.flatMap(({ items }) => [...items.values()]),
+      );
+      return snapshot;
+    },
+    forbidden: () =>
+      all.filter(([, { error, heardAt }]) => !heardAt && hasStatus(error, 403)).map(([{ plural }]) => plural),
+    outage: () => all.map(([, { error }]) => error).find((error) => error && !hasStatus(error, 403, 404)),
+  };
+}

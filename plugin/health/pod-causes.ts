@@ -1,0 +1,119 @@
+import type { V1ContainerStatus } from "@kubernetes/client-node";
+import { valueAt } from "../../shared/json.ts";
+import type { KubeObject } from "../../shared/kube/objects.ts";
+import { conditionOf } from "./conditions.ts";
+import { containerCause } from "./container-causes.ts";
+import type { Cause, Pod } from "./health.ts";
+import { missingCause } from "./missing.ts";
+import type { Snapshot } from "./snapshot.ts";
+
+export function statusesOf({ status }: Pod): V1ContainerStatus[] {
+  return [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+}
+
+export function claimsUsedBy({ spec, metadata: { namespace } }: Pod, snapshot: Snapshot): KubeObject[] {
+  const names = (spec?.volumes ?? []).flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? []);
+  return names.flatMap(
+    (name) => snapshot.get({ apiVersion: "v1", kind: "PersistentVolumeClaim", namespace, name }) ?? [],
+  );
+}
+
+export function unboundCause(claim: KubeObject, detail: string): Cause {
+  return {
+    reason: "UnboundClaim",
+    outlook: "passing",
+    message: `claim ${claim.metadata.name} is not bound: ${detail}`,
+    advice: "check that its storage class exists and can make a volume of that size and access mode",
+  };
+}
+
+function schedulingCause(pod: Pod, snapshot: Snapshot): Cause | undefined {
+  const scheduled = conditionOf(pod, "PodScheduled");
+  if (scheduled?.status !== "False") return undefined;
+  const detail = (scheduled.message ?? scheduled.reason ?? "").replace(
+    / (no new claims to deallocate, )?preemption:.*/s,
+    "",
+  );
+  const { name } = pod.metadata;
+  const unbound = claimsUsedBy(pod, snapshot).find((claim) => valueAt(claim, ["status", "phase"]) !== "Bound");
+  if (unbound && /persistent ?volume|storage/i.test(detail)) {
+    return unboundCause(unbound, snapshot.eventsOf(unbound).findLast(({ warning }) => warning)?.message ?? detail);
+  }
+  const absent = /persistentvolumeclaim "(.*?)" not found/.exec(detail)?.[1];
+  if (absent) {
+    const message = `pod ${name} needs the claim ${absent}, which is not found`;
+    return {
+      reason: "UnboundClaim",
+      outlook: "passing",
+      message,
+      advice: "add the claim to the app, or correct the name",
+    };
+  }
+  return {
+    reason: "Unschedulable",
+    outlook: "passing",
+    message: `pod ${name} cannot be scheduled: ${detail}`,
+    advice:
+      "unless an autoscaler is adding a node, lower its requests or loosen its node selector, affinity or tolerations",
+  };
+}
+
+/** What stops a pod before any container is tried. Events stay after the trouble ends, so they count only until then. */
+function setUpCause(pod: Pod, snapshot: Snapshot): Cause | undefined {
+  const untried = statusesOf(pod).every(({ state }) =>
+    /^(ContainerCreating|PodInitializing)$/.test(state?.waiting?.reason ?? ""),
+  );
+  const events = snapshot.eventsOf(pod);
+  if (!untried || events.some(({ container }) => container)) return undefined;
+  const event = events.findLast(({ reason }) => /^Failed(Mount|AttachVolume|MapVolume|CreatePodSandBox)$/.test(reason));
+  // The kubelet's first try at a new Secret or ConfigMap often times out like this, and its second succeeds.
+  if (!event || (event.message.includes("failed to sync") && event.count < 3)) return undefined;
+  const who = `pod ${pod.metadata.name}`;
+  const message = `${who} cannot be set up: ${event.message}`;
+  if (event.reason === "FailedCreatePodSandBox") {
+    return {
+      reason: "Network",
+      outlook: "passing",
+      message,
+      advice: "check the node's container runtime and network plugin",
+    };
+  }
+  const volume: Cause = {
+    reason: "Volume",
+    outlook: "passing",
+    message,
+    advice: "check that the volume exists and that no other node holds it",
+  };
+  return missingCause(event.message, who, pod.metadata.namespace) ?? volume;
+}
+
+function containerCauses(pod: Pod, snapshot: Snapshot): Cause[] {
+  const init = pod.spec?.initContainers ?? [];
+  const events = snapshot.eventsOf(pod);
+  return [...init, ...(pod.spec?.containers ?? [])].flatMap((spec) => {
+    const status = statusesOf(pod).find(({ name }) => name === spec.name);
+    const isSidecar = spec.restartPolicy === "Always" && init.includes(spec);
+    // A sidecar is killed when its pod ends, which says nothing about why it did.
+    if (!status || (isSidecar && pod.status?.phase === "Failed")) return [];
+    const own = events.filter(({ container }) => container === spec.name);
+    const cause = containerCause({ pod, spec, status, isInit: init.includes(spec) && !isSidecar, events: own });
+    return cause ? { ...cause, container: spec.name } : [];
+  });
+}
+
+/** The node turned the pod away, or evicted it. */
+function rejectionCause({ status, metadata }: Pod): Cause | undefined {
+  if (status?.phase !== "Failed" || !status.reason) return undefined;
+  return {
+    reason: "PodRefused",
+    outlook: status.reason === "Evicted" || status.reason.startsWith("OutOf") ? "passing" : "dependent",
+    message: `pod ${metadata.name} was stopped by its node (${status.reason}): ${status.message ?? ""}`,
+    advice: "change what the message names, or keep the pod off such nodes",
+  };
+}
+
+export function podCauses(pod: Pod, snapshot: Snapshot): Cause[] {
+  if (pod.metadata.deletionTimestamp) return [];
+  const early = rejectionCause(pod) ?? schedulingCause(pod, snapshot) ?? setUpCause(pod, snapshot);
+  return (early ? [early] : containerCauses(pod, snapshot)).map((cause) => ({ ...cause, pod: pod.metadata.name }));
+}

@@ -1,0 +1,74 @@
+import type { KubeObject } from "../../shared/kube/objects.ts";
+import { pathOf, SERVICE_ACCOUNTS } from "../../shared/kube/resources.ts";
+import type { Cause, Pod } from "./health.ts";
+import { createdAt, type Snapshot } from "./snapshot.ts";
+
+const REFUSALS: [RegExp, Pick<Cause, "reason" | "outlook" | "advice">][] = [
+  [
+    /violates PodSecurity/,
+    {
+      reason: "PodSecurity",
+      outlook: "lasting",
+      advice: "change those fields, or deploy to a namespace that allows them",
+    },
+  ],
+  [
+    /(exceeded|failed) quota/,
+    {
+      reason: "Quota",
+      outlook: "dependent",
+      advice:
+        "fit its requests, limits and replicas to the quota, or have that raised; a rolling update needs room for one more pod",
+    },
+  ],
+  [
+    /failed calling webhook/,
+    { reason: "Webhook", outlook: "dependent", advice: "mend that webhook, or ask its owner to" },
+  ],
+  [
+    /admission webhook .* denied/,
+    { reason: "Webhook", outlook: "dependent", advice: "change what the webhook objects to" },
+  ],
+];
+
+function causeFor(text: string, namespace: string | undefined): Cause {
+  const account = /serviceaccount "(.+?)" not found/.exec(text)?.[1];
+  if (account) {
+    return {
+      reason: "MissingServiceAccount",
+      outlook: "dependent",
+      message: `its pods need the ServiceAccount ${account}, which is not found`,
+      advice: `add it to the app, create it in namespace ${namespace}, or correct the name`,
+      missing: pathOf(SERVICE_ACCOUNTS, namespace, account),
+    };
+  }
+  const detail = text
+    .replace(/^.*?(is forbidden|is invalid|Internal error occurred|Error creating|failed error): /s, "")
+    .replace(/^pods ".*?" is forbidden: /, "");
+  const known = REFUSALS.find(([pattern]) => pattern.test(text))?.[1];
+  return {
+    reason: "PodRefused",
+    outlook: "dependent",
+    advice: "change what the message names",
+    ...known,
+    message: `its pods are refused: ${detail}`,
+  };
+}
+
+/** When the workload's spec last changed, by the API server's clock. */
+function changedAt(workload: KubeObject): number {
+  const writes = (workload.metadata.managedFields ?? []).filter(({ operation, time }) => operation === "Apply" && time);
+  return Math.max(createdAt(workload), ...writes.map(({ time }) => Date.parse(time ?? "")));
+}
+
+/**
+ * Why `controller`, which is short of pods, cannot create them. Its events outlive the trouble, so one counts
+ * only if it is newer than the workload's spec and no pod has come since.
+ */
+export function refusedPods(workload: KubeObject, controller: KubeObject, all: Pod[], snapshot: Snapshot): Cause[] {
+  const event = snapshot.eventsOf(controller).findLast(({ reason }) => reason === "FailedCreate");
+  if (!event || event.time < changedAt(workload) || all.some((pod) => createdAt(pod) > event.time)) return [];
+  const cause = causeFor(event.message, workload.metadata.namespace);
+  const freeing = cause.reason === "Quota" && all.some(({ metadata }) => metadata.deletionTimestamp);
+  return [freeing ? { ...cause, outlook: "passing" } : cause];
+}

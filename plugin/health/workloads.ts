@@ -1,0 +1,155 @@
+import type { V1DaemonSet, V1Deployment, V1Job, V1ReplicaSet, V1StatefulSet } from "@kubernetes/client-node";
+import type { KubeObject, Typed } from "../../shared/kube/objects.ts";
+import { conditionOf, holds, isBehind } from "./conditions.ts";
+import { type Cause, type Finding, type Pod, times } from "./health.ts";
+import { podCauses } from "./pod-causes.ts";
+import { refusedPods } from "./refused-pods.ts";
+import { createdAt, podsOf, type Snapshot } from "./snapshot.ts";
+
+export const REVISION_HASH = "controller-revision-hash";
+const REVISION = "deployment.kubernetes.io/revision";
+
+const UNSEEN: Finding = { state: "progressing", summary: "waiting for its controller" };
+
+interface Rollout {
+  /** What creates the pods: the workload, or a Deployment's present ReplicaSet. */
+  controller: KubeObject | undefined;
+  isCurrent(pod: Pod): boolean;
+  wanted: number;
+  available: number;
+  /** How many pods still have to be replaced. */
+  old: number;
+}
+
+function isActive({ metadata, status }: Pod): boolean {
+  return !metadata.deletionTimestamp && status?.phase !== "Failed" && status?.phase !== "Succeeded";
+}
+
+function assessRollout(
+  workload: KubeObject,
+  snapshot: Snapshot,
+  { controller, isCurrent, wanted, available, old }: Rollout,
+): Finding {
+  const all = podsOf(workload, snapshot);
+  const current = all.filter(isCurrent);
+  const pods = current.filter(isActive);
+  const unready = pods.filter((pod) => !holds(pod, "Ready"));
+  const summary = `${old > 0 ? `${pods.length - unready.length}/${wanted} new` : `${available}/${wanted}`} ready${old > 0 ? `, ${old} old` : ""}`;
+  if (available >= wanted && old <= 0 && unready.length === 0) return { state: "ready", summary, pods };
+  const short = pods.length < wanted;
+  // A pod that its node turned away is replaced at once, so only the newest can still matter.
+  const newest = current.toSorted((a, b) => createdAt(b) - createdAt(a))[0];
+  const suspects = newest && short && !isActive(newest) ? [...unready, newest] : unready;
+  const refused = controller && short ? refusedPods(workload, controller, all, snapshot) : [];
+  const causes = [...refused, ...suspects.flatMap((pod) => podCauses(pod, snapshot))];
+  return { state: "progressing", summary, pods, causes, rolling: old > 0 };
+}
+
+export function assessDeployment(deployment: Typed<V1Deployment>, snapshot: Snapshot): Finding {
+  const { spec, status = {}, metadata } = deployment;
+  if (spec?.paused)
+    return { state: "ready", summary: `paused, ${status.availableReplicas ?? 0}/${spec.replicas} ready` };
+  if (isBehind(deployment)) return UNSEEN;
+  const controller = snapshot
+    .childrenOf(deployment, "ReplicaSet")
+    .find((set) => set.metadata.annotations?.[REVISION] === metadata.annotations?.[REVISION]);
+  return assessRollout(deployment, snapshot, {
+    controller,
+    isCurrent: (pod) => pod.metadata.ownerReferences?.some(({ uid }) => uid === controller?.metadata.uid) === true,
+    wanted: spec?.replicas ?? 1,
+    available: Math.min(status.availableReplicas ?? 0, status.updatedReplicas ?? 0),
+    old: (status.replicas ?? 0) - (status.updatedReplicas ?? 0),
+  });
+}
+
+export function assessReplicaSet(set: Typed<V1ReplicaSet>, snapshot: Snapshot): Finding {
+  if (isBehind(set)) return UNSEEN;
+  const counts = { wanted: set.spec?.replicas ?? 1, available: set.status?.availableReplicas ?? 0, old: 0 };
+  return assessRollout(set, snapshot, { controller: set, isCurrent: () => true, ...counts });
+}
+
+/** Whether a StatefulSet's controller replaces this pod by itself: never under OnDelete, nor below the partition. */
+export function isRolled({ spec }: Typed<V1StatefulSet>, pod: Pod): boolean {
+  const position = Number(pod.metadata.name?.split("-").at(-1)) - (spec?.ordinals?.start ?? 0);
+  return spec?.updateStrategy?.type !== "OnDelete" && position >= (spec?.updateStrategy?.rollingUpdate?.partition ?? 0);
+}
+
+export function assessStatefulSet(set: Typed<V1StatefulSet>, snapshot: Snapshot): Finding {
+  if (isBehind(set)) return UNSEEN;
+  const { spec, status } = set;
+  const wanted = spec?.replicas ?? 1;
+  const staying =
+    spec?.updateStrategy?.type === "OnDelete" ? wanted : (spec?.updateStrategy?.rollingUpdate?.partition ?? 0);
+  const existing = status?.replicas ?? 0;
+  return assessRollout(set, snapshot, {
+    controller: set,
+    isCurrent: (pod) => pod.metadata.labels?.[REVISION_HASH] === status?.updateRevision || !isRolled(set, pod),
+    wanted,
+    available: status?.availableReplicas ?? 0,
+    old: Math.max(existing - staying - (status?.updatedReplicas ?? 0), existing - wanted),
+  });
+}
+
+export function assessDaemonSet(set: Typed<V1DaemonSet>, snapshot: Snapshot): Finding {
+  if (isBehind(set)) return UNSEEN;
+  const { spec, status } = set;
+  const rolls = spec?.updateStrategy?.type !== "OnDelete";
+  const newest = snapshot
+    .childrenOf(set, "ControllerRevision")
+    .sort((a, b) => Number(b.revision) - Number(a.revision))[0];
+  return assessRollout(set, snapshot, {
+    controller: set,
+    isCurrent: (pod) => !rolls || pod.metadata.labels?.[REVISION_HASH] === newest?.metadata.labels?.[REVISION_HASH],
+    wanted: status?.desiredNumberScheduled ?? 0,
+    available: status?.numberAvailable ?? 0,
+    old: rolls ? (status?.currentNumberScheduled ?? 0) - (status?.updatedNumberScheduled ?? 0) : 0,
+  });
+}
+
+/** A Job retries with a new pod each time, so its crashes are counted across them. */
+function lastFailure(all: Pod[], snapshot: Snapshot): Cause[] {
+  const failed = all.filter(({ status }) => status?.phase === "Failed").sort((a, b) => createdAt(a) - createdAt(b));
+  const outlook = all.some((pod) => isActive(pod) && pod.status?.phase === "Running") ? "passing" : undefined;
+  return failed.slice(-1).flatMap((pod) =>
+    podCauses(pod, snapshot).map((cause) => {
+      const counted = cause.crashes
+        ? { crashes: failed.length, message: cause.message.replace(/, once$/, `, ${times(failed.length)}`) }
+        : {};
+      return { ...cause, ...counted, outlook: outlook ?? cause.outlook };
+    }),
+  );
+}
+
+export function assessJob(job: Typed<V1Job>, snapshot: Snapshot): Finding {
+  if (holds(job, "Complete")) return { state: "ready", summary: "complete" };
+  if (job.spec?.suspend) return { state: "ready", summary: "suspended" };
+  const all = podsOf(job, snapshot);
+  const pods = all.filter(isActive);
+  const causes = [...pods.flatMap((pod) => podCauses(pod, snapshot)), ...lastFailure(all, snapshot)];
+  const failure = conditionOf(job, "Failed");
+  if (failure?.status === "True") {
+    const advice = "mend the cause and apply again, which runs it anew";
+    const own: Cause = { reason: "Failed", outlook: "lasting", message: failure.message ?? "it failed", advice };
+    return { state: "failed", summary: `failed (${failure.reason})`, causes: causes.length > 0 ? causes : [own] };
+  }
+  const refused = pods.length === 0 ? refusedPods(job, job, all, snapshot) : [];
+  return {
+    state: "progressing",
+    summary: `${job.status?.succeeded ?? 0}/${job.spec?.completions ?? 1} done`,
+    pods,
+    causes: [...refused, ...causes],
+  };
+}
+
+export function assessPod(pod: Pod, snapshot: Snapshot): Finding {
+  const phase = pod.status?.phase ?? "Pending";
+  if (phase === "Succeeded") return { state: "ready", summary: "complete" };
+  if (holds(pod, "Ready")) return { state: "ready", summary: "ready", pods: [pod] };
+  const state = phase === "Failed" ? "failed" : "progressing";
+  return {
+    state,
+    summary: phase === "Running" ? "not ready" : phase.toLowerCase(),
+    pods: [pod],
+    causes: podCauses(pod, snapshot),
+  };
+}

@@ -1,0 +1,57 @@
+import { isRecord, valueAt } from "../../shared/json.ts";
+import { ignoring } from "../../shared/kube/errors.ts";
+import type { KubeObject } from "../../shared/kube/objects.ts";
+import { AUTOSCALERS, pathOf } from "../../shared/kube/resources.ts";
+import { owns } from "./fields.ts";
+import { isOwned } from "./owner.ts";
+import type { Ref } from "./ref.ts";
+import type { Scope } from "./scope.ts";
+import type { Target } from "./step.ts";
+
+export const SCALABLE = ["Deployment.apps", "StatefulSet.apps", "ReplicaSet.apps", "ReplicationController"];
+
+export function scaleKey({ kind, namespace, name }: Omit<Ref, "apiVersion">): string {
+  return `${kind}/${namespace}/${name}`;
+}
+
+/** The `scaleKey`s of the workloads that these objects scale: HorizontalPodAutoscalers, and KEDA's ScaledObjects. */
+export function scaledBy(objects: KubeObject[], home?: string): Set<string> {
+  return new Set(
+    objects.flatMap((object) => {
+      const target = valueAt(object, ["spec", "scaleTargetRef"]);
+      if (!isRecord(target)) return [];
+      const namespace = object.metadata.namespace ?? home;
+      return scaleKey({ kind: String(target.kind ?? "Deployment"), namespace, name: String(target.name) });
+    }),
+  );
+}
+
+export interface Autoscaling {
+  /** Whether one of the app's own objects scales it. */
+  inApp(ref: Ref): boolean;
+  /** Whether an apply should leave its replicas alone. Autoscalers outside the app count too. */
+  decides(target: Target, live: KubeObject): Promise<boolean>;
+}
+
+export function autoscalingOf({ cluster, owner, targets }: Scope): Autoscaling {
+  const own = scaledBy([...targets.values()].map(({ object }) => object));
+  const foreign = new Map<string | undefined, Promise<Set<string>>>();
+
+  async function readForeign(namespace: string | undefined): Promise<Set<string>> {
+    const all = (await cluster.client.list(pathOf(AUTOSCALERS, namespace)).catch(ignoring(403))) ?? [];
+    return scaledBy(all.filter((autoscaler) => !isOwned(autoscaler, owner, undefined)));
+  }
+
+  return {
+    inApp: (ref) => own.has(scaleKey(ref)),
+    async decides({ ref, object }: Target, live: KubeObject): Promise<boolean> {
+      // An autoscaler does nothing at zero, so going there and coming back are ours to do.
+      if (valueAt(object, ["spec", "replicas"]) === 0) return false;
+      if (valueAt(live, ["spec", "replicas"]) === 0 && owns(live, owner, "spec", "replicas")) return false;
+      if (own.has(scaleKey(ref))) return true;
+      const scaled = foreign.get(ref.namespace) ?? readForeign(ref.namespace);
+      foreign.set(ref.namespace, scaled);
+      return (await scaled).has(scaleKey(ref));
+    },
+  };
+}

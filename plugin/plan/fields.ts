@@ -1,0 +1,80 @@
+import { isDeepStrictEqual } from "node:util";
+import { isRecord, valueAt } from "../../shared/json.ts";
+import type { KubeObject, ManagedFields } from "../../shared/kube/objects.ts";
+import { digestOf } from "./digest.ts";
+import { MANAGER_PREFIX, type Owner } from "./owner.ts";
+import { isKind } from "./ref.ts";
+import type { Step } from "./step.ts";
+
+type FieldSet = Record<string, unknown>;
+
+/** Tools that wrote a whole manifest before we did. Unless we inherit their fields, we can never remove one. */
+const PREDECESSORS = new Set(["kubectl-client-side-apply", "kubectl-create", "kubectl", "before-first-apply", "helm"]);
+
+/** Our own entry among an object's managed fields. */
+export function ownFields(live: KubeObject, owner: Owner): ManagedFields | undefined {
+  return live.metadata.managedFields?.find(
+    ({ manager, operation }) => manager === owner.manager && operation === "Apply",
+  );
+}
+
+export function owns(live: KubeObject, owner: Owner, ...path: string[]): boolean {
+  const steps = path.map((field) => `f:${field}`);
+  return valueAt(ownFields(live, owner)?.fieldsV1, steps) !== undefined;
+}
+
+/**
+ * Whoever changes or removes a field of ours takes it out of our entry. So while this stays the same,
+ * neither the input nor the object has drifted, and no dry run is needed to know it.
+ */
+export function fingerprintOf(digest: string, live: KubeObject, owner: Owner): string {
+  const own = ownFields(live, owner);
+  return digestOf([digest, live.metadata.uid, own?.time, own?.fieldsV1]);
+}
+
+function union(into: FieldSet, more: FieldSet): FieldSet {
+  for (const [key, fields] of Object.entries(more)) {
+    const existing = into[key];
+    into[key] = union(isRecord(existing) ? existing : {}, isRecord(fields) ? fields : {});
+  }
+  return into;
+}
+
+/** The field that holds a rolling update's defaulted settings, if the step moves to a strategy that forbids them. */
+export function abandonedStrategy(object: KubeObject, live: KubeObject): string | undefined {
+  if (!isKind(object, "Deployment.apps", "StatefulSet.apps")) return undefined;
+  const field = object.kind === "Deployment" ? "strategy" : "updateStrategy";
+  const rolls = (valueAt(object, ["spec", field, "type"]) ?? "RollingUpdate") === "RollingUpdate";
+  return !rolls && valueAt(live, ["spec", field, "rollingUpdate"]) ? field : undefined;
+}
+
+export function predecessorsOf(live: KubeObject, owner: Owner): ManagedFields[] {
+  return (live.metadata.managedFields ?? []).filter(
+    ({ manager, subresource }) =>
+      !subresource && manager !== owner.manager && (PREDECESSORS.has(manager) || manager.startsWith(MANAGER_PREFIX)),
+  );
+}
+
+/**
+ * An apply removes the fields that we own and leave out. This gives us those that should go and gives up
+ * those that should stay. Returns the object's new managed fields, or `undefined` if they are right.
+ */
+export function handover(step: Step, live: KubeObject, owner: Owner): ManagedFields[] | undefined {
+  const own = ownFields(live, owner);
+  const predecessors = predecessorsOf(live, owner);
+  const fields = [own, ...predecessors].reduce<FieldSet>((all, entry) => union(all, entry?.fieldsV1 ?? {}), {});
+  const strategy = abandonedStrategy(step.object, live);
+  if (strategy) {
+    const settings = Object.keys(valueAt(live, ["spec", strategy, "rollingUpdate"]) ?? {});
+    const rollingUpdate = Object.fromEntries([".", ...settings.map((name) => `f:${name}`)].map((key) => [key, {}]));
+    union(fields, { "f:spec": { [`f:${strategy}`]: { "f:rollingUpdate": rollingUpdate } } });
+  }
+  if (step.autoscaled && isRecord(fields["f:spec"])) delete fields["f:spec"]["f:replicas"];
+  if (predecessors.length === 0 && isDeepStrictEqual(fields, own?.fieldsV1 ?? {})) return undefined;
+  const others = (live.metadata.managedFields ?? []).filter((entry) => entry !== own && !predecessors.includes(entry));
+  const { apiVersion } = own ?? step.ref;
+  return [
+    ...others,
+    { manager: owner.manager, operation: "Apply", apiVersion, fieldsType: "FieldsV1", fieldsV1: fields },
+  ];
+}

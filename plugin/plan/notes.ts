@@ -1,0 +1,49 @@
+import { isDeepStrictEqual } from "node:util";
+import type { V1Deployment, V1Service, V1StatefulSet } from "@kubernetes/client-node";
+import type { KubeObject, Typed } from "../../shared/kube/objects.ts";
+import { templateOf } from "../app/templates.ts";
+import { predecessorsOf } from "./fields.ts";
+import type { Owner } from "./owner.ts";
+import { isKind, labelOf } from "./ref.ts";
+import type { Step } from "./step.ts";
+
+function serviceDowntime(live: Typed<V1Service>, next: Typed<V1Service>): string | undefined {
+  if (!isDeepStrictEqual(live.spec?.selector, next.spec?.selector)) {
+    return "changes its selector, so it serves nothing until pods with the new labels are ready";
+  }
+  for (const { port, protocol, targetPort } of next.spec?.ports ?? []) {
+    const before = live.spec?.ports?.find((old) => old.port === port && old.protocol === protocol)?.targetPort;
+    if (typeof before === "number" && before !== targetPort) {
+      return `moves its targetPort from ${before} to ${targetPort}, which cuts off the old pods; a named port does not`;
+    }
+  }
+  return undefined;
+}
+
+function workloadDowntime(live: KubeObject, next: KubeObject): string | undefined {
+  if (isDeepStrictEqual(templateOf(live), templateOf(next))) return undefined;
+  if (isKind(next, "Deployment.apps")) {
+    const { strategy, replicas = 1, paused } = (next as Typed<V1Deployment>).spec ?? {};
+    const unavailable = strategy?.rollingUpdate?.maxUnavailable;
+    const stopsAll = strategy?.type === "Recreate" || unavailable === "100%" || Number(unavailable) >= replicas;
+    return stopsAll && replicas > 0 && !paused ? "stops its old pods before the new ones are ready" : undefined;
+  }
+  const { updateStrategy, replicas } = (next as Typed<V1StatefulSet>).spec ?? {};
+  if (updateStrategy?.type !== "RollingUpdate") return undefined;
+  if (isKind(next, "DaemonSet.apps")) return "replaces its pods, and each node goes without one meanwhile";
+  return replicas === 1 ? "stops its only pod before it starts the new one" : undefined;
+}
+
+/** What a user should hear about a change before it is made. */
+export function notesOn({ ref, action, live, preview }: Step, owner: Owner): string[] {
+  if (action !== "update" || !live || !preview) return [];
+  const label = labelOf(ref, owner.namespace);
+  const downtime = isKind(ref, "Service") ? serviceDowntime(live, preview) : workloadDowntime(live, preview);
+  const earlier = predecessorsOf(live, owner).map(({ manager }) => manager);
+  return [
+    ...(downtime ? [`downtime: ${label} ${downtime}`] : []),
+    ...(earlier.length > 0
+      ? [`${label}: fields that ${earlier.join(" and ")} set and the input leaves out are removed`]
+      : []),
+  ];
+}

@@ -1,0 +1,122 @@
+import { isDeepStrictEqual } from "node:util";
+import { valueAt } from "../../shared/json.ts";
+import { ignoring } from "../../shared/kube/errors.ts";
+import type { KubeObject } from "../../shared/kube/objects.ts";
+import { pathOf } from "../../shared/kube/resources.ts";
+import { PAUSED, WORKLOAD } from "../app/app.ts";
+import { templateOf } from "../app/templates.ts";
+import { holds } from "../health/conditions.ts";
+import { type Autoscaling, SCALABLE } from "./autoscaling.ts";
+import { digestOf } from "./digest.ts";
+import { dryRun, dryRunUpdate } from "./dry-run.ts";
+import { fingerprintOf, ownFields, owns, predecessorsOf } from "./fields.ts";
+import { isOwned, markedOwner, PART_OF } from "./owner.ts";
+import { isKind, keyOf } from "./ref.ts";
+import type { Scope } from "./scope.ts";
+import type { Refusal, Step, Target } from "./step.ts";
+import { withLiveClaimSizes } from "./storage.ts";
+
+const NEVER_ROLLED_BACK = [
+  "PersistentVolumeClaim",
+  "PersistentVolume",
+  "CustomResourceDefinition.apiextensions.k8s.io",
+];
+
+/** An object as its author sees it: without what the cluster keeps for itself. */
+export function authored({ status: _status, ...object }: KubeObject): KubeObject {
+  const { managedFields, resourceVersion, generation, uid, creationTimestamp, ...metadata } = object.metadata;
+  return { ...object, metadata };
+}
+
+export function isPaused(live: KubeObject): boolean {
+  return live.metadata.annotations?.[PAUSED] === "true";
+}
+
+async function ownershipRefusal({ ref }: Target, live: KubeObject, scope: Scope): Promise<Refusal | undefined> {
+  if (isOwned(live, scope.owner, scope.inventory.get(keyOf(ref))?.uid)) return undefined;
+  const other = markedOwner(live);
+  if (other && (await scope.stillHolds(other, ref))) {
+    const mend = `give it another name, or have that app let go first (kubectl app delete ${other.name} -n ${other.namespace} --orphan)`;
+    return { message: `belongs to app ${other.name} in namespace ${other.namespace}; ${mend}` };
+  }
+  if (scope.adopt) return undefined;
+  const whose =
+    !other && live.metadata.labels?.[PART_OF] ? "belongs to another tool's ApplySet" : "is not part of this app";
+  return { message: `already exists and ${whose}; pass --adopt to take it over` };
+}
+
+function reasonToLeave({ object }: Target, live: KubeObject, { mode, owner }: Scope): string | undefined {
+  // A pause that came from the input ends when the input drops it.
+  const resumed = !isPaused(object) && owns(live, owner, "metadata", "annotations", PAUSED);
+  if (isPaused(live) && !resumed) return "paused";
+  return mode === "rollback" && isKind(live, ...NEVER_ROLLED_BACK) ? "never rolled back" : undefined;
+}
+
+function withoutReplicas(object: KubeObject): KubeObject {
+  return { ...object, spec: { ...(object.spec as object), replicas: undefined } };
+}
+
+/** A Job's template is immutable. A Workload that is a Job means "run this", so a new template runs once the old has ended. */
+async function rerunOf(step: Step, live: KubeObject, scope: Scope): Promise<Step | undefined> {
+  const { ref, resource, object } = step;
+  if (!isKind(ref, "Job.batch") || !object.metadata.annotations?.[WORKLOAD] || valueAt(live, ["status", "ready"]))
+    return undefined;
+  const name = `${ref.name.slice(0, 40)}0-trial`;
+  const trial = {
+    ...step,
+    path: pathOf(resource, ref.namespace, name),
+    object: { ...object, metadata: { ...object.metadata, name } },
+  };
+  const { preview, refusal } = await dryRun(trial, scope);
+  const same = preview && isDeepStrictEqual(templateOf(preview)?.spec, templateOf(live)?.spec);
+  return same ? undefined : { ...step, action: "recreate", refusal };
+}
+
+async function stepForLive(
+  base: Step,
+  live: KubeObject,
+  scope: Scope,
+  autoscaling: Autoscaling,
+  judged: boolean,
+): Promise<Step> {
+  const { owner } = scope;
+  const refusal = await ownershipRefusal(base, live, scope);
+  if (refusal) return { ...base, live, action: "update", refusal };
+  const reason = reasonToLeave(base, live, scope);
+  if (reason) return { ...base, live, action: "leave", reason };
+  if (live.metadata.deletionTimestamp) return { ...base, live, action: "recreate" };
+
+  const unchanged = isKind(live, "Job.batch") && holds(live, "Failed") ? "recreate" : "unchanged";
+  const recorded = scope.inventory.get(keyOf(base.ref))?.fingerprint;
+  if (recorded === fingerprintOf(base.digest, live, owner)) return { ...base, live, action: unchanged };
+
+  const autoscaled = isKind(live, ...SCALABLE) && (await autoscaling.decides(base, live));
+  const object = withLiveClaimSizes(autoscaled ? withoutReplicas(base.object) : base.object, live);
+  const step: Step = { ...base, object, live, autoscaled, action: "update" };
+  if (!judged) return step;
+  const rerun = await rerunOf(step, live, scope);
+  if (rerun) return rerun;
+  const { preview, ...rest } = await dryRunUpdate(step, live, scope);
+  const sameValues = preview && isDeepStrictEqual(authored(preview), authored(live));
+  // The same values under other owners still need a write, or we could not remove those fields later.
+  const sameOwners =
+    autoscaled || (preview && isDeepStrictEqual(ownFields(preview, owner)?.fieldsV1, ownFields(live, owner)?.fieldsV1));
+  const same = sameValues && sameOwners && predecessorsOf(live, owner).length === 0;
+  return { ...step, ...rest, preview, action: same || (sameValues && unchanged === "recreate") ? unchanged : "update" };
+}
+
+/** Decides what to do about one object. With `judged` off the API server cannot tell yet, and is not asked. */
+export async function stepFor(target: Target, scope: Scope, autoscaling: Autoscaling, judged: boolean): Promise<Step> {
+  const base: Step = { ...target, action: "create", digest: digestOf([target.object, autoscaling.inApp(target.ref)]) };
+  const known = scope.live.get(keyOf(target.ref))?.object;
+  if (scope.mode !== "apply" && isKind(target.ref, "Job.batch")) {
+    return { ...base, live: known, action: "leave", reason: "only apply runs jobs" };
+  }
+  if (known) return stepForLive(base, known, scope, autoscaling, judged);
+
+  // The dry run also tells whether the name is taken, which saves a read for each new object.
+  const verdict = judged ? await dryRun(target, scope) : {};
+  const isNew = verdict.preview && !verdict.preview.metadata.resourceVersion;
+  const live = isNew ? undefined : await scope.cluster.client.get(target.path).catch(ignoring(403));
+  return live ? stepForLive(base, live, scope, autoscaling, judged) : { ...base, ...verdict };
+}

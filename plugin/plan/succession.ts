@@ -1,0 +1,68 @@
+import { valueAt } from "../../shared/json.ts";
+import type { KubeObject } from "../../shared/kube/objects.ts";
+import { CLAIMS, pathOf } from "../../shared/kube/resources.ts";
+import { WORKLOAD } from "../app/app.ts";
+import { templateOf } from "../app/templates.ts";
+import { isKind, labelOf } from "./ref.ts";
+import type { Scope } from "./scope.ts";
+import { isWrite, type Plan, type Refusal, type Removal, type Step } from "./step.ts";
+import { claimTemplatesOf } from "./storage.ts";
+
+function hostPortsOf(object: KubeObject): string[] {
+  const spec = templateOf(object)?.spec;
+  return (spec?.containers ?? [])
+    .flatMap(({ ports }) => ports ?? [])
+    .flatMap(({ hostPort, containerPort, protocol = "TCP" }) => {
+      const port = spec?.hostNetwork ? containerPort : hostPort;
+      return port ? `${port}/${protocol}` : [];
+    });
+}
+
+function mountedClaims(object: KubeObject): string[] {
+  return (templateOf(object)?.spec.volumes ?? []).flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? []);
+}
+
+/** What an old workload holds that a new one needs, and that only one of them can have. */
+async function contested(old: Removal, next: Step, { cluster }: Scope): Promise<string | undefined> {
+  const port = hostPortsOf(old.live).find((held) => hostPortsOf(next.object).includes(held));
+  if (port) return `host port ${port}`;
+  if (old.ref.namespace !== next.ref.namespace) return undefined;
+  for (const name of mountedClaims(old.live).filter((held) => mountedClaims(next.object).includes(held))) {
+    const modes = valueAt(await cluster.client.get(pathOf(CLAIMS, old.ref.namespace, name)), ["spec", "accessModes"]);
+    if (Array.isArray(modes) && modes.some((mode) => String(mode).startsWith("ReadWriteOnce"))) return `claim ${name}`;
+  }
+  return undefined;
+}
+
+function stranding(old: Removal, next: Step, { removals }: Plan): Refusal | undefined {
+  const workload = next.object.metadata.annotations?.[WORKLOAD];
+  if (!workload || workload !== old.live.metadata.annotations?.[WORKLOAD] || next.ref.name !== old.ref.name)
+    return undefined;
+  const stems = claimTemplatesOf(old.live).map(({ metadata }) => `${metadata?.name}-${old.ref.name}-`);
+  const claims = removals
+    .map(({ ref }) => ref)
+    .filter(({ kind, name }) => kind === CLAIMS.kind && stems.some((stem) => name.startsWith(stem)));
+  const names = claims.map(({ name }) => name);
+  if (names.length === 0 || names.some((name) => mountedClaims(next.object).includes(name))) return undefined;
+  const mend = "keep its storage, mount that claim through `mounts`, or give the Workload a new name";
+  return { message: `would replace ${labelOf(old.ref)} and strand the data in claim ${names.join(", ")}; ${mend}` };
+}
+
+/** Looks at each workload that goes beside each that comes: for data left behind, and for what they cannot share. */
+export async function checkSuccession(plan: Plan, scope: Scope): Promise<void> {
+  const runs = (object: KubeObject): boolean =>
+    templateOf(object) !== undefined && !isKind(object, "Job.batch", "CronJob.batch");
+  const leaving = plan.removals.filter(({ action, live }) => action === "prune" && runs(live));
+  const coming = plan.steps.filter((step) => isWrite(step) && !step.refusal && templateOf(step.object));
+  for (const old of leaving) {
+    for (const next of coming) {
+      if (scope.mode === "apply") next.refusal ??= stranding(old, next, plan);
+      const held = old.first || !runs(next.object) ? undefined : await contested(old, next, scope);
+      if (!held) continue;
+      old.first = true;
+      plan.notes.push(
+        `downtime: ${labelOf(old.ref)} is removed before ${labelOf(next.ref)} starts, as both need ${held}`,
+      );
+    }
+  }
+}

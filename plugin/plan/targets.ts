@@ -1,0 +1,73 @@
+import type { V1CustomResourceDefinition } from "@kubernetes/client-node";
+import { isRecord } from "../../shared/json.ts";
+import { groupKind, type KubeObject, type Typed } from "../../shared/kube/objects.ts";
+import { CRDS, pathOf, type Resource } from "../../shared/kube/resources.ts";
+import type { Cluster } from "../cluster.ts";
+import { Failure, InputError } from "../errors.ts";
+import { markOwned, type Owner } from "./owner.ts";
+import { isKind, keyOf, labelOf, type Ref, refOf } from "./ref.ts";
+import type { Target } from "./step.ts";
+import { whyUnserved } from "./unserved.ts";
+
+const BASE64 = /^[A-Za-z0-9+/\r\n]*=?=?[\r\n]*$/;
+
+/** The kinds that the app's own CRDs will serve, by "APIVERSION KIND". */
+function definedResources(objects: KubeObject[]): Map<string, Resource> {
+  const defined = new Map<string, Resource>();
+  for (const object of objects.filter((candidate) => isKind(candidate, groupKind(CRDS)))) {
+    const { spec } = object as Partial<Typed<V1CustomResourceDefinition>>;
+    if (!spec?.names || !Array.isArray(spec.versions)) continue;
+    const { kind, plural } = spec.names;
+    for (const version of spec.versions.filter(({ served }) => served)) {
+      const apiVersion = `${spec.group}/${version.name}`;
+      defined.set(`${apiVersion} ${kind}`, { apiVersion, kind, plural, namespaced: spec.scope !== "Cluster" });
+    }
+  }
+  return defined;
+}
+
+/** A key dropped from `stringData` would stay for ever. Values are checked here, since the server would quote them. */
+function withPlainData({ stringData, ...secret }: KubeObject, label: string): KubeObject {
+  const entries = (field: string, map: unknown): [string, string][] => {
+    if (map !== undefined && map !== null && !isRecord(map)) throw new InputError(`${label}: ${field} must be a map`);
+    return Object.entries(map ?? {}).map(([key, value]) => {
+      if (value === null || typeof value === "string") return [key, value ?? ""];
+      throw new InputError(`${label}: ${field}.${key} must be a string; put it in quotes`);
+    });
+  };
+  const encoded = entries("data", secret.data);
+  const bad = encoded.find(([, value]) => !BASE64.test(value) || value.replace(/[\r\n]/g, "").length % 4 !== 0);
+  if (bad) throw new InputError(`${label}: data.${bad[0]} is not base64; encode it, or move it to stringData`);
+  const plain = entries("stringData", stringData).map(([key, value]) => [key, Buffer.from(value).toString("base64")]);
+  return encoded.length + plain.length > 0 ? { ...secret, data: Object.fromEntries([...encoded, ...plain]) } : secret;
+}
+
+function sendable(object: KubeObject, ref: Ref, owner: Owner): KubeObject {
+  const placed = markOwned({ ...object, metadata: { ...object.metadata, namespace: ref.namespace } }, owner);
+  if (isKind(object, "Secret")) return withPlainData(placed, labelOf(ref));
+  // A controller fills in an aggregated role's rules; applying the usual `rules: []` would empty them each time.
+  if (isKind(object, "ClusterRole.rbac.authorization.k8s.io") && object.aggregationRule) delete placed.rules;
+  return placed;
+}
+
+/** Finds each object's place in the cluster. */
+export async function targetsOf(cluster: Cluster, owner: Owner, objects: KubeObject[]): Promise<Target[]> {
+  const defined = definedResources(objects);
+  const resources = await Promise.all(
+    objects.map((object) => defined.get(`${object.apiVersion} ${object.kind}`) ?? cluster.discovery.resolve(object)),
+  );
+  const unserved = objects.filter((_, index) => !resources[index]);
+  if (unserved.length > 0) {
+    const reasons = unserved.map(async (object) => `${labelOf(refOf(object))}: ${await whyUnserved(cluster, object)}`);
+    throw new Failure((await Promise.all(reasons)).join("\n"));
+  }
+  const seen = new Set<string>();
+  return objects.map((object, index) => {
+    const resource = resources[index] as Resource;
+    const namespace = resource.namespaced ? object.metadata.namespace || owner.namespace : undefined;
+    const ref = { ...refOf(object), namespace };
+    if (seen.has(keyOf(ref))) throw new InputError(`${labelOf(ref, owner.namespace)} is in the input twice`);
+    seen.add(keyOf(ref));
+    return { ref, resource, path: pathOf(resource, namespace, ref.name), object: sendable(object, ref, owner) };
+  });
+}

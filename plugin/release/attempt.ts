@@ -1,0 +1,44 @@
+import { ApiError, ConnectionError, messageOf } from "../../shared/kube/errors.ts";
+import { Failure, InputError } from "../errors.ts";
+import type { Health } from "../health/health.ts";
+import type { Plan } from "../plan/step.ts";
+import { sparingWhatPodsUse } from "./in-use.ts";
+import { addressesOf, type Outcome } from "./outcome.ts";
+import { prune } from "./prune.ts";
+import { NotReady, rollOut } from "./rollout.ts";
+import type { Run } from "./run.ts";
+
+export interface Attempt extends Pick<Outcome, "result" | "addresses" | "failure" | "causes" | "unready"> {
+  /** Its objects are in place and, if waited for, came up. Only pruning can have gone wrong after that. */
+  deployed: boolean;
+}
+
+/** Turns what stopped a run into data. Anything but Ctrl-C and the failures that we know is thrown on. */
+export function stoppedBy(error: unknown): Attempt {
+  const nothing = { deployed: false, addresses: [], causes: [], unready: [] };
+  if (error instanceof Error && error.name === "AbortError") return { ...nothing, result: "interrupted" };
+  if (![Failure, InputError, ApiError, ConnectionError].some((type) => error instanceof type)) throw error;
+  const { diagnoses = [], culprits = [] } = error instanceof NotReady ? error.result : {};
+  const unready = culprits.map(({ ref, summary }) => ({ object: ref, summary }));
+  return { ...nothing, result: "failed", failure: messageOf(error), causes: diagnoses, unready };
+}
+
+/** Rolls a plan out and, if that goes well, prunes. */
+export async function attempt(run: Run, plan: Plan, first?: () => Promise<void>): Promise<Attempt> {
+  let healths: Health[] | undefined;
+  try {
+    await first?.();
+    healths = await rollOut(run, plan);
+    const removals = (await sparingWhatPodsUse(run, plan)).filter(({ first }) => !first);
+    await prune(run, removals, "pruned");
+    return {
+      result: run.wait ? "ready" : "applied",
+      deployed: true,
+      addresses: addressesOf(healths),
+      causes: [],
+      unready: [],
+    };
+  } catch (error) {
+    return { ...stoppedBy(error), deployed: healths !== undefined };
+  }
+}

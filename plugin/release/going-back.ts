@@ -1,0 +1,71 @@
+import type { Cluster } from "../cluster.ts";
+import type { Owner } from "../plan/owner.ts";
+import { refusalsOf } from "../plan/plan.ts";
+import type { Plan } from "../plan/step.ts";
+import type { Progress } from "../report/progress.ts";
+import { attempt, stoppedBy } from "./attempt.ts";
+import type { Ledger } from "./ledger.ts";
+import type { Lock } from "./lock.ts";
+import type { Rollback } from "./outcome.ts";
+import { prepare, type Release } from "./prepare.ts";
+import { readRevision } from "./revisions.ts";
+import { type RunOptions, startRun } from "./run.ts";
+import type { Revision } from "./state.ts";
+
+export async function replayOf(cluster: Cluster, owner: Owner, revision: Revision): Promise<Release> {
+  const { number, restarts, edits } = revision;
+  const app = {
+    name: owner.name,
+    namespace: owner.namespace,
+    objects: await readRevision(cluster.client, owner, revision),
+  };
+  return {
+    app,
+    description: `rollback to ${number}`,
+    mode: "rollback",
+    completion: "replay",
+    restarts,
+    edits,
+    notes: [],
+  };
+}
+
+/** Part of the way back is better than none. */
+function withoutRefused(plan: Plan): Plan {
+  const left = { action: "leave", reason: "refused" } as const;
+  return {
+    ...plan,
+    steps: plan.steps.map((step) => (step.refusal ? { ...step, ...left, live: undefined } : step)),
+    removals: plan.removals.map((removal) => (removal.refusal ? { ...removal, ...left } : removal)),
+  };
+}
+
+/** After a failed apply, and under its lock: puts the last good revision back. */
+export async function goBack(
+  cluster: Cluster,
+  lock: Lock,
+  ledger: Ledger,
+  good: Revision,
+  options: RunOptions,
+  progress: Progress,
+): Promise<Rollback> {
+  const { owner } = lock.stored();
+  const run = startRun(cluster, owner, ledger, lock, options, progress);
+  const common = { revision: good.number, changes: run.changes };
+  progress.note(`rolling back to revision ${good.number}`);
+  try {
+    const state = { ...lock.stored().state, inventory: ledger.entries() };
+    const prepared = await prepare(cluster, await replayOf(cluster, owner, good), state, {});
+    const refusals = refusalsOf(prepared.plan, owner);
+    const plan = withoutRefused(prepared.plan);
+    ledger.intend(plan);
+    await lock.update((latest) => ({ ...latest, inventory: ledger.entries() }));
+    const { result, failure, causes } = await attempt(run, plan);
+    if (refusals.length > 0) return { ...common, result: "failed", failure: refusals.join("\n"), causes };
+    const unbroken = result === "ready" && !plan.notes.some((note) => note.startsWith("downtime"));
+    return { ...common, result: unbroken ? "serving" : result, failure, causes };
+  } catch (error) {
+    const { result, failure } = stoppedBy(error);
+    return { ...common, result, failure, causes: [] };
+  }
+}

@@ -1,0 +1,62 @@
+import { valueAt } from "../../shared/json.ts";
+import { ignoring } from "../../shared/kube/errors.ts";
+import type { KubeObject } from "../../shared/kube/objects.ts";
+import { PODS, pathOf } from "../../shared/kube/resources.ts";
+import { usesOf } from "../app/references.ts";
+import { templateOf } from "../app/templates.ts";
+import type { Pod } from "../health/health.ts";
+import { isKind } from "../plan/ref.ts";
+import type { Plan, Removal } from "../plan/step.ts";
+import type { Run } from "./run.ts";
+
+function needsOf(object: KubeObject, namespace: string | undefined): string[] {
+  const spec = templateOf(object)?.spec;
+  if (!spec) return [];
+  const all = [
+    ...usesOf(spec),
+    ...(spec.imagePullSecrets ?? []).map(({ name }) => ({ kind: "Secret", name })),
+    { kind: "ServiceAccount", name: spec.serviceAccountName },
+  ];
+  return all.map(({ kind, name }) => `${kind}/${namespace}/${name}`);
+}
+
+function selects({ live }: Removal, pod: Pod): boolean {
+  if (
+    live.metadata.uid === pod.metadata.uid ||
+    pod.metadata.ownerReferences?.some(({ uid }) => uid === live.metadata.uid)
+  )
+    return true;
+  const labels = Object.entries(valueAt(live, ["spec", "selector", "matchLabels"]) ?? {});
+  return (
+    isKind(live, "Deployment.apps") &&
+    labels.length > 0 &&
+    labels.every(([key, value]) => pod.metadata.labels?.[key] === value)
+  );
+}
+
+/**
+ * Pods of an earlier revision need its config until they are gone, which after `--no-wait`, under `OnDelete` or
+ * for a running Job is later than now. Such objects are left for the next apply to prune.
+ */
+export async function sparingWhatPodsUse({ cluster }: Run, { steps, removals }: Plan): Promise<Removal[]> {
+  const pruned = removals.filter(({ action }) => action === "prune");
+  const config = pruned.filter(({ ref }) => isKind(ref, "ConfigMap", "Secret", "ServiceAccount"));
+  const used = new Set<string>();
+  for (const namespace of new Set(config.map(({ ref }) => ref.namespace))) {
+    const query = { fieldSelector: "status.phase=Running" };
+    for (const pod of (await cluster.client.list<Pod>(pathOf(PODS, namespace), { query }).catch(ignoring(403))) ?? []) {
+      if (pod.metadata.deletionTimestamp || pruned.some((removal) => selects(removal, pod))) continue;
+      for (const use of needsOf(pod, namespace)) used.add(use);
+    }
+  }
+  // What the new pods use too would be spared for ever; its author has dropped it knowingly.
+  for (const { object, ref } of used.size > 0 ? steps : [])
+    for (const use of needsOf(object, ref.namespace)) used.delete(use);
+  return removals.map((removal) => {
+    const { kind, namespace, name } = removal.ref;
+    const spared = config.includes(removal) && used.has(`${kind}/${namespace}/${name}`);
+    return spared
+      ? { ...removal, action: "leave", reason: "old pods still use it; the next apply prunes it" }
+      : removal;
+  });
+}

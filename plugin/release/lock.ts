@@ -1,0 +1,126 @@
+import { randomUUID } from "node:crypto";
+import { hostname } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
+import pLimit from "p-limit";
+import type { Client, RequestOptions } from "../../shared/kube/client.ts";
+import { hasStatus, isPassing } from "../../shared/kube/errors.ts";
+import { Failure } from "../errors.ts";
+import type { Owner } from "../plan/owner.ts";
+import { type Holder, readState, type State, type Stored, statePath, writeState } from "./state.ts";
+
+/** A lock that has not been renewed for this long is free. */
+const LEASE = 15_000;
+const RENEW_EVERY = 4000;
+/** A write starts within this long of a renewal, and is retried for this long, so it ends inside the lease. */
+const FRESH = 6000;
+const RETRY = 7000;
+/** How long an API server may be away before the holder gives up. */
+const OUTAGE = 90_000;
+
+/** The lock is a field of the state, so every write of the state also proves that it is still ours. */
+export interface Lock {
+  stored(): Stored;
+  /** Aborts when the lock is lost. */
+  signal: AbortSignal;
+  /** Runs a write only while nobody else can have taken the lock. */
+  guard<T>(write: (options: RequestOptions) => Promise<T>): Promise<T>;
+  update(change: (state: State) => State): Promise<void>;
+  /** Writes the last change and frees the lock at once. A change to `undefined` deletes the state. */
+  release(change: (state: State) => State | undefined): Promise<void>;
+}
+
+export function whoAmI(): string {
+  const { USER, USERNAME } = process.env;
+  return [USER ?? USERNAME, hostname()].filter(Boolean).join("@");
+}
+
+export function holderOf(stored: Stored | undefined): Holder | undefined {
+  return stored && stored.age <= LEASE ? stored.state.lock : undefined;
+}
+
+export function describeHolder({ by, doing, since }: Pick<Holder, "by" | "doing" | "since">): string {
+  return `${by} (${doing}, since ${since})`;
+}
+
+function hold(client: Client, first: Stored, holder: Holder, takenAt: number): Lock {
+  const { owner } = first;
+  const lost = new AbortController();
+  const inTurn = pLimit(1);
+  let stored = first;
+  let renewedAt = takenAt;
+  let released = false;
+
+  async function attempt(state: State | undefined): Promise<void> {
+    const sentAt = Date.now();
+    const options = { patience: OUTAGE };
+    if (state) stored = await writeState(client, owner, state, stored, options);
+    else await client.remove(statePath(owner), { ...options, uid: stored.secret.metadata.uid });
+    renewedAt = sentAt;
+  }
+
+  async function write(change: (state: State) => State | undefined, keep: boolean): Promise<void> {
+    lost.signal.throwIfAborted();
+    if (released) return;
+    const changed = change(stored.state);
+    const state = changed && { ...changed, lock: keep ? { ...holder, renewed: new Date().toISOString() } : undefined };
+    for (;;) {
+      try {
+        await attempt(state);
+        released = !keep;
+        return;
+      } catch (error) {
+        // A conflict may be with our own write, whose answer was lost, or with someone who only added a label.
+        const now = hasStatus(error, 409) ? await readState(client, owner) : undefined;
+        if (now?.state.lock?.id === holder.id) stored = now;
+        else if (!keep && now && JSON.stringify(now.state) === JSON.stringify(state)) return;
+        else {
+          const taker = now?.state.lock ? ` to ${describeHolder(now.state.lock)}` : "";
+          lost.abort(
+            hasStatus(error, 404, 409) ? new Failure(`lost the lock on ${owner.name}${taker}, and stopped`) : error,
+          );
+          throw lost.signal.reason;
+        }
+      }
+    }
+  }
+
+  const renewIfOlder = (age: number): Promise<void> =>
+    inTurn(() => (Date.now() - renewedAt >= age ? write((state) => state, true) : undefined));
+  const timer = setInterval(() => void renewIfOlder(RENEW_EVERY).catch(() => clearInterval(timer)), 500).unref();
+
+  return {
+    stored: () => stored,
+    signal: lost.signal,
+    async guard<T>(send: (options: RequestOptions) => Promise<T>): Promise<T> {
+      for (const deadline = Date.now() + OUTAGE; ; await sleep(250)) {
+        while (Date.now() - renewedAt >= FRESH && !released) await renewIfOlder(FRESH);
+        lost.signal.throwIfAborted();
+        try {
+          return await send({ patience: RETRY });
+        } catch (error) {
+          if (!isPassing(error) || Date.now() > deadline) throw error;
+        }
+      }
+    },
+    update: (change) => inTurn(() => write(change, true)),
+    release: (change) => inTurn(() => write(change, false)).finally(() => clearInterval(timer)),
+  };
+}
+
+/** Writes `state` under a lock of ours. Resolves with `undefined` if the state is no longer `previous`. */
+export async function takeLock(
+  client: Client,
+  owner: Owner,
+  previous: Stored | undefined,
+  state: State,
+  doing: string,
+): Promise<Lock | undefined> {
+  const takenAt = Date.now();
+  const now = new Date(takenAt).toISOString();
+  const holder = { id: randomUUID(), by: whoAmI(), doing, since: now.replace(/\.\d+/, ""), renewed: now };
+  const stored = await writeState(client, owner, { ...state, lock: holder }, previous).catch((error: unknown) => {
+    if (hasStatus(error, 409) || (previous && hasStatus(error, 404))) return readState(client, owner);
+    throw error;
+  });
+  return stored?.state.lock?.id === holder.id ? hold(client, stored, holder, takenAt) : undefined;
+}

@@ -1,0 +1,106 @@
+import { randomBytes } from "node:crypto";
+import type { Client } from "../../shared/kube/client.ts";
+import { hasStatus } from "../../shared/kube/errors.ts";
+import type { KubeObject } from "../../shared/kube/objects.ts";
+import { NAMESPACES, pathOf } from "../../shared/kube/resources.ts";
+import type { App } from "../app/app.ts";
+import { type CompleteOptions, completeApp } from "../app/complete.ts";
+import type { Cluster } from "../cluster.ts";
+import { Failure } from "../errors.ts";
+import { digestOf } from "../plan/digest.ts";
+import { type Owner, ownerOf } from "../plan/owner.ts";
+import { makePlan } from "../plan/plan.ts";
+import { isKind, keyOf, type Ref } from "../plan/ref.ts";
+import type { PlanOptions } from "../plan/scope.ts";
+import type { Plan } from "../plan/step.ts";
+import { editsInForce, withRestarts } from "./edits.ts";
+import { currentOf } from "./history.ts";
+import { type Revision, readState, type State } from "./state.ts";
+
+/** What a command wants the app to become. */
+export interface Release extends Pick<Revision, "description" | "restarts" | "edits"> {
+  app: App;
+  mode: PlanOptions["mode"];
+  completion: CompleteOptions["mode"];
+  notes: string[];
+  /** For a rollback: the `before` Jobs that have run since. */
+  migrations?: string[];
+}
+
+export interface Prepared {
+  plan: Plan;
+  /** The state that it was planned against; a new one for a new app. */
+  state: State;
+  /** What the revision stores. */
+  objects: KubeObject[];
+  digest: string;
+  namespaceMissing: boolean;
+  migrations: string[];
+}
+
+export type PrepareOptions = Pick<PlanOptions, "adopt" | "createNamespace">;
+
+export function releaseOf(app: App, state: State | undefined): Release {
+  const { restarts = {}, edits: earlier = [] } = (state && currentOf(state)) ?? {};
+  const standing = editsInForce(earlier, app);
+  const notes = earlier
+    .filter((edit) => !standing.includes(edit))
+    .map(({ description }) => `this undoes "${description}"`);
+  return { app, description: "apply", mode: "apply", completion: "renew", restarts, edits: [], notes };
+}
+
+/** If we may not read the other app's state, we must assume that it does. */
+export async function stillHolds(client: Client, other: Owner, ref: Ref): Promise<boolean> {
+  try {
+    const stored = await readState(client, other);
+    return stored?.state.inventory.some((entry) => keyOf(entry) === keyOf(ref)) ?? false;
+  } catch (error) {
+    if (hasStatus(error, 403)) return true;
+    throw error;
+  }
+}
+
+export function isHome(object: KubeObject, namespace: string): boolean {
+  return isKind(object, "Namespace") && object.metadata.name === namespace;
+}
+
+async function isMissing(client: Client, { namespace, objects }: App, options: PrepareOptions): Promise<boolean> {
+  const found = await client.get(pathOf(NAMESPACES, undefined, namespace)).catch((error: unknown) => {
+    if (hasStatus(error, 403)) return true;
+    throw error;
+  });
+  if (found || options.createNamespace || objects.some((object) => isHome(object, namespace))) return !found;
+  throw new Failure(`namespace ${namespace} does not exist; pass --create-namespace to make it`);
+}
+
+/** Everything that comes before the first write. */
+export async function prepare(
+  cluster: Cluster,
+  release: Release,
+  known: State | undefined,
+  options: PrepareOptions,
+): Promise<Prepared> {
+  const { client } = cluster;
+  const { app, mode, restarts } = release;
+  const state = known ?? { salt: randomBytes(16).toString("hex"), revisions: [], inventory: [] };
+  const { objects, stored } = await completeApp(cluster, app, { salt: state.salt, mode: release.completion });
+  const planOptions = {
+    ...options,
+    mode,
+    locate: app.locate,
+    stillHolds: (other: Owner, ref: Ref): Promise<boolean> => stillHolds(client, other, ref),
+  };
+  const [namespaceMissing, plan] = await Promise.all([
+    !known && isMissing(client, app, options),
+    makePlan(cluster, ownerOf(app), withRestarts({ ...app, objects }, restarts), state.inventory, planOptions),
+  ]);
+  plan.notes.unshift(...release.notes);
+  return {
+    plan,
+    state,
+    objects: stored,
+    digest: digestOf([stored, restarts]),
+    namespaceMissing,
+    migrations: release.migrations ?? [],
+  };
+}

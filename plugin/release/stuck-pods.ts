@@ -1,0 +1,56 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { V1StatefulSet } from "@kubernetes/client-node";
+import { ignoring } from "../../shared/kube/errors.ts";
+import type { Typed } from "../../shared/kube/objects.ts";
+import { PODS, pathOf } from "../../shared/kube/resources.ts";
+import { holds, isBehind } from "../health/conditions.ts";
+import type { Pod } from "../health/health.ts";
+import { podCauses } from "../health/pod-causes.ts";
+import { createSnapshot } from "../health/snapshot.ts";
+import { isRolled, REVISION_HASH } from "../health/workloads.ts";
+import { isKind, labelOf } from "../plan/ref.ts";
+import type { Step } from "../plan/step.ts";
+import { selectorOf } from "../plan/storage.ts";
+import type { Run } from "./run.ts";
+
+function isStuck(pod: Pod, set: Typed<V1StatefulSet>): boolean {
+  const { updateRevision, currentRevision, readyReplicas } = set.status ?? {};
+  const revision = pod.metadata.labels?.[REVISION_HASH];
+  if (revision === updateRevision || holds(pod, "Ready") || pod.metadata.deletionTimestamp || !isRolled(set, pod))
+    return false;
+  // A pod of the revision that its peers serve from may only be starting, and is left to it.
+  return revision !== currentRevision || !readyReplicas || podCauses(pod, createSnapshot([], [])).length > 0;
+}
+
+export function mayBeStuck({ ref, live, action }: Step): boolean {
+  const { replicas, readyReplicas, updatedReplicas } = (live as Typed<V1StatefulSet> | undefined)?.status ?? {};
+  if (!isKind(ref, "StatefulSet.apps") || !replicas) return false;
+  return action === "update"
+    ? readyReplicas !== replicas || updatedReplicas !== replicas
+    : readyReplicas !== replicas && updatedReplicas !== replicas;
+}
+
+/** A StatefulSet waits for ever for a pod of an abandoned revision to be ready. Deleting the pod lets it go on. */
+export async function replaceStuckPods(run: Run, step: Step): Promise<void> {
+  if (!mayBeStuck(step)) return;
+  const { ref, path } = step;
+  const { client } = run.cluster;
+  let set = await client.get<Typed<V1StatefulSet>>(path);
+  for (let tries = 0; set && isBehind(set) && tries < 100; tries++) {
+    await sleep(100, undefined, { signal: run.signal });
+    set = await client.get(path);
+  }
+  if (!set || isBehind(set)) return;
+  const pods = await client
+    .list<Pod>(pathOf(PODS, ref.namespace), { query: { labelSelector: selectorOf(set) } })
+    .catch(ignoring(403));
+  for (const pod of pods ?? []) {
+    const { name, uid, ownerReferences } = pod.metadata;
+    if (!ownerReferences?.some((owner) => owner.uid === set.metadata.uid) || !isStuck(pod, set)) continue;
+    const removed = await run
+      .guard((options) => client.remove(pathOf(PODS, ref.namespace, name), { ...options, uid }))
+      .catch(ignoring(403, 409));
+    if (removed)
+      run.progress.note(`replacing pod ${name}, which ${labelOf(ref)} would leave stuck on an earlier revision`);
+  }
+}

@@ -1,0 +1,103 @@
+import { structuredPatch } from "diff";
+import { isRecord } from "../../shared/json.ts";
+import type { KubeObject } from "../../shared/kube/objects.ts";
+import { authored } from "../plan/object-step.ts";
+import { isKind, labelOf, type Ref } from "../plan/ref.ts";
+import { isWrite, type Plan } from "../plan/step.ts";
+import { sizeOf } from "../plan/storage.ts";
+import type { Colors } from "./output.ts";
+import { toYaml } from "./yaml.ts";
+
+export interface Difference {
+  object: Ref;
+  /** A unified diff. */
+  diff: string;
+}
+
+/** This one holds a copy of the whole object, a Secret's values included. */
+const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
+
+function sorted(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(sorted);
+  if (!isRecord(value)) return value;
+  return Object.fromEntries(
+    Object.keys(value)
+      .sort()
+      .flatMap((key) => (value[key] === undefined ? [] : [[key, sorted(value[key])]])),
+  );
+}
+
+function masked(secret: KubeObject, other: KubeObject | undefined, side: string): KubeObject {
+  const others = isRecord(other?.data) ? other.data : {};
+  const entries = Object.entries(isRecord(secret.data) ? secret.data : {});
+  const data = entries.map(([key, value]) => [
+    key,
+    Object.hasOwn(others, key) && others[key] !== value ? `*** (${side})` : "***",
+  ]);
+  // Other tools, such as kapp, keep their copies in annotations too.
+  const annotations = Object.entries(secret.metadata.annotations ?? {}).map(([key, text]) => [
+    key,
+    /"(data|stringData)":/.test(text) ? "***" : text,
+  ]);
+  return {
+    ...secret,
+    metadata: { ...secret.metadata, annotations: Object.fromEntries(annotations) },
+    data: data.length > 0 ? Object.fromEntries(data) : undefined,
+  };
+}
+
+function textOf(object: KubeObject | undefined, other: KubeObject | undefined, side: string): string {
+  if (!object) return "";
+  const { metadata, ...rest } = authored(isKind(object, "Secret") ? masked(object, other, side) : object);
+  const { [LAST_APPLIED]: _copy, ...annotations } = metadata.annotations ?? {};
+  return toYaml(
+    sorted({
+      ...rest,
+      metadata: { ...metadata, annotations: Object.keys(annotations).length > 0 ? annotations : undefined },
+    }),
+  );
+}
+
+function hunksOf(before: string, after: string): string[] {
+  const patch = structuredPatch("", "", before, after, "", "", { context: 3, timeout: 2000 });
+  const [removed = [], added = []] = [before, after].map((text) => text.split("\n").slice(0, -1));
+  // Two long texts with little in common take minutes to align, and to no purpose.
+  const whole = { oldStart: 1, oldLines: removed.length, newStart: 1, newLines: added.length };
+  const hunks = patch?.hunks ?? [
+    { ...whole, lines: [...removed.map((line) => `-${line}`), ...added.map((line) => `+${line}`)] },
+  ];
+  const range = (start: number, lines: number): string => `${lines === 0 ? start - 1 : start},${lines}`;
+  return hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+    `@@ -${range(oldStart, oldLines)} +${range(newStart, newLines)} @@`,
+    ...lines,
+  ]);
+}
+
+export function differencesOf({ steps, growths, removals }: Plan, home: string): Difference[] {
+  const difference = (object: Ref, remark: string, before: string, after: string): Difference => {
+    const label = labelOf(object, home);
+    return { object, diff: [`--- ${label} (live)`, `+++ ${label} (${remark})`, ...hunksOf(before, after)].join("\n") };
+  };
+  return [
+    ...steps.filter(isWrite).map(({ ref, action, live, preview, object }) => {
+      // What the server would assign to a new object, such as an address, differs from run to run.
+      const after = action === "create" ? object : (preview ?? object);
+      return difference(ref, `to ${action}`, textOf(live, after, "before"), textOf(after, live, "after"));
+    }),
+    ...growths.map(({ ref, live, size }) =>
+      difference(ref, "to grow", `storage: ${sizeOf(live)}\n`, `storage: ${size}\n`),
+    ),
+    ...removals.flatMap(({ ref, action, live }) => {
+      if (action === "keep") return difference(ref, "to leave the app; it holds data, and is kept", "", "");
+      return action === "prune" ? difference(ref, "to prune", textOf(live, undefined, "before"), "") : [];
+    }),
+  ];
+}
+
+export function paintDiff(diff: string, { bold, cyan, red, green }: Colors): string {
+  const paints: Record<string, (text: string) => string> = { "@": cyan, "-": red, "+": green };
+  return diff
+    .split("\n")
+    .map((line, index) => (index < 2 ? bold(line) : (paints[line.charAt(0)]?.(line) ?? line)))
+    .join("\n");
+}
