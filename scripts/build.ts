@@ -1,8 +1,8 @@
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
-import { brotliCompressSync, constants } from "node:zlib";
+import { rmSync, writeFileSync } from "node:fs";
 import { type BuildOptions, build } from "esbuild";
 import { writeDeclarations } from "./declarations.ts";
 import { licenceNotices } from "./notices.ts";
+import { withoutExpressExtras, writeCompressed } from "./webhook-bundle.ts";
 
 const bundled = new Set<string>();
 
@@ -38,11 +38,6 @@ await bundle({
 });
 await bundle({ entryPoints: { index: "shared/index.ts" }, minify: false, banner: {} });
 writeDeclarations("shared/index.ts", "dist/types");
-// One file, because `webhook install` carries it in a ConfigMap. The top quality would add seconds to each build.
-await bundle({ entryPoints: { "kubectl-app-webhook": "webhook/main.ts" } });
-const params = { [constants.BROTLI_PARAM_QUALITY]: 9 };
-writeFileSync(
-  "dist/kubectl-app-webhook.js.br",
-  brotliCompressSync(readFileSync("dist/kubectl-app-webhook.js"), { params }),
-);
+await bundle({ entryPoints: { "kubectl-app-webhook": "webhook/main.ts" }, plugins: [withoutExpressExtras] });
+writeCompressed("dist/kubectl-app-webhook.js");
 writeFileSync("dist/THIRD-PARTY-NOTICES.txt", licenceNotices(bundled));

@@ -2,6 +2,7 @@ import { APP_COMMANDS } from "./app-commands.ts";
 import type { Command } from "./command.ts";
 import { DEFAULTS_COMMANDS } from "./defaults-commands.ts";
 import { VERSION_COMMAND } from "./version-command.ts";
+import { WEBHOOK_COMMANDS } from "./webhook-commands.ts";
 import { WORKLOAD_COMMANDS } from "./workload-commands.ts";
 
 /** In the order of the help and of the reference. */
@@ -16,6 +17,7 @@ export const COMMANDS: readonly Command[] = [
   ...DEFAULTS_COMMANDS,
 
   // The webhook
+  ...WEBHOOK_COMMANDS,
 
   VERSION_COMMAND,
 ];

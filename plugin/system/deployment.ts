@@ -8,7 +8,7 @@ import { type InstallOptions, optionsAnnotation, parseNodeSelector, parseTolerat
 export const NODE_IMAGE = "docker.io/library/node:24-alpine";
 
 /** Left alone, V8 sizes its heap by the node's memory, not the pod's. */
-export const NODE_FLAGS: readonly string[] = ["--max-semi-space-size=2", "--max-old-space-size=160"];
+export const NODE_FLAGS: readonly string[] = ["--max-semi-space-size=4", "--max-old-space-size=160"];
 
 export const SELECTOR = { "app.kubernetes.io/name": SYSTEM_NAME, "app.kubernetes.io/component": "webhook" };
 
@@ -32,7 +32,7 @@ function container(options: InstallOptions, bundle: Buffer | undefined): V1Conta
     livenessProbe: { ...health, periodSeconds: 10, failureThreshold: 6 },
     readinessProbe: { httpGet: { path: "/readyz", port: "metrics" }, periodSeconds: 2, timeoutSeconds: 3 },
     // No CPU limit: throttling here would slow the start of every pod.
-    resources: { requests: { cpu: "100m", memory: "128Mi" }, limits: { memory: "320Mi" } },
+    resources: { requests: { cpu: "100m", memory: "128Mi" }, limits: { memory: "256Mi" } },
     securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ["ALL"] } },
     terminationMessagePolicy: "FallbackToLogsOnError",
     ...(bundle && {

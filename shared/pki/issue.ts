@@ -1,4 +1,4 @@
-import { generateKeyPair, randomBytes, sign, X509Certificate } from "node:crypto";
+import { createPublicKey, generateKeyPair, randomBytes, sign, X509Certificate } from "node:crypto";
 import { isIP } from "node:net";
 import { promisify } from "node:util";
 import forge from "node-forge";
@@ -34,13 +34,14 @@ const LEAF = [
   { name: "extKeyUsage", serverAuth: true, clientAuth: true },
 ];
 
-async function createKey(): Promise<{ publicKey: forge.pki.PublicKey; key: string }> {
-  const { publicKey, privateKey } = await promisify(generateKeyPair)("rsa", {
-    modulusLength: 2048,
-    publicKeyEncoding: { type: "spki", format: "pem" },
-    privateKeyEncoding: { type: "pkcs8", format: "pem" },
-  });
-  return { publicKey: forge.pki.publicKeyFromPem(publicKey), key: privateKey };
+/** The slow part of issuing, up to seconds on a busy machine. Whoever has a deadline makes the key beforehand. */
+export async function createKey(): Promise<string> {
+  const { privateKey } = await promisify(generateKeyPair)("rsa", { modulusLength: 2048 });
+  return String(privateKey.export({ type: "pkcs8", format: "pem" }));
+}
+
+function publicKeyOf(key: string): forge.pki.PublicKey {
+  return forge.pki.publicKeyFromPem(String(createPublicKey(key).export({ type: "spki", format: "pem" })));
 }
 
 function fieldsOf({ commonName, organizations = [] }: Subject): forge.pki.CertificateField[] {
@@ -86,8 +87,9 @@ function signDraft(draft: Draft, signer: { certificate?: string; key: string }, 
 }
 
 /** A self-signed CA. Its name, which must be ASCII, gets a suffix so that no two are alike. */
-export async function createAuthority(name: string, term: Term): Promise<KeyPair> {
-  const { publicKey, key } = await createKey();
+export async function createAuthority(name: string, term: Term, spareKey?: string): Promise<KeyPair> {
+  const key = spareKey ?? (await createKey());
+  const publicKey = publicKeyOf(key);
   const subject = fieldsOf({ commonName: `${name.slice(0, 55)} ${randomBytes(4).toString("hex")}` });
   return { certificate: signDraft({ publicKey, subject, extensions: AUTHORITY }, { key }, term), key };
 }
@@ -97,8 +99,10 @@ export async function issueCertificate(
   authority: KeyPair,
   { subject, names }: { subject: Subject; names: readonly string[] },
   term: Term,
+  spareKey?: string,
 ): Promise<KeyPair> {
-  const { publicKey, key } = await createKey();
+  const key = spareKey ?? (await createKey());
+  const publicKey = publicKeyOf(key);
   const altNames = names.map((name) => (isIP(name) ? { type: 7, ip: name } : { type: 2, value: name }));
   const extensions = names.length > 0 ? [...LEAF, { name: "subjectAltName", altNames }] : LEAF;
   return { certificate: signDraft({ publicKey, subject: fieldsOf(subject), extensions }, authority, term), key };

@@ -22,8 +22,9 @@ import {
 import type { Reporter } from "../reporter.ts";
 import { createAlarm } from "./alarm.ts";
 import { nextOwnStep } from "./own.ts";
-import { materialAfter, type Write } from "./reissue.ts";
-import type { Settings } from "./step.ts";
+import { type Reissue, reissue } from "./reissue.ts";
+import { createSpareKeys, type Keys } from "./spare-keys.ts";
+import type { Settings, Step } from "./step.ts";
 import { nextSuppliedStep } from "./supplied.ts";
 
 export interface KeeperOptions extends Settings {
@@ -39,6 +40,8 @@ export interface Keeper {
   served?: Material;
   configuration?: Configuration;
 }
+
+type Write = Reissue | Extract<Step, { material: Material }>;
 
 const POLL = 60_000;
 const LONGEST_PAUSE = 2000;
@@ -64,15 +67,25 @@ export function keepCertificates(client: Client, keeper: Keeper, options: Keeper
   const { tlsSecret, signal, reporter, onServe } = options;
   const secretName = tlsSecret ?? TLS_SECRET;
   const alarm = createAlarm(signal);
+  const spareKeys = createSpareKeys(alarm.ring);
   const briefly = (): { signal: AbortSignal; patience: number } => ({ signal: AbortSignal.timeout(5000), patience: 0 });
   let trusted: { chain: string; since: number } | undefined;
 
-  async function write(step: Write, secret: Secret | undefined): Promise<void> {
-    const next = toSecret(await materialAfter(step, readMaterial(secret), options, Date.now()), secret);
+  async function store({ action }: Write, material: Material, secret: Secret | undefined): Promise<void> {
     // Of replicas that try at once, the API server lets one win; the others read its result.
-    if (secret) await client.replace(secretPath(secretName), next, briefly());
-    else await client.create(SECRETS_PATH, next, briefly());
-    reporter.event(...EVENTS[step.action]);
+    if (secret) await client.replace(secretPath(secretName), toSecret(material, secret), briefly());
+    else await client.create(SECRETS_PATH, toSecret(material, secret), briefly());
+    reporter.event(...EVENTS[action]);
+  }
+
+  async function issue(step: Reissue, keys: Keys, secret: Secret | undefined): Promise<void> {
+    const material = await reissue(step, readMaterial(secret), options, Date.now(), keys);
+    const spend = (): void => spareKeys.spend(step.action === "renew" ? ["leaf"] : ["authority", "leaf"]);
+    await store(step, material, secret).then(spend, (error) => {
+      // Unless another replica was first, the write may have gone through.
+      if (!hasStatus(error, 409)) spend();
+      throw error;
+    });
   }
 
   async function publish(bundle: Certificate[], { metadata, webhooks = [] }: Configuration): Promise<void> {
@@ -115,8 +128,15 @@ export function keepCertificates(client: Client, keeper: Keeper, options: Keeper
     if (step.action === "serve") {
       onServe(stored);
       keeper.served = stored;
-    } else if (step.action !== "publish") await write(step, secret);
-    else if (configuration) await publish(step.caBundle, configuration);
+    } else if (step.action === "publish") {
+      if (configuration) await publish(step.caBundle, configuration);
+    } else if ("material" in step) await store(step, step.material, secret);
+    else {
+      const keys = spareKeys.peek();
+      // Waiting for them here would keep this replica from serving what another one writes meanwhile.
+      if (!keys) return Infinity;
+      await issue(step, keys, secret);
+    }
     return now;
   }
 

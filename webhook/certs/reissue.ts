@@ -3,9 +3,10 @@ import { type Certificate, coversName, isIssuedBy, type KeyPair, readCertificate
 import { SYSTEM_NAME } from "../../shared/system/names.ts";
 import type { Material } from "../../shared/system/tls-secret.ts";
 import { AUTHORITY_NAME } from "./own.ts";
+import type { Keys } from "./spare-keys.ts";
 import { HANDOVER, type Settings, type Step } from "./step.ts";
 
-export type Write = Extract<Step, { action: "restore" | "prune" | "create" | "turnOver" | "renew" }>;
+export type Reissue = Extract<Step, { action: "create" | "turnOver" | "renew" }>;
 
 function authorityPair({ bundle, caKey }: Material): KeyPair {
   return { certificate: bundle[0]?.pem ?? "", key: caKey };
@@ -28,18 +29,27 @@ function namesFor(host: string, [leaf]: Certificate[]): string[] {
   return [host, ...Array.from(listed, ([, name = ""]) => name)];
 }
 
-async function withLeaf(material: Material, settings: Settings, now: number): Promise<Material> {
+async function withLeaf(material: Material, settings: Settings, now: number, key: string): Promise<Material> {
   const request = { subject: { commonName: SYSTEM_NAME }, names: namesFor(settings.host, material.chain) };
-  const leaf = await issueCertificate(authorityPair(material), request, { now, lifetime: settings.certLifetime });
+  const leaf = await issueCertificate(authorityPair(material), request, { now, lifetime: settings.certLifetime }, key);
   return { ...material, chain: [...readCertificates(leaf.certificate), ...crossSignatures(material)], key: leaf.key };
 }
 
 /** What the Secret holds after a step. */
-export async function materialAfter(step: Write, stored: Material, settings: Settings, now: number): Promise<Material> {
-  if ("material" in step) return step.material;
-  if (step.action === "renew") return withLeaf(stored, settings, now);
+export async function reissue(
+  step: Reissue,
+  stored: Material,
+  settings: Settings,
+  now: number,
+  keys: Keys,
+): Promise<Material> {
+  if (step.action === "renew") return withLeaf(stored, settings, now, keys.leaf);
 
-  const { certificate, key: caKey } = await createAuthority(AUTHORITY_NAME, { now, lifetime: settings.caLifetime });
+  const { certificate, key: caKey } = await createAuthority(
+    AUTHORITY_NAME,
+    { now, lifetime: settings.caLifetime },
+    keys.authority,
+  );
   const authority = readCertificates(certificate);
   const next =
     step.action === "create"
@@ -49,5 +59,5 @@ export async function materialAfter(step: Write, stored: Material, settings: Set
           bundle: [...authority, ...stored.bundle],
           retire: step.grace === undefined ? stored.retire : retiring(stored.bundle, now + step.grace, stored.retire),
         };
-  return withLeaf({ ...next, caKey, key: "" }, settings, now);
+  return withLeaf({ ...next, caKey, key: "" }, settings, now, keys.leaf);
 }

@@ -1,0 +1,40 @@
+import { table } from "../report/table.ts";
+import type { Session } from "../session.ts";
+import { checkLinks, materialOf } from "../system/checks.ts";
+import { readInstallation } from "../system/installation.ts";
+import { isPaused } from "../system/pause.ts";
+
+export async function run(args: { output?: string }, session: Session): Promise<number> {
+  const installation = await readInstallation((await session.cluster()).client);
+  const checks = checkLinks(installation, Date.now());
+  const cause = checks.find(({ state }) => state === "broken");
+  const { stdout } = session;
+
+  if (args.output) {
+    const material = materialOf(installation);
+    const [certificateExpires, caExpires] = [material?.chain[0], material?.bundle[0]].map(
+      (certificate) => certificate && new Date(certificate.notAfter).toISOString(),
+    );
+    const { configuration, namespaces } = installation;
+    stdout.json({
+      healthy: !cause,
+      paused: isPaused(configuration),
+      certificateExpires,
+      caExpires,
+      namespaces,
+      checks,
+    });
+    return cause ? 1 : 0;
+  }
+
+  stdout.line(table([["LINK", "STATE", "DETAIL"], ...checks.map(({ name, state, detail }) => [name, state, detail])]));
+  const advised = cause ? [cause] : checks.filter(({ mend }) => mend);
+  if (advised.length > 0) stdout.line();
+  for (const { name, state, mend } of advised) {
+    stdout.line(`${name} (${state}): ${mend}`, cause ? stdout.colors.red : stdout.colors.yellow);
+  }
+  if (installation.probe.problem?.includes("failed calling webhook") && !isPaused(installation.configuration)) {
+    stdout.line("pods are being refused; to let them through meanwhile: kubectl app webhook pause");
+  }
+  return cause ? 1 : 0;
+}

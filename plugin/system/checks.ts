@@ -1,0 +1,130 @@
+import { isTrusted, lifetimeOf } from "../../shared/pki/read.ts";
+import { parsePolicy } from "../../shared/policy/parse.ts";
+import { caBundleOf, webhookOf } from "../../shared/system/configuration.ts";
+import { SERVICE_HOST, SYSTEM_NAME, SYSTEM_NAMESPACE } from "../../shared/system/names.ts";
+import { type Material, readMaterial, whyUnusable } from "../../shared/system/tls-secret.ts";
+import { VERSION } from "../../shared/version.ts";
+import type { Installation } from "./installation.ts";
+import { isPaused } from "./pause.ts";
+import { mendForProbe } from "./probe.ts";
+
+interface Finding {
+  state: "ok" | "warning" | "broken";
+  detail: string;
+  mend?: string;
+}
+
+export interface Check extends Finding {
+  name: string;
+}
+
+/** A link that does not apply, or cannot be judged while an earlier one is missing, gives nothing. */
+type Link = (installation: Installation, now: number) => Finding | undefined;
+
+const INSTALL = "kubectl app webhook install";
+const REPLICAS = `kubectl app status ${SYSTEM_NAME} -n ${SYSTEM_NAMESPACE} shows why; ${INSTALL} restores what is missing`;
+const LOGS = `kubectl logs -n ${SYSTEM_NAMESPACE} deployment/${SYSTEM_NAME}`;
+/** The share of its lifetime below which a certificate should long have been renewed. */
+const SOON = 0.2;
+
+const ok = (detail: string): Finding => ({ state: "ok", detail });
+const warning = (detail: string, mend: string): Finding => ({ state: "warning", detail, mend });
+const broken = (detail: string, mend: string): Finding => ({ state: "broken", detail, mend });
+
+function urlOf({ configuration }: Installation): string | undefined {
+  return webhookOf(configuration)?.clientConfig.url;
+}
+
+export function materialOf({ secret }: Installation): Material | undefined {
+  return secret && secret !== "forbidden" ? readMaterial(secret) : undefined;
+}
+
+const configuration: Link = (installation) => {
+  const webhook = webhookOf(installation.configuration);
+  if (!webhook) return broken(`there is no MutatingWebhookConfiguration ${SYSTEM_NAME}`, INSTALL);
+  if (isPaused(installation.configuration)) return broken("paused: pods get no defaults", "kubectl app webhook resume");
+  return ok(`calls ${urlOf(installation) ?? SERVICE_HOST}, failure policy ${webhook.failurePolicy}`);
+};
+
+const service: Link = (installation) => {
+  if (urlOf(installation)) return undefined;
+  if (!installation.service) return broken(`there is no Service ${SYSTEM_NAME}`, INSTALL);
+  const selector = Object.entries(installation.service.spec?.selector ?? {});
+  const labels = installation.deployment?.spec?.template.metadata?.labels;
+  if (labels && (selector.length === 0 || selector.some(([key, value]) => labels[key] !== value))) {
+    return broken("the Service does not select the replicas", INSTALL);
+  }
+  return ok(`at ${installation.service.spec?.clusterIP}`);
+};
+
+const replicas: Link = (installation) => {
+  const { deployment, pods } = installation;
+  if (urlOf(installation)) return undefined;
+  if (!deployment) return broken(`there is no Deployment ${SYSTEM_NAME}`, INSTALL);
+  const wanted = deployment.spec?.replicas ?? 1;
+  if (wanted === 0) return broken("the Deployment is scaled to no replicas", INSTALL);
+  const ready = deployment.status?.readyReplicas ?? 0;
+  const waiting = pods.flatMap(({ status }) => status?.containerStatuses?.[0]?.state?.waiting?.reason ?? []);
+  const detail = `${ready} of ${wanted} replicas ready${waiting.length > 0 ? ` (${[...new Set(waiting)].join(", ")})` : ""}`;
+  return ready >= wanted ? ok(detail) : (ready > 0 ? warning : broken)(detail, REPLICAS);
+};
+
+const certificate: Link = (installation, now) => {
+  const { secret, secretName, isSupplied } = installation;
+  if (secret === "forbidden") return warning(`you may not read the Secret ${secretName}`, "ask as an administrator");
+  const mend = isSupplied ? `have its issuer renew the Secret ${secretName}` : `a running replica reissues it: ${LOGS}`;
+  const material = materialOf(installation);
+  if (!material) return broken(`there is no Secret ${secretName}`, mend);
+  const url = urlOf(installation);
+  const problem = whyUnusable(material, url ? new URL(url).hostname.replace(/^\[|\]$/g, "") : SERVICE_HOST, now);
+  const [leaf] = material.chain;
+  if (problem || !leaf) return broken(`Secret ${secretName}: ${problem}`, mend);
+  const [authority] = material.bundle;
+  const until = (time: number): string => new Date(time).toISOString().replace(".000", "");
+  const detail = `expires ${until(leaf.notAfter)}${authority ? `, its CA ${until(authority.notAfter)}` : ""}`;
+  const lifetime = isSupplied ? leaf.notAfter - leaf.notBefore : lifetimeOf(leaf);
+  return leaf.notAfter - now < lifetime * SOON ? warning(`${detail}, and is overdue`, mend) : ok(detail);
+};
+
+const caBundle: Link = (installation, now) => {
+  if (!installation.configuration) return undefined;
+  const bundle = caBundleOf(installation.configuration);
+  const mend = `a running replica restores it; have GitOps ignore this field: ${LOGS}`;
+  if (bundle.length === 0) return broken("the caBundle is empty", mend);
+  const chain = materialOf(installation)?.chain ?? [];
+  if (chain.length === 0) return undefined;
+  return isTrusted(chain, bundle, now) ? ok("trusts the certificate") : broken("does not trust the certificate", mend);
+};
+
+const patch: Link = ({ probe, configuration }) => {
+  if (!configuration) return undefined;
+  if (probe.problem !== undefined) return broken(probe.problem, mendForProbe(probe.problem));
+  const detail = `a trial pod came back mutated, by version ${probe.version}`;
+  return probe.version === VERSION ? ok(detail) : warning(`${detail}; this plugin is ${VERSION}`, INSTALL);
+};
+
+const policies: Link = (installation) => {
+  if (!installation.policies) return warning("there is no CRD, so only the built-in defaults apply", INSTALL);
+  const skipped = installation.policies.flatMap((stored) => {
+    const [problem] = parsePolicy(stored).problems ?? [];
+    return problem ? `${stored.metadata.name} is skipped: ${problem.message}` : [];
+  });
+  if (skipped.length > 0) return warning(skipped.join("; "), "kubectl edit workloaddefaults NAME");
+  return ok(
+    installation.policies.length > 0 ? `${installation.policies.length} in use` : "none; the built-in defaults apply",
+  );
+};
+
+const namespaces: Link = ({ namespaces: names }) => {
+  if (names.length === 0) return warning("none is enabled", "kubectl app webhook enable NAMESPACE");
+  return ok(`${names.slice(0, 8).join(", ")}${names.length > 8 ? ` and ${names.length - 8} more` : ""}`);
+};
+
+/** In the order in which a pod meets them, so that the first broken one is the cause. */
+export function checkLinks(installation: Installation, now: number): Check[] {
+  const links = { configuration, service, replicas, certificate, caBundle, patch, policies, namespaces };
+  return Object.entries(links).flatMap(([name, link]) => {
+    const finding = link(installation, now);
+    return finding ? { name, ...finding } : [];
+  });
+}

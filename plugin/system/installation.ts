@@ -1,0 +1,77 @@
+import type { V1Deployment, V1Pod, V1Service } from "@kubernetes/client-node";
+import type { Client } from "../../shared/kube/client.ts";
+import { ignoring } from "../../shared/kube/errors.ts";
+import type { KubeObject, Typed } from "../../shared/kube/objects.ts";
+import { DEPLOYMENTS, PODS, POLICIES, pathOf, SERVICES } from "../../shared/kube/resources.ts";
+import type { Configuration } from "../../shared/system/configuration.ts";
+import {
+  CONFIGURATION_PATH,
+  SYSTEM_NAME,
+  SYSTEM_NAMESPACE,
+  secretPath,
+  TLS_SECRET,
+} from "../../shared/system/names.ts";
+import type { Secret } from "../../shared/system/tls-secret.ts";
+import { SELECTOR } from "./deployment.ts";
+import { servedNamespaces } from "./namespaces.ts";
+import { type ProbeResult, probe } from "./probe.ts";
+
+export type Deployment = Typed<V1Deployment>;
+
+/** A snapshot of every link. What does not exist is `undefined`. */
+export interface Installation {
+  configuration?: Configuration;
+  deployment?: Deployment;
+  service?: Typed<V1Service>;
+  pods: Typed<V1Pod>[];
+  secretName: string;
+  /** Whether someone else keeps the Secret. */
+  isSupplied: boolean;
+  secret?: Secret | "forbidden";
+  policies?: KubeObject[];
+  namespaces: string[];
+  probe: ProbeResult;
+}
+
+export const OWN_OBJECTS = {
+  query: {
+    labelSelector: Object.entries(SELECTOR)
+      .map((pair) => pair.join("="))
+      .join(),
+  },
+};
+
+export function readDeployment(client: Client): Promise<Deployment | undefined> {
+  return client.get<Deployment>(pathOf(DEPLOYMENTS, SYSTEM_NAMESPACE, SYSTEM_NAME));
+}
+
+/** From the arguments that the replicas really have, which an overlay may have changed. */
+export function suppliedSecretOf(deployment: Deployment | undefined): string | undefined {
+  const args = deployment?.spec?.template.spec?.containers[0]?.args ?? [];
+  return /--tls-secret[= ](\S+)/.exec(args.join(" "))?.[1];
+}
+
+export async function readInstallation(client: Client): Promise<Installation> {
+  const [probed, deployment] = await Promise.all([probe(client), readDeployment(client)]);
+  const secretName = suppliedSecretOf(deployment) ?? TLS_SECRET;
+  const [configuration, service, pods, secret, policies, namespaces] = await Promise.all([
+    client.get<Configuration>(CONFIGURATION_PATH),
+    client.get<Typed<V1Service>>(pathOf(SERVICES, SYSTEM_NAMESPACE, SYSTEM_NAME)),
+    client.list<Typed<V1Pod>>(pathOf(PODS, SYSTEM_NAMESPACE), OWN_OBJECTS),
+    client.get<Secret>(secretPath(secretName)).catch((error) => ignoring(403)(error) ?? ("forbidden" as const)),
+    client.list(pathOf(POLICIES)).catch(ignoring(404)),
+    servedNamespaces(client),
+  ]);
+  return {
+    configuration,
+    deployment,
+    service,
+    pods,
+    secretName,
+    isSupplied: secretName !== TLS_SECRET,
+    secret,
+    policies,
+    namespaces,
+    probe: probed,
+  };
+}

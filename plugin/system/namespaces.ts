@@ -1,0 +1,45 @@
+import type { Client } from "../../shared/kube/client.ts";
+import { NAMESPACES, pathOf } from "../../shared/kube/resources.ts";
+import { PROBE_NAMESPACE, SERVED, SERVED_LABEL } from "../../shared/system/names.ts";
+import { Failure, InputError } from "../errors.ts";
+
+export interface NamespaceArgs {
+  positionals: string[];
+  selector?: string;
+  dryRun: boolean;
+}
+
+export const RESTART_NOTE = "Running pods change only when they restart.";
+
+async function selected(client: Client, labelSelector: string): Promise<string[]> {
+  const namespaces = await client.list(pathOf(NAMESPACES), { query: { labelSelector } });
+  return namespaces.flatMap(({ metadata: { name } }) => (name && name !== PROBE_NAMESPACE ? name : []));
+}
+
+export function servedNamespaces(client: Client): Promise<string[]> {
+  return selected(client, `${SERVED_LABEL}=${SERVED}`);
+}
+
+/** All of them exist, so that a typo in one name changes none. */
+export async function chooseNamespaces(client: Client, { positionals, selector }: NamespaceArgs): Promise<string[]> {
+  if (positionals.length > 0 === Boolean(selector)) {
+    throw new InputError("name the namespaces, or select them with -l, but not both");
+  }
+  if (selector) {
+    const names = await selected(client, selector);
+    if (names.length === 0) throw new Failure(`no namespace matches ${selector}`);
+    return names;
+  }
+  const names = [...new Set(positionals)];
+  if (names.some((name) => !/^[a-z0-9-]+$/.test(name))) throw new InputError("a namespace's name is a DNS label");
+  if (names.includes(PROBE_NAMESPACE)) throw new InputError(`${PROBE_NAMESPACE} is the webhook's own, for its checks`);
+  const found = await Promise.all(names.map((name) => client.get(pathOf(NAMESPACES, undefined, name))));
+  const missing = names.filter((_, index) => !found[index]);
+  if (missing.length > 0) throw new Failure(`no such namespace: ${missing.join(", ")}; nothing was changed`);
+  return names;
+}
+
+export async function setServed(client: Client, name: string, served: boolean, dryRun: boolean): Promise<void> {
+  const patch = { metadata: { labels: { [SERVED_LABEL]: served ? SERVED : null } } };
+  await client.patch(pathOf(NAMESPACES, undefined, name), patch, { query: { dryRun: dryRun ? "All" : undefined } });
+}

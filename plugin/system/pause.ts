@@ -1,0 +1,26 @@
+import type { Client } from "../../shared/kube/client.ts";
+import { type Configuration, WEBHOOK_NAME, webhookOf } from "../../shared/system/configuration.ts";
+import { CONFIGURATION_PATH, PROBE_NAMESPACE } from "../../shared/system/names.ts";
+import { Failure } from "../errors.ts";
+
+/** The API server judges it, so it needs no replica. Probes still pass, so `status` can say when to resume. */
+const PAUSED = { name: "paused", expression: `request.namespace == "${PROBE_NAMESPACE}"` };
+
+export const NOT_INSTALLED = 'the webhook is not installed; run "kubectl app webhook install"';
+
+export function isPaused(configuration: Configuration | undefined): boolean {
+  return webhookOf(configuration)?.matchConditions?.some(({ name }) => name === PAUSED.name) ?? false;
+}
+
+/** The condition is an entry of its own in a keyed list, so a server-side apply of the rest leaves it there. */
+export async function setPaused(client: Client, paused: boolean): Promise<void> {
+  if (!webhookOf(await client.get<Configuration>(CONFIGURATION_PATH))) throw new Failure(NOT_INSTALLED);
+  const condition = paused ? PAUSED : { name: PAUSED.name, $patch: "delete" };
+  await client.request({
+    method: "PATCH",
+    path: CONFIGURATION_PATH,
+    query: { fieldManager: "kubectl-app-pause" },
+    contentType: "application/strategic-merge-patch+json",
+    body: { webhooks: [{ name: WEBHOOK_NAME, matchConditions: [condition] }] },
+  });
+}
