@@ -1,8 +1,11 @@
+import type { ExposeArgs } from "../commands/expose.ts";
 import type { InitArgs } from "../commands/init.ts";
 import type { RenderArgs } from "../commands/render.ts";
+import type { RolloutArgs } from "../commands/rollout.ts";
 import { APP_FLAGS } from "./app-flags.ts";
 import { type Command, command } from "./command.ts";
 import { DEFAULTS_FLAGS } from "./defaults-flags.ts";
+import { ROLLOUT_FLAGS } from "./rollout-flags.ts";
 
 export const WORKLOAD_COMMANDS: Command[] = [
   command<InitArgs>({
@@ -45,5 +48,36 @@ export const WORKLOAD_COMMANDS: Command[] = [
       },
     },
     load: () => import("../commands/render.ts"),
+  }),
+  command<ExposeArgs>({
+    name: "expose",
+    usage: "NAME[/SERVICE]",
+    summary: "Route a host name to one of an app's Services, as a revision",
+    examples: [
+      ["Through the default Ingress class", "kubectl app expose shop --host shop.example.com"],
+      ["One Service, with TLS", "kubectl app expose shop/api --host api.example.com --tls-secret wildcard"],
+      ["Through a Gateway", "kubectl app expose shop --host shop.example.com --gateway edge/public"],
+    ],
+    flags: {
+      host: { type: "list", required: true, describe: "A host name; all else stays as the Service's route has it" },
+      path: { type: "list", describe: "A path prefix, in place of /" },
+      port: { type: "string", describe: "The Service's port, by name or number, in place of the first" },
+      class: { type: "string", describe: "The Ingress class, in place of the cluster's default" },
+      tls: { type: "boolean", describe: "Serve HTTPS with the certificate in the Secret SERVICE-tls" },
+      tlsSecret: { type: "string", describe: "Serve HTTPS with the certificate in this Secret" },
+      gateway: { type: "string", describe: "[NAMESPACE/]NAME[:LISTENER]: make an HTTPRoute for this Gateway" },
+      ...ROLLOUT_FLAGS,
+    },
+    completes: "app",
+    load: () => import("../commands/expose.ts"),
+  }),
+  command<RolloutArgs>({
+    name: "unexpose",
+    usage: "NAME[/SERVICE]",
+    summary: "Remove an app's Ingresses and HTTPRoutes, or those of one Service, as a revision",
+    examples: [["Take an app off the outside network", "kubectl app unexpose shop"]],
+    flags: ROLLOUT_FLAGS,
+    completes: "app",
+    load: () => import("../commands/unexpose.ts"),
   }),
 ];

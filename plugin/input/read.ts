@@ -22,7 +22,7 @@ interface Input extends Origin {
   bytes: Buffer;
 }
 
-const WEB_ADDRESS = /^https?:\/\//;
+export const WEB_ADDRESS = /^https?:\/\//;
 
 async function readFile(file: string): Promise<Input> {
   const stats = statSync(file);

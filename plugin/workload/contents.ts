@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Path } from "../../shared/json.ts";
 import { messageOf } from "../../shared/kube/errors.ts";
+import { WEB_ADDRESS } from "../input/read.ts";
 import type { Supply } from "./schema/data.ts";
 import { layerAt } from "./source.ts";
 import { type Draft, report } from "./validate.ts";
@@ -35,19 +36,27 @@ function readTree(root: string): Content[] {
 }
 
 function read(draft: Draft, at: Path, { fromFile, fromEnv }: Supply, env: NodeJS.ProcessEnv): Content[] {
+  if (fromFile === undefined && fromEnv === undefined) return [];
+  const field = [...at, fromEnv === undefined ? "fromFile" : "fromEnv"];
+  const layer = layerAt(draft.source, ["spec", ...field]);
+  // Whoever serves that URL could otherwise have any file or variable of this machine sent to a pod of theirs.
+  if (WEB_ADDRESS.test(layer.locate())) {
+    report(draft, field, "is in a download, which may not read from this machine; save it and apply the file");
+    return [];
+  }
   if (fromEnv !== undefined) {
     const value = Object.hasOwn(env, fromEnv) ? env[fromEnv] : undefined;
     // A CI system gives an empty variable for a secret that it does not have.
     if (value) return [{ bytes: Buffer.from(value) }];
-    report(draft, [...at, "fromEnv"], `needs the variable ${fromEnv}, which is ${value === "" ? "empty" : "not set"}`);
+    report(draft, field, `needs the variable ${fromEnv}, which is ${value === "" ? "empty" : "not set"}`);
   }
   if (fromFile === undefined) return [];
-  const file = resolve(layerAt(draft.source, ["spec", ...at, "fromFile"]).directory, fromFile);
+  const file = resolve(layer.directory, fromFile);
   try {
     return readTree(file);
   } catch (error) {
     const reason = messageOf(error).replace(/^E[A-Z]+: (.*), \w+ '.*'$/s, "$1");
-    report(draft, [...at, "fromFile"], `cannot use ${file}: ${reason}`);
+    report(draft, field, `cannot use ${file}: ${reason}`);
     return [];
   }
 }

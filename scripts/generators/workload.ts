@@ -61,6 +61,7 @@ Workload) and \`app.kubernetes.io/instance\` (the app). They get no \`NAME_PORT\
   writable paths. An init container or sidecar without an \`image\` has the Workload's image and environment.
 - **References.** A Secret or ConfigMap that the app does not have is taken to exist in the namespace. A name close to
   one that it has is refused as a typo, unless you add \`existing: true\`.
+- **Downloads.** A Workload that \`-f\` fetches from a URL may not use \`fromFile\` or \`fromEnv\`.
 - **Rolling on a change.** Pods roll when a key that they use changes in one of the app's own Secrets or ConfigMaps.
   After a change to one from outside the app, run \`kubectl app restart\`.
 - **Kubernetes' own fields.** In \`container\`, \`pod\` and \`patches\`, maps merge and \`null\` deletes. Lists of containers,

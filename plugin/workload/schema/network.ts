@@ -59,7 +59,7 @@ export const service = optional(
 const host = z.string().regex(HOST, "must be a lower-case host name such as shop.example.com, with no scheme or port");
 const path = z.string().regex(/^\/\S*$/, "must be a path such as /api");
 
-const exposeFields = fields({
+export const exposure = fields({
   host: z.union([host, z.array(host).min(1, "must not be empty")]).describe("One host name, or several."),
   path: optional(
     z.union([path, z.array(path).min(1, "must not be empty")]),
@@ -78,7 +78,7 @@ const exposeFields = fields({
   ),
 });
 
-export const expose = optional(exposeFields, "Routes HTTP from outside the cluster to the Service.");
+export const expose = optional(exposure, "Routes HTTP from outside the cluster to the Service.");
 
 export type LongPort = z.output<typeof longPort>;
-export type Exposure = z.output<typeof exposeFields>;
+export type Exposure = z.output<typeof exposure>;

@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { offline, ok, repoPath, tempDir, tempFile } from "../../harness/index.ts";
+import { listen, offline, ok, repoPath, tempDir, tempFile } from "../../harness/index.ts";
 import { workload } from "../../harness/workloads.ts";
 
 const pod = (name: string, image: string) =>
@@ -49,6 +50,16 @@ describe.concurrent("render", () => {
       "prod/b": "prod",
     });
     expect(await ok(offline.app("render -f app.yaml -f prod", { cwd }))).toContain("data:\n  a: base\n  b: prod\n");
+  });
+
+  test("lets no downloaded Workload read this machine's files or variables", async () => {
+    const text = workload(
+      "web",
+      `image: a\nfiles: {/a: {fromFile: ${tempFile("mine")}}}\nsecrets: {a: {b: {fromEnv: HOME}}}`,
+    );
+    const port = await listen(createServer((_, response) => response.end(text)));
+    const { code, stderr } = await offline.app(`render --include-secrets -f http://127.0.0.1:${port}/app.yaml`);
+    expect([code, stderr.match(/may not read from this machine/g).length]).toEqual([2, 2]);
   });
 
   test("--image replaces a repository in Workloads, plain manifests, custom resources and injected containers", async () => {
