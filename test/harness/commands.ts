@@ -2,7 +2,7 @@ import { symlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import manifest from "../../package.json" with { type: "json" };
 import { type Binary, findBinary } from "./binaries.ts";
-import { repoPath, tempDir } from "./files.ts";
+import { processDir, repoPath } from "./files.ts";
 import { type Result, type Running, type RunOptions, start } from "./processes.ts";
 
 /** A string is split at white space, with no quoting. */
@@ -23,8 +23,8 @@ export interface Commands {
 
 const AMBIENT = /^(KUBE|HELM_|XDG_|(HTTPS?|NO|ALL)_PROXY$|(NO|FORCE)_COLOR$|NODE_EXTRA_CA_CERTS$)/i;
 
-// The commands' home, and the first directory on their PATH.
-const home = tempDir();
+// The commands' home, and the first directory on their PATH. It outlasts `cleanUp`.
+const home = processDir();
 const linked = new Map<Binary, Promise<string>>();
 for (const [name, file] of Object.entries(manifest.bin)) symlinkSync(repoPath(file), join(home, name));
 

@@ -14,10 +14,16 @@ export const corpusPath = (...parts: string[]): string => repoPath("../shared/co
 export const examplePath = (...parts: string[]): string => repoPath("../shared/examples", ...parts);
 export const hasCorpus = existsSync(corpusPath()) && existsSync(examplePath());
 
-/** A new directory that holds these files, by relative path. One that starts with `#!` is executable. */
-export function tempDir(files: Record<string, string | Uint8Array> = {}): string {
+/** A new directory that goes when this process ends. */
+export function processDir(): string {
   const directory = realpathSync(mkdtempSync(join(tmpdir(), "kubectl-app-")));
   tellJanitor({ directory });
+  return directory;
+}
+
+/** A new directory that holds these files, by relative path. One that starts with `#!` is executable. */
+export function tempDir(files: Record<string, string | Uint8Array> = {}): string {
+  const directory = processDir();
   onCleanUp(() => rmSync(directory, { recursive: true, force: true, maxRetries: 10 }));
   for (const [name, content] of Object.entries(files)) {
     const path = join(directory, name);
