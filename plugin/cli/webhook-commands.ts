@@ -1,3 +1,4 @@
+import { DEFAULT_CA_LIFETIME, DEFAULT_CERT_LIFETIME } from "../../shared/system/lifetimes.ts";
 import { type Command, command, type Flag } from "./command.ts";
 import { DRY_RUN, JSON_OUTPUT } from "./flags.ts";
 
@@ -7,6 +8,48 @@ const NAMESPACE_FLAGS = {
 } satisfies Record<string, Flag>;
 
 export const WEBHOOK_COMMANDS: readonly Command[] = [
+  command({
+    name: "webhook install",
+    summary: "Install or upgrade the webhook, keeping earlier options",
+    examples: [
+      ["Install it, or upgrade it to this release", "kubectl app webhook install"],
+      ["Run on a mirrored Node image", "kubectl app webhook install --node-image registry.example.com/node:24-alpine"],
+      ["Print the manifests, for GitOps", "kubectl app webhook install --replicas 3 --dry-run"],
+    ],
+    flags: {
+      replicas: { type: "integer", describe: "How many replicas to run; at first 2" },
+      failurePolicy: {
+        type: "string",
+        choices: ["Fail", "Ignore"],
+        describe: "Whether pods are refused or let through while no replica answers; at first Fail",
+      },
+      nodeImage: { type: "string", describe: "The stock Node.js image that runs the webhook's code" },
+      image: { type: "string", describe: "An image built from the Dockerfile, in place of a stock one" },
+      imagePullSecret: { type: "list", describe: "A pull secret in kubectl-app-system" },
+      nodeSelector: { type: "list", describe: "KEY=VALUE: a label that its nodes must have" },
+      toleration: { type: "list", describe: "KEY[=VALUE][:EFFECT]: a taint that it tolerates; * for any key" },
+      caLifetime: { type: "string", describe: `How long each CA lasts, from 10s; at first ${DEFAULT_CA_LIFETIME}` },
+      certLifetime: {
+        type: "string",
+        describe: `How long each serving certificate lasts, from 10s; at first ${DEFAULT_CERT_LIFETIME}`,
+      },
+      tlsSecret: { type: "string", describe: "A TLS Secret in kubectl-app-system that someone else keeps" },
+      resetOptions: { type: "boolean", describe: "Forget the options of earlier installs" },
+      timeout: { type: "duration", default: "5m", describe: "How long to wait for the replicas" },
+      dryRun: { ...DRY_RUN.dryRun, describe: "Print the manifests for the options given; needs no cluster" },
+    },
+    load: () => import("../commands/webhook-install.ts"),
+  }),
+  command({
+    name: "webhook uninstall",
+    summary: "Remove the webhook, its configuration first",
+    examples: [
+      ["Remove it and keep the policies", "kubectl app webhook uninstall"],
+      ["Remove the policies too", "kubectl app webhook uninstall --purge"],
+    ],
+    flags: { purge: { type: "boolean", describe: "Also delete the policies, their CRD and kubectl-app-system" } },
+    load: () => import("../commands/webhook-uninstall.ts"),
+  }),
   command({
     name: "webhook status",
     summary: "Check each link from the API server to the patch",

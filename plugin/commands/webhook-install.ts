@@ -1,0 +1,93 @@
+import type { Client } from "../../shared/kube/client.ts";
+import { MUTATING_WEBHOOKS } from "../../shared/kube/resources.ts";
+import { type Configuration, webhookOf } from "../../shared/system/configuration.ts";
+import { CONFIGURATION_PATH, secretPath, TLS_SECRET } from "../../shared/system/names.ts";
+import { VERSION } from "../../shared/version.ts";
+import type { App } from "../app/app.ts";
+import { Failure } from "../errors.ts";
+import { deploy } from "../release/deploy.ts";
+import { exitCodeOf, type Outcome } from "../release/outcome.ts";
+import { deadlineIn } from "../release/turn.ts";
+import { reportOutcome } from "../report/outcome.ts";
+import { withProgress } from "../report/progress.ts";
+import type { Session } from "../session.ts";
+import { systemApp } from "../system/app.ts";
+import { readBundle } from "../system/bundle.ts";
+import { readDeployment } from "../system/installation.ts";
+import { servedNamespaces } from "../system/namespaces.ts";
+import { earlierOptions, type InstallOptions, mergeOptions } from "../system/options.ts";
+import { isPaused } from "../system/pause.ts";
+import { awaitLeftovers, checkSuppliedSecret } from "../system/preflight.ts";
+import { toManifest } from "../system/print.ts";
+import { mendForProbe, probeUntil } from "../system/probe.ts";
+
+export interface InstallArgs extends InstallOptions {
+  resetOptions: boolean;
+  timeout: number;
+  dryRun: boolean;
+}
+
+/** Ready replicas answer within moments, or something is in the way that waiting does not move. */
+const PROBE_PATIENCE = 30_000;
+
+/** Whether a configuration calls the Service. One that `kubectl-app-webhook --url` left behind is removed. */
+async function isInService(client: Client): Promise<boolean> {
+  const { url, service } = webhookOf(await client.get<Configuration>(CONFIGURATION_PATH))?.clientConfig ?? {};
+  if (url) await client.remove(CONFIGURATION_PATH);
+  return service !== undefined;
+}
+
+async function rollOut(app: App, isUpgrade: boolean, timeout: number, session: Session): Promise<Outcome> {
+  const cluster = await session.cluster();
+  const options = { wait: true, failFast: true, rollback: true, adopt: true, timeout, signal: session.interruption() };
+  return withProgress(session, app.namespace, async (progress) => {
+    if (isUpgrade) return deploy(cluster, app, options, progress);
+    // Before the replicas are ready, the configuration would block pods in namespaces that already have the label.
+    const objects = app.objects.filter(({ kind }) => kind !== MUTATING_WEBHOOKS.kind);
+    const replicas = await deploy(cluster, { ...app, objects }, { ...options, rollback: false }, progress);
+    return exitCodeOf(replicas) === 0 ? deploy(cluster, app, options, progress) : replicas;
+  });
+}
+
+export async function run(args: InstallArgs, session: Session): Promise<number> {
+  const bundle = readBundle();
+  // Also before a real install, so that a mistake is told without a cluster.
+  const asked = systemApp(mergeOptions({}, args), bundle);
+  if (args.dryRun) {
+    session.stdout.write(toManifest(asked.objects));
+    return 0;
+  }
+
+  const { client } = await session.cluster();
+  const signal = session.interruption();
+  const options = mergeOptions(args.resetOptions ? {} : earlierOptions(await readDeployment(client)), args);
+  const app = systemApp(options, bundle);
+  if (options.tlsSecret) await checkSuppliedSecret(client, options.tlsSecret);
+  await awaitLeftovers(client, app.objects, deadlineIn(args.timeout), signal);
+
+  const isUpgrade = await isInService(client);
+  const outcome = await rollOut(app, isUpgrade, args.timeout, session);
+  if (exitCodeOf(outcome) !== 0) return reportOutcome(outcome, session);
+
+  const answer = await probeUntil(client, Date.now() + PROBE_PATIENCE, signal);
+  if (answer.problem !== undefined) {
+    // A first install that does not work must not stay in the way of pods.
+    if (!isUpgrade) await client.remove(CONFIGURATION_PATH);
+    const standing = isUpgrade
+      ? 'to let pods through, run "kubectl app webhook pause"'
+      : "the configuration is removed again, so no pod is blocked";
+    throw new Failure(`the replicas are ready, but: ${answer.problem}\n${mendForProbe(answer.problem)}\n${standing}`);
+  }
+  // A CA's key that nothing uses any more should not lie around.
+  if (options.tlsSecret) await client.remove(secretPath(TLS_SECRET));
+
+  const { stdout } = session;
+  const state = outcome.changed ? "is ready" : "is unchanged and ready";
+  stdout.line(`webhook ${answer.version} ${state}: a trial pod came back mutated`, stdout.colors.green);
+  if (options.image && answer.version !== VERSION)
+    session.warn(`${options.image} is not version ${VERSION}; see --image`);
+  if (isPaused(await client.get<Configuration>(CONFIGURATION_PATH)))
+    session.warn('it is still paused; run "kubectl app webhook resume"');
+  if ((await servedNamespaces(client)).length === 0) stdout.line("next: kubectl app webhook enable NAMESPACE");
+  return 0;
+}

@@ -1,0 +1,32 @@
+import { CONFIGURATION_PATH, SYSTEM_NAME, SYSTEM_NAMESPACE } from "../../shared/system/names.ts";
+import { Failure } from "../errors.ts";
+import { ownerOf } from "../plan/owner.ts";
+import { removeApp } from "../release/remove.ts";
+import { withProgress } from "../report/progress.ts";
+import type { Session } from "../session.ts";
+import { removeObjects } from "../system/removal.ts";
+
+const LOCK_PATIENCE = 60_000;
+
+export async function run({ purge }: { purge: boolean }, session: Session): Promise<number> {
+  const cluster = await session.cluster();
+  let deleted = 0;
+  function tell(kind: string, name = ""): void {
+    deleted++;
+    session.stderr.line(`${kind.toLowerCase()}/${name} deleted`);
+  }
+
+  // First, and without waiting for any lock: once this is gone, nothing can block a pod.
+  if (await cluster.client.remove(CONFIGURATION_PATH)) tell("MutatingWebhookConfiguration", SYSTEM_NAME);
+  const owner = ownerOf({ name: SYSTEM_NAME, namespace: SYSTEM_NAMESPACE });
+  const options = { orphan: true, wait: false, timeout: LOCK_PATIENCE, signal: session.interruption() };
+  const forgotten = await withProgress(session, owner.namespace, (progress) =>
+    removeApp(cluster, owner, options, progress),
+  );
+  if (forgotten?.failure) throw new Failure(`${forgotten.failure}; no pod is blocked; run this again to finish`);
+  await removeObjects(cluster, purge, ({ kind, metadata }) => tell(kind, metadata.name));
+
+  if (deleted === 0) session.stdout.line("the webhook is not installed");
+  else session.stdout.line(`the webhook is uninstalled${purge ? "" : "; policies stay, until --purge"}`);
+  return 0;
+}
