@@ -44,11 +44,11 @@ function flagOffer(command: Command | undefined): Offer {
 
 function commandOffer(typed: string[]): Offer {
   const words = typed[0] === "help" ? typed.slice(1) : typed;
-  const offers = commandsUnder(words).flatMap(({ name, summary }) => {
+  return commandsUnder(words).flatMap(({ name, summary }) => {
     const [word, ...further] = name.split(" ").slice(words.length);
-    return word === undefined ? [] : further.length > 0 ? word : `${word}\t${summary}`;
+    // kubectl offers "webhook" by itself, having found kubectl-app-webhook on the PATH.
+    return word === undefined || further.length > 0 ? [] : `${word}\t${summary}`;
   });
-  return [...new Set(offers)];
 }
 
 async function offerFor(

@@ -31,14 +31,9 @@ function helpTopic(words: string[]): string {
   if (topic === "options" || commandsUnder(words).length > 0) return topic;
   const group = commandsUnder(words.slice(0, 1)).length > 0 ? words.slice(0, 1) : [];
   const typed = words.slice(0, group.length + 1).join(" ");
-  const names = commandsUnder(group).map(({ name }) =>
-    name
-      .split(" ")
-      .slice(0, group.length + 1)
-      .join(" "),
-  );
+  const siblings = commandsUnder(group).flatMap(({ name }) => name.split(" ")[group.length] ?? []);
   const nested = COMMANDS.find(({ name }) => name.endsWith(` ${typed}`));
-  const suggestion = nested ? `; did you mean "${nested.name}"?` : didYouMean(typed, names);
+  const suggestion = nested ? `; did you mean "${nested.name}"?` : didYouMean(words[group.length] ?? "", siblings);
   throw new InputError(`unknown command "${typed}"${suggestion}\nSee "${["kubectl app", ...group].join(" ")} --help".`);
 }
 
