@@ -6,6 +6,7 @@ import type { KubeObject } from "../../shared/kube/objects.ts";
 import { mergePolicies } from "../../shared/policy/merge.ts";
 import { keepsRecord, policyVersions, RENDERED_UNDER } from "../app/rendered-under.ts";
 import { templateOf } from "../app/templates.ts";
+import { PART_OF } from "../plan/owner.ts";
 import { accountRisks } from "./account-risks.ts";
 import { type Finding, findingOf, type WorkloadReport } from "./finding.ts";
 import type { Lookups } from "./lookups.ts";
@@ -32,8 +33,8 @@ function podSecurity(template: Pod, result: Defaulted<Pod>, context: Context): F
 
 /** Defaults that are already in a template count as the author's, so a newer policy cannot change them. */
 function olderPolicy(object: KubeObject, { policies }: Defaulted<Pod>, context: Context): Finding[] {
-  const { annotations } = object.metadata;
-  const recorded = annotations?.[RENDERED_UNDER];
+  const { annotations, labels } = object.metadata;
+  const recorded = annotations?.[RENDERED_UNDER] ?? (labels?.[PART_OF] === undefined ? undefined : "");
   if (recorded === undefined || !keepsRecord(object)) return [];
   const [then, now] = [String(recorded).split(",").filter(Boolean), policyVersions(policies, context)];
   const differing = [

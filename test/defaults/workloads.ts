@@ -1,0 +1,14 @@
+export function deployment(name, spec = {}, metadata = {}) {
+  const template = {
+    metadata: { labels: { name }, ...metadata },
+    spec: { containers: [{ name: "web", image: "web:1" }], ...spec },
+  };
+  return {
+    apiVersion: "apps/v1",
+    kind: "Deployment",
+    metadata: { name },
+    spec: { selector: { matchLabels: { name } }, template },
+  };
+}
+
+export const asInput = (...objects) => objects.map((object) => `---\n${JSON.stringify(object)}\n`).join("");
