@@ -115,3 +115,25 @@ describe.concurrent("URLs", async () => {
     });
   });
 });
+
+test("null stands for any list or map in a workload, and is printed as it came", async () => {
+  const nulls = (fields: string) => Object.fromEntries(fields.split(" ").map((field) => [field, null]));
+  const container = { name: "a", image: "a", ...nulls("env ports volumeMounts resources securityContext") };
+  const spec = {
+    containers: [container],
+    ...nulls("initContainers volumes securityContext nodeSelector imagePullSecrets"),
+  };
+  const metadata = { name: "a", ...nulls("labels annotations") };
+  const template = { metadata: nulls("labels annotations"), spec };
+  const stdin = JSON.stringify({
+    apiVersion: "apps/v1",
+    kind: "StatefulSet",
+    metadata,
+    spec: { template, volumeClaimTemplates: null },
+  });
+  const [rendered] = await items(render("--profile hardened -f -", { stdin }));
+  expect(rendered.spec.template.spec).toMatchObject({
+    initContainers: null,
+    containers: [{ env: null, volumeMounts: [{ mountPath: "/tmp" }], securityContext: { runAsNonRoot: true } }],
+  });
+});

@@ -1,0 +1,116 @@
+import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { describe, expect, test } from "vitest";
+import { binary, offline, ok, repoPath, run, tempDir } from "../harness/index.ts";
+
+const npm = (cwd: string, ...args: string[]) =>
+  ok(run("npm", [...args, "--prefer-offline", "--no-audit", "--no-fund"], { cwd }));
+const git = (cwd: string, ...args: string[]) =>
+  ok(
+    run("git", ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false", ...args], {
+      cwd,
+    }),
+  );
+const filesIn = (directory: string) =>
+  readdirSync(directory, { recursive: true, encoding: "utf8" })
+    .filter((file) => /\.\w+$/.test(file))
+    .sort();
+
+/** Packing builds, which must not happen to the `dist` that other tests are running. */
+function sourceCopy() {
+  const copy = tempDir();
+  for (const entry of readdirSync(repoPath())) {
+    if (![".git", "node_modules", "dist"].includes(entry))
+      cpSync(repoPath(entry), join(copy, entry), { recursive: true });
+  }
+  return copy;
+}
+
+async function installGlobally(from: string) {
+  const prefix = tempDir();
+  await npm(tempDir(), "install", "--global", "--prefix", prefix, from);
+  return prefix;
+}
+
+async function expectWorking(prefix: string) {
+  const cwd = tempDir();
+  // The only plugin on this PATH is the installed one.
+  const PATH = [join(prefix, "bin"), join(process.execPath, "..")].join(delimiter);
+  const kubectl = async (line: string) =>
+    ok(run(await binary("kubectl"), line.split(" "), { cwd, env: { ...offline.env, PATH } }));
+  await kubectl("app init web --image nginx:1 --port 80");
+  expect(await kubectl("app render -f app.yaml")).toContain("kind: Deployment");
+  expect(await kubectl("app webhook install --dry-run")).toMatch(/binaryData:\n {2}\S+: \S{100000}/);
+  expect(await kubectl("app --help")).toContain("webhook install");
+  expect(await kubectl("__complete app rend")).toMatch(/^render\t/);
+  expect(await ok(run(join(prefix, "bin/kubectl-app-webhook"), ["--url=https://a", "--help"], { cwd }))).toContain(
+    "--metrics-port",
+  );
+  expect(await kubectl("__complete app webhook ro")).toMatch(/^rotate\t/);
+}
+
+describe.concurrent("the package", () => {
+  test("installs from a git URL with nothing set up, and builds the same bytes as here", async () => {
+    const repository = sourceCopy();
+    await git(repository, "init");
+    await git(repository, "add", ".");
+    await git(repository, "commit", "--message", "All");
+    const prefix = await installGlobally(`git+${pathToFileURL(repository)}`);
+    await expectWorking(prefix);
+    const dist = join(prefix, "lib/node_modules/kubectl-app/dist");
+    expect(filesIn(dist)).toEqual(filesIn(repoPath("dist")));
+    const differing = filesIn(dist).filter(
+      (file) => !readFileSync(join(dist, file)).equals(readFileSync(repoPath("dist", file))),
+    );
+    expect(differing).toEqual([]);
+  }, 600_000);
+
+  describe("as a tarball", () => {
+    let packed: Promise<string>;
+    async function pack() {
+      const source = sourceCopy();
+      symlinkSync(repoPath("node_modules"), join(source, "node_modules"));
+      return join(source, (await npm(source, "pack", "--silent")).trim());
+    }
+    const tarball = () => (packed ??= pack());
+
+    test("installs, with its schemas, its libraries' licences and no dependency", async () => {
+      const prefix = await installGlobally(await tarball());
+      await expectWorking(prefix);
+      const root = join(prefix, "lib/node_modules/kubectl-app");
+      expect(existsSync(join(root, "node_modules"))).toBe(false);
+      expect(filesIn(join(root, "schemas"))).toEqual(filesIn(repoPath("schemas")));
+      const notices = readFileSync(join(root, "dist/THIRD-PARTY-NOTICES.txt"), "utf8");
+      for (const name of ["js-yaml", "yargs", "zod", "express", "node-forge", "pino", "prom-client"]) {
+        const licence = readdirSync(repoPath("node_modules", name)).find((file) => /^license/i.test(file));
+        expect(notices).toContain(`\n${name} `);
+        expect(notices).toContain(readFileSync(repoPath("node_modules", name, licence), "utf8").trim());
+      }
+    });
+
+    test("exports applyDefaults alone, with types that need no other package", async () => {
+      const cwd = tempDir({
+        "package.json": '{"type": "module"}',
+        "tsconfig.json": JSON.stringify({
+          compilerOptions: { module: "nodenext", strict: true, types: [], lib: ["es2022", "dom"] },
+        }),
+      });
+      await npm(cwd, "install", await tarball());
+      const program = `
+        import * as all from "kubectl-app";
+        import { applyDefaults, type Decision } from "kubectl-app";
+        const pod = { spec: { containers: [{ name: "a" }] } };
+        const decisions: Decision[] = applyDefaults(pod, { profile: "restricted" }).decisions;
+        // @ts-expect-error
+        const wrong = () => applyDefaults(pod, { profile: "strict" });
+        const inner = "kubectl-app/dist/kubectl-app.js";
+        const hidden = await import(inner).catch((error) => error.code);
+        console.log(JSON.stringify([Object.keys(all), decisions.some(({ rule }) => rule === "user"), hidden]));`;
+      writeFileSync(join(cwd, "main.ts"), program);
+      await ok(run(process.execPath, [repoPath("node_modules/typescript/bin/tsc")], { cwd }));
+      const printed = await ok(run(process.execPath, ["main.js"], { cwd }));
+      expect(JSON.parse(printed)).toEqual([["applyDefaults"], true, "ERR_PACKAGE_PATH_NOT_EXPORTED"]);
+    });
+  });
+});
