@@ -3,7 +3,7 @@ import { isRecord, type Path } from "../json.ts";
 import type { Context } from "./context.ts";
 import type { Decision } from "./decision.ts";
 import { Editor } from "./editor.ts";
-import { annotationOf, hasRoomFor, isSet, type Pod } from "./pod.ts";
+import { annotationBytes, annotationOf, annotationRoom, isSet, type Pod } from "./pod.ts";
 import type { Settings } from "./settings.ts";
 import { runsOnWindows } from "./windows.ts";
 
@@ -61,6 +61,7 @@ export class Draft extends Scope {
   /** The rule at work. */
   rule = "";
   private readonly editor: Editor<Pod>;
+  private room: number | undefined;
 
   constructor(original: Pod) {
     super();
@@ -98,14 +99,15 @@ export class Draft extends Scope {
     const path = ["metadata", "annotations", key];
     const written = this.annotation(key);
     if (written === value) return;
+    this.room ??= annotationRoom(this.node);
+    const bytes = annotationBytes(key, value);
     if (written !== undefined) this.skip(path, { ...why, reason: "the author set another value" });
-    else if (hasRoomFor(this.node, key, value)) this.put(path, value, why);
-    else
-      this.skip(path, {
-        ...why,
-        reason: `annotation ${key} would not fit in the 256 KiB that a pod has`,
-        warning: true,
-      });
+    else if (bytes > this.room) {
+      this.skip(path, { ...why, reason: `annotation ${key} would not fit in a pod's 256 KiB`, warning: true });
+    } else {
+      this.room -= bytes;
+      this.put(path, value, why);
+    }
   }
 
   decide(action: Decision["action"], path: Path, why: Why, added?: unknown, container?: string): void {

@@ -13,7 +13,15 @@ function holds(node: unknown, key: string | number): node is Node {
 }
 
 function wrap(key: string | number, value: unknown): Node {
-  return typeof key === "number" ? ([value] as unknown as Node) : { [key]: value };
+  const node = (typeof key === "number" ? [] : {}) as Node;
+  node[key] = value;
+  return node;
+}
+
+function copyOf(node: Node): Node {
+  if (Array.isArray(node)) return node.slice() as unknown as Node;
+  // V8 is several times slower to add a key to a spread copy, but only spreading keeps a key named __proto__.
+  return Object.hasOwn(node, "__proto__") ? { ...node } : Object.assign({}, node);
 }
 
 /** Edits a JSON document without touching it: only the maps and lists on the way to a change are copied, once. */
@@ -54,7 +62,7 @@ export class Editor<Root extends object> {
 
   /** The deepest parent that exists on the path, made writable, and the index of its key in the path. */
   private descend(path: Path): [Node | undefined, number] {
-    this.root = this.own(this.root as Node, false) as Root;
+    if (!this.owned.has(this.root)) this.root = this.own(this.root as Node, false) as Root;
     let node = this.root as Node;
     let depth = 0;
     for (; depth < path.length - 1; depth++) {
@@ -62,16 +70,15 @@ export class Editor<Root extends object> {
       const child = node[key];
       if (child === undefined || child === null) break;
       if (!holds(child, path[depth + 1] as string | number)) return [undefined, depth];
-      const writable = this.own(child, this.owned.get(node) === true);
-      node[key] = writable;
+      const writable = this.owned.has(child) ? child : this.own(child, this.owned.get(node) === true);
+      if (writable !== child) node[key] = writable;
       node = writable;
     }
     return [node, depth];
   }
 
   private own(node: Node, isCarried: boolean): Node {
-    if (this.owned.has(node)) return node;
-    const copy = Array.isArray(node) ? (node.slice() as unknown as Node) : { ...node };
+    const copy = copyOf(node);
     this.owned.set(copy, isCarried);
     return copy;
   }

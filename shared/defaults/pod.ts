@@ -36,14 +36,16 @@ export function annotationOf(pod: Pick<Pod, "metadata">, key: string): string | 
 
 const MAX_ANNOTATION_BYTES = 256 * 1024;
 
-export function hasRoomFor(pod: Pick<Pod, "metadata">, key: string, value: string): boolean {
+export function annotationBytes(key: string, value: unknown): number {
+  return key.length + (typeof value === "string" ? Buffer.byteLength(value) : 0);
+}
+
+/** The bytes that further annotations may take. */
+export function annotationRoom(pod: Pick<Pod, "metadata">): number {
   const annotations = pod.metadata?.annotations;
-  let bytes = Buffer.byteLength(key + value);
-  for (const name in annotations) {
-    const text: unknown = annotations[name];
-    bytes += name.length + (typeof text === "string" ? Buffer.byteLength(text) : 0);
-  }
-  return bytes <= MAX_ANNOTATION_BYTES;
+  let room = MAX_ANNOTATION_BYTES;
+  for (const key in annotations) room -= annotationBytes(key, annotations[key]);
+  return room;
 }
 
 export function containersOf(spec: V1PodSpec): V1Container[] {
