@@ -1,4 +1,4 @@
-import type { V1Container, V1PodSpec } from "@kubernetes/client-node";
+import type { V1Container, V1PodSpec, V1Probe } from "@kubernetes/client-node";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { ADMISSION_PORT, METRICS_PORT, SYSTEM_NAME, SYSTEM_NAMESPACE } from "../../shared/system/names.ts";
 import { VERSION } from "../../shared/version.ts";
@@ -17,7 +17,7 @@ function container(options: InstallOptions, bundle: Buffer | undefined): V1Conta
   const args = Object.entries({ "ca-lifetime": caLifetime, "cert-lifetime": certLifetime, "tls-secret": tlsSecret })
     .filter(([, value]) => value)
     .map(([flag, value]) => `--${flag}=${value}`);
-  const health = { httpGet: { path: "/healthz", port: "metrics" }, timeoutSeconds: 5 };
+  const probe = (path: string): V1Probe => ({ httpGet: { path, port: "metrics" }, timeoutSeconds: 5 });
   return {
     name: "webhook",
     image: options.image ?? options.nodeImage ?? NODE_IMAGE,
@@ -28,9 +28,8 @@ function container(options: InstallOptions, bundle: Buffer | undefined): V1Conta
       { name: "https", containerPort: ADMISSION_PORT },
       { name: "metrics", containerPort: METRICS_PORT },
     ],
-    startupProbe: { ...health, periodSeconds: 1, failureThreshold: 120 },
-    livenessProbe: { ...health, periodSeconds: 10, failureThreshold: 6 },
-    readinessProbe: { httpGet: { path: "/readyz", port: "metrics" }, periodSeconds: 2, timeoutSeconds: 3 },
+    livenessProbe: { ...probe("/healthz"), periodSeconds: 10, failureThreshold: 6 },
+    readinessProbe: { ...probe("/readyz"), initialDelaySeconds: 2, periodSeconds: 2 },
     // No CPU limit: throttling here would slow the start of every pod.
     resources: { requests: { cpu: "100m", memory: "128Mi" }, limits: { memory: "256Mi" } },
     securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ["ALL"] } },
