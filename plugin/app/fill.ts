@@ -6,7 +6,7 @@ import type { KeyPair } from "../../shared/pki/read.ts";
 import type { Cluster } from "../cluster.ts";
 import { Failure } from "../errors.ts";
 import type { App } from "./app.ts";
-import { dataOf, type Recipe, recipeOf } from "./generated.ts";
+import { dataOf, isWorkloadSecret, recipeAnnotation, recipeOf } from "./generated.ts";
 
 /** Safe unquoted in a URL, a shell and a connection string. */
 const ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
@@ -21,10 +21,24 @@ async function generate(kind: number | "rsa"): Promise<string> {
   return privateKey.export({ type: "pkcs8", format: "pem" }).toString();
 }
 
-async function keysFor({ keys = {} }: Recipe, live: KubeObject | undefined): Promise<Record<string, string>> {
-  const kept = dataOf(live);
-  const entries = Object.entries(keys).map(async ([key, kind]) => [key, kept.get(key) || encode(await generate(kind))]);
-  return Object.fromEntries(await Promise.all(entries));
+function withData(secret: KubeObject, data: Record<string, string>): KubeObject {
+  return { ...secret, data: { ...Object.fromEntries(dataOf(secret)), ...data } };
+}
+
+/** A generated key that the input no longer lists stays too: a rollback, or the next release, may want it again. */
+async function withKeys(secret: KubeObject, live: KubeObject | undefined): Promise<KubeObject> {
+  const [kept, supplied] = [dataOf(live), dataOf(secret)];
+  const earlier = Object.entries((live && recipeOf(live)?.keys) ?? {}).filter(
+    ([key]) => kept.has(key) && !supplied.has(key),
+  );
+  const keys = { ...Object.fromEntries(earlier), ...recipeOf(secret)?.keys };
+  const values = Object.entries(keys).map(async ([key, kind]) => [key, kept.get(key) || encode(await generate(kind))]);
+  if (values.length === 0) return secret;
+  const metadata = {
+    ...secret.metadata,
+    annotations: { ...secret.metadata.annotations, ...recipeAnnotation({ keys }) },
+  };
+  return withData({ ...secret, metadata }, Object.fromEntries(await Promise.all(values)));
 }
 
 function pairData({ certificate, key }: KeyPair): Record<string, string> {
@@ -52,20 +66,17 @@ export function fillSecrets({ client }: Cluster, app: App, renew: boolean): Prom
     return authority;
   }
 
-  async function generatedData(secret: KubeObject, recipe: Recipe): Promise<Record<string, string>> {
-    if (recipe.authority) return pairData(await authorityNamed(secret.metadata.name ?? ""));
-    if (!recipe.certificate) return keysFor(recipe, await liveOf(secret));
-    const [live, authority] = await Promise.all([liveOf(secret), authorityNamed(recipe.certificate.issuer)]);
-    const { certificateFor } = await import("./certificates.ts");
-    const pair = await certificateFor(recipe.certificate, live, authority, { now, renew });
-    return { ...pairData(pair), "ca.crt": encode(authority.certificate) };
+  async function fill(object: KubeObject): Promise<KubeObject> {
+    const { authority, certificate, keys } = recipeOf(object) ?? {};
+    if (authority) return withData(object, pairData(await authorityNamed(object.metadata.name ?? "")));
+    if (certificate) {
+      const [live, issuer] = await Promise.all([liveOf(object), authorityNamed(certificate.issuer)]);
+      const { certificateFor } = await import("./certificates.ts");
+      const pair = await certificateFor(certificate, live, issuer, { now, renew });
+      return withData(object, { ...pairData(pair), "ca.crt": encode(issuer.certificate) });
+    }
+    return keys || isWorkloadSecret(object) ? withKeys(object, await liveOf(object)) : object;
   }
 
-  return Promise.all(
-    app.objects.map(async (object) => {
-      const recipe = recipeOf(object);
-      if (!recipe) return object;
-      return { ...object, data: { ...Object.fromEntries(dataOf(object)), ...(await generatedData(object, recipe)) } };
-    }),
-  );
+  return Promise.all(app.objects.map(fill));
 }

@@ -1,7 +1,7 @@
 import { isRecord } from "../../shared/json.ts";
 import type { KubeObject, Labels } from "../../shared/kube/objects.ts";
 import { Failure } from "../errors.ts";
-import { GENERATE } from "./app.ts";
+import { GENERATE, WORKLOAD } from "./app.ts";
 
 export interface CertificateRecipe {
   /** The Secret of the CA, in the app's namespace. */
@@ -49,6 +49,10 @@ export function generatedKeys(secret: KubeObject): string[] {
   const { keys = {}, authority, certificate } = recipeOf(secret) ?? {};
   if (certificate) return ["tls.crt", "tls.key", "ca.crt"];
   return authority ? ["tls.crt", "tls.key"] : Object.keys(keys);
+}
+
+export function isWorkloadSecret({ kind, metadata }: KubeObject): boolean {
+  return kind === "Secret" && metadata.annotations?.[WORKLOAD] !== undefined;
 }
 
 export function dataOf(secret: KubeObject | undefined): Map<string, string> {

@@ -1,7 +1,7 @@
 import type { KubeObject } from "../../shared/kube/objects.ts";
-import { GATES, WORKLOAD } from "../app/app.ts";
+import { GATES } from "../app/app.ts";
 import { type DefaultsArgs, withDefaults } from "../app/defaults.ts";
-import { recipeOf } from "../app/generated.ts";
+import { isWorkloadSecret, recipeOf } from "../app/generated.ts";
 import { replaceImages } from "../app/images.ts";
 import type { AppArgs } from "../app/load.ts";
 import { readObjects } from "../app/read.ts";
@@ -19,8 +19,7 @@ export interface RenderArgs extends GlobalArgs, Positionals, AppArgs, DefaultsAr
 /** Why an object is not printed. A placeholder in its place would become a real password. */
 function withheld(object: KubeObject, includeSecrets: boolean): string | undefined {
   if (recipeOf(object)) return '"kubectl app apply" generates it in the cluster';
-  const isSupplied = object.kind === "Secret" && object.metadata.annotations?.[WORKLOAD] !== undefined;
-  return isSupplied && !includeSecrets ? "--include-secrets prints it" : undefined;
+  return isWorkloadSecret(object) && !includeSecrets ? "--include-secrets prints it" : undefined;
 }
 
 export async function run(args: RenderArgs, session: Session): Promise<number> {

@@ -1,3 +1,4 @@
+import { distance } from "fastest-levenshtein";
 import { isRecord, type Path } from "../../../shared/json.ts";
 import type { KubeObject } from "../../../shared/kube/objects.ts";
 import { didYouMean } from "../../suggest.ts";
@@ -38,6 +39,12 @@ export function inventoryOf(drafts: Draft[], plain: KubeObject[]): Inventory {
   return inventory;
 }
 
+/** One wrong letter, or two swapped. Names further apart, such as db-auth and web-auth, are often both meant. */
+function isSlip(name: string, meant: string): boolean {
+  const letters = (word: string): string => [...word].sort().join();
+  return distance(name, meant) <= (letters(name) === letters(meant) ? 2 : 1);
+}
+
 /** A name that the app does not have is taken to exist in the cluster, unless it is close to one that it has. */
 function checkReference(draft: Draft, at: Path, reference: Reference, inventory: Inventory): void {
   const { secret, configMap, optional, existing } = reference;
@@ -46,7 +53,12 @@ function checkReference(draft: Draft, at: Path, reference: Reference, inventory:
   const [field, kind] = secret ? (["secret", "Secret"] as const) : (["configMap", "ConfigMap"] as const);
   const keys = inventory[kind].get(name);
   if (!keys) {
-    const near = existing ? "" : didYouMean(name, inventory[kind].keys());
+    const near = existing
+      ? ""
+      : didYouMean(
+          name,
+          [...inventory[kind].keys()].filter((own) => isSlip(name, own)),
+        );
     const mend = `${near} If it is made elsewhere, add existing: true`;
     if (near) report(draft, [...at, field], `names no ${kind} of the app: "${name}"${mend}`);
   } else if (key && !optional && keys.length > 0 && !keys.includes(key)) {

@@ -70,7 +70,7 @@ const secretKey = fields({
 
 export const secrets = optional(
   z.record(objectName, z.record(dataKey, secretKey)),
-  "Secrets by name and key, which any Workload of the app may use. Generated keys survive `apply`, `rollback` and `delete`. A changed value rolls the pods that use it.",
+  "Secrets by name and key, which any Workload of the app may use. Generated keys survive `apply`, `rollback` and `delete`. To have one made anew, remove it from the live Secret and apply. A changed value rolls the pods that use it.",
 );
 
 const login = fields({

@@ -91,7 +91,7 @@ export const specSchema = fields({
   sidecars,
   before: optional(
     z.record(memberName, job),
-    "Jobs by name that must succeed before this Workload's new pods roll out. They run when they or its pods change. They have its image, env, mounts, account and `waitFor`, and are not behind its Service.",
+    "Jobs by name that must succeed, one after another, before this Workload's new pods roll out. They run when they or its pods change. They have its image, env, mounts, account and `waitFor`, and are not behind its Service.",
   ),
   extends: optional(
     label,
