@@ -56,8 +56,9 @@ and not when \`NO_COLOR\` is set. Control characters in logs, events and names a
 
 ## Shell completion
 
-If [kubectl's completion](https://kubernetes.io/docs/reference/kubectl/generated/kubectl_completion/) is set up, it
+If kubectl's own completion is set up (see \`kubectl completion --help\`), it
 finds \`kubectl_complete-app\` on the \`PATH\` and completes commands, flags, app names, namespaces and contexts.
+\`kubectl_complete-app-webhook\` does the same after \`kubectl app webhook\`.
 `;
   return { "docs/commands.md": page };
 }

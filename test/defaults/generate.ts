@@ -249,16 +249,14 @@ const account = (name, fields) => ({ apiVersion: "v1", kind: "ServiceAccount", m
 
 export const contexts = plain(
   fc.record({
-    policies: fc
-      .array(policySpec, { maxLength: 3 })
-      .map((specs) =>
-        specs.map((spec, index) => ({
-          apiVersion: "kubectl-app.dev/v1",
-          kind: "WorkloadDefaults",
-          metadata: { name: `p${index}` },
-          spec,
-        })),
-      ),
+    policies: fc.array(policySpec, { maxLength: 3 }).map((specs) =>
+      specs.map((spec, index) => ({
+        apiVersion: "kubectl-app.dev/v1",
+        kind: "WorkloadDefaults",
+        metadata: { name: `p${index}` },
+        spec,
+      })),
+    ),
     namespace: fc.record({
       metadata: fc.record({
         labels: fc.record({ "pod-security.kubernetes.io/enforce": rarely(pick("baseline", "restricted"), 1) }),
