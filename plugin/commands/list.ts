@@ -19,7 +19,7 @@ export interface ListArgs extends GlobalArgs {
 export async function run({ allNamespaces, output }: ListArgs, session: Session): Promise<number> {
   const cluster = await session.cluster();
   const apps = await inParallel(
-    await listApps(cluster.client, allNamespaces ? undefined : cluster.namespace),
+    await listApps(cluster.client, allNamespaces ? undefined : cluster.namespace, session.warn),
     async (stored) => {
       const sight = await sightOf(cluster, stored, hasHealth);
       const looking = new AbortController();

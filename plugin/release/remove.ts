@@ -2,7 +2,7 @@ import { valueAt } from "../../shared/json.ts";
 import type { Client } from "../../shared/kube/client.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
 import { groupKind } from "../../shared/kube/objects.ts";
-import { CRDS } from "../../shared/kube/resources.ts";
+import { CRDS, SECRETS } from "../../shared/kube/resources.ts";
 import type { Cluster } from "../cluster.ts";
 import type { Owner } from "../plan/owner.ts";
 import { assertAccepted, makePlan } from "../plan/plan.ts";
@@ -45,12 +45,16 @@ function contains({ live }: Removal, entry: Pick<Entry, "apiVersion" | "kind" | 
 async function sparingOtherApps(client: Client, owner: Owner, removals: Removal[]): Promise<Removal[]> {
   const sweeps = ({ ref, action }: Removal): boolean => action === "prune" && isKind(ref, "Namespace", groupKind(CRDS));
   if (!removals.some(sweeps)) return removals;
-  const states = (await listStates(client).catch(ignoring(403))) ?? (await listStates(client, owner.namespace));
-  const others = states.filter((stored) => stored.owner.id !== owner.id);
+  const { states, unreadable } =
+    (await listStates(client).catch(ignoring(403))) ?? (await listStates(client, owner.namespace));
+  const others = [
+    ...states.map((stored) => ({ owner: stored.owner, entries: stored.state.inventory })),
+    ...unreadable.map((other) => ({ owner: other.owner, entries: [] })),
+  ].filter((other) => other.owner.id !== owner.id);
   return removals.map((removal) => {
     const user = others.find(
-      ({ secret, state, owner: { namespace } }) =>
-        sweeps(removal) && [{ ...secret, namespace }, ...state.inventory].some((entry) => contains(removal, entry)),
+      ({ entries, owner: { namespace } }) =>
+        sweeps(removal) && [{ ...SECRETS, namespace }, ...entries].some((entry) => contains(removal, entry)),
     );
     return user
       ? { ...removal, action: "keep", reason: `app ${user.owner.name} in ${user.owner.namespace} has objects in it` }

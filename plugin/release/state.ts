@@ -2,7 +2,7 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import type { V1Secret } from "@kubernetes/client-node";
 import { fromJson, type Path, toJson } from "../../shared/json.ts";
 import type { Client, RequestOptions } from "../../shared/kube/client.ts";
-import { ignoring } from "../../shared/kube/errors.ts";
+import { ignoring, messageOf } from "../../shared/kube/errors.ts";
 import { readText } from "../../shared/kube/exchange.ts";
 import { groupKind, type Typed } from "../../shared/kube/objects.ts";
 import { pathOf, SECRETS } from "../../shared/kube/resources.ts";
@@ -113,19 +113,41 @@ export async function readState(client: Client, owner: Owner, options?: RequestO
   return secret && storedOf(secret, owner, now);
 }
 
-/** The states in a namespace, or in all of them, by name. Deleted apps that left data behind are among them. */
-export async function listStates(client: Client, namespace?: string): Promise<Stored[]> {
+export interface Listing {
+  /** By name. Deleted apps that left data behind are among them. */
+  states: Stored[];
+  /** One state that is damaged, or from a later release, must not hide the others. */
+  unreadable: { owner: Owner; problem: string }[];
+}
+
+/** The states in a namespace, or in all of them. */
+export async function listStates(client: Client, namespace?: string): Promise<Listing> {
   const options = { query: { labelSelector: STATE_OF } };
   const [list, now = 0] =
     (await readDated<{ items: Typed<V1Secret>[] }>(client, pathOf(SECRETS, namespace), options)) ?? [];
-  return (list?.items ?? []).map((secret) => {
-    const { labels, namespace = "" } = secret.metadata;
-    return storedOf(secret, ownerOf({ name: labels?.[STATE_OF] ?? "", namespace }), now);
-  });
+  const listing: Listing = { states: [], unreadable: [] };
+  for (const secret of list?.items ?? []) {
+    const owner = ownerOf({
+      name: secret.metadata.labels?.[STATE_OF] ?? "",
+      namespace: secret.metadata.namespace ?? "",
+    });
+    try {
+      listing.states.push(storedOf(secret, owner, now));
+    } catch (error) {
+      listing.unreadable.push({ owner, problem: messageOf(error) });
+    }
+  }
+  return listing;
 }
 
-export async function listApps(client: Client, namespace?: string): Promise<Stored[]> {
-  return (await listStates(client, namespace)).filter(({ state }) => state.current !== undefined);
+export async function listApps(
+  client: Client,
+  namespace?: string,
+  warn?: (problem: string) => void,
+): Promise<Stored[]> {
+  const { states, unreadable } = await listStates(client, namespace);
+  for (const { problem } of unreadable) warn?.(problem);
+  return states.filter(({ state }) => state.current !== undefined);
 }
 
 /** The state's Secret is also the ApplySet's parent. */

@@ -79,13 +79,14 @@ export function createClient(connection: Connection, transportOptions: Transport
       return request({ ...options, method: "PATCH", path, body, contentType });
     },
     async remove(path, { uid, foreground, dryRun, ...options } = {}): Promise<boolean> {
-      // With a body, the API server ignores options in the query, `dryRun` included.
+      // With a body, the API server reads `dryRun` there alone. The query says it for audit logs and proxies.
+      const query = { ...options.query, dryRun: dryRun ? "All" : undefined };
       const body = {
         propagationPolicy: foreground ? "Foreground" : "Background",
         preconditions: { uid },
         dryRun: dryRun ? ["All"] : undefined,
       };
-      return (await request({ ...options, method: "DELETE", path, body }).catch(ignoring(404))) !== undefined;
+      return (await request({ ...options, method: "DELETE", path, query, body }).catch(ignoring(404))) !== undefined;
     },
   };
 }
