@@ -18,7 +18,7 @@ spec:
     - --trusted-ca-file=/tls/ca.crt
     - --client-cert-auth
   ports: {client: 2379}
-  health: {http: /readyz, port: 2381, live: {http: /livez}}
+  health: {http: /health, port: 2381, live: {tcp: 2381}}
   storage:
     /data: 8Gi
   certificate: {path: /tls}

@@ -13,7 +13,8 @@ load_image() {
   for program in "$@"; do
     file=$(command -v "$program") || die "no program $program"
     cp -L "$file" "$root/usr/local/bin/"
-    for lib in $(ldd "$file" 2>/dev/null | grep -o '/[^ ]*'); do cp -L --parents "$lib" "$root"; done
+    # Go's position-independent programs need the loader, though ldd names nothing for them.
+    for lib in $({ ldd "$file" 2>/dev/null || true; ldd "$BASH" | grep /ld-; } | grep -o '/[^ ]*'); do cp -L --parents "$lib" "$root"; done
   done
   [[ -z ${IMAGE_FILES:-} ]] || cp -R "$IMAGE_FILES/." "$root"
   tar -C "$root" -cf "$work/layer.tar" .
