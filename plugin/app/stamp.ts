@@ -8,7 +8,7 @@ import { usesOf } from "./references.ts";
 import { templateOf } from "./templates.ts";
 
 /** On a Workload's pod template: a salted hash of what it reads from the app's Secrets and ConfigMaps. */
-export const INPUTS = "kubectl-app.dev/inputs";
+const INPUTS = "kubectl-app.dev/inputs";
 
 function valuesOf({ data, binaryData, stringData }: KubeObject, keys?: string[]): Record<string, unknown> {
   const entries = (map: unknown): [string, unknown][] => (isRecord(map) ? Object.entries(map) : []);

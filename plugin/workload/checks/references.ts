@@ -85,11 +85,16 @@ export function checkRelations(draft: Draft, all: ReadonlyMap<string, Draft>, ap
     if (all.has(name)) report(draft, ["before", job], `would have the labels of Workload ${name}; rename one of them`);
   }
   const namespace = draft.namespace ?? appNamespace;
-  if (draft.spec.extends === undefined) return;
+  const others = [...all.keys()].filter((name) => name !== draft.name);
+  if (draft.spec.extends === undefined) {
+    if (draft.spec.image) return;
+    const base = didYouMean(draft.name, others).replace("; ", ". For an overlay, ");
+    report(draft, ["image"], `is missing; give one, or extends${base}`, ["image", "extends"]);
+    return;
+  }
   const parent = all.get(draft.spec.extends);
   const line = lineage(draft, all);
   if (!parent) {
-    const others = [...all.keys()].filter((name) => name !== draft.name);
     const mend = didYouMean(draft.spec.extends, others) || `; the input has ${others.join(", ") || "no other"}`;
     report(draft, ["extends"], `names no Workload: "${draft.spec.extends}"${mend}`);
   } else if (line.at(-1)?.spec.extends === draft.name) {

@@ -75,7 +75,6 @@ export function checkLabels(draft: Draft): void {
 
 export function checkContainers(draft: Draft): void {
   const { spec } = draft;
-  if (!spec.image && !spec.extends) report(draft, ["image"], "is missing; give one, or extends", ["image", "extends"]);
   const names = new Set([draft.name, APP_INIT]);
   for (const field of ["sidecars", "init"] as const) {
     for (const [name] of entriesOf(spec[field])) {

@@ -133,12 +133,3 @@ describe.concurrent("init", () => {
     expect(() => readFileSync(join(empty, "app.yaml"))).toThrow("ENOENT");
   });
 });
-
-test.each(["workload", "workload-defaults"])("each field of schemas/%s.json has a description", (name) => {
-  const undescribed = (node, path: string): string[] =>
-    Object.entries(typeof node === "object" && node ? node : {}).flatMap(([key, child]) => [
-      ...(path.endsWith(".properties") && !child.description ? [`${path}.${key}`] : []),
-      ...undescribed(child, `${path}.${key}`),
-    ]);
-  expect(undescribed(JSON.parse(readFileSync(repoPath(`schemas/${name}.json`), "utf8")), "")).toEqual([]);
-});

@@ -94,6 +94,10 @@ test("a misspelled image is not also reported as missing", () => {
   ]);
 });
 
+test("an overlay under a misspelled name is not taken for a Workload of its own", () => {
+  expect(problems([web(""), workload("wbe", "replicas: 2")])[0]).toContain('For an overlay, did you mean "web"?');
+});
+
 test("a name that Kubernetes would refuse for the type is refused here", () => {
   expect(problems(workload("a".repeat(53), "image: a\nschedule: '@daily'"))[0]).toContain("at most 52 characters");
   expect(problems(workload("1st", "image: a\nports: {a: 1}"))[0]).toContain("must start with a letter");
