@@ -49,11 +49,13 @@ export function peak(spec: V1PodSpec, side: Side, name: string, defaults: readon
 }
 
 /** What the pod-level `resources` allow. Beside a limit, a missing request is what the containers ask for. */
-function podLevel(spec: V1PodSpec, name: string): Amounts {
+function podLevel(spec: V1PodSpec, name: string, defaults: readonly Limit[]): Amounts {
   const { requests, limits } = spec.resources ?? {};
   const limit = amount(limits?.[name]);
   const isDefaulted = Object.keys(limits ?? {}).length > 0 && (name === "cpu" || name === "memory");
-  const implied = isDefaulted ? (peak(spec, "requests", name, []) ?? limit) : undefined;
+  const implied = isDefaulted
+    ? (peak(spec, "requests", name, []) ?? limit ?? peak(spec, "requests", name, defaults))
+    : undefined;
   return { requests: amount(requests?.[name]) ?? implied, limits: limit };
 }
 
@@ -74,34 +76,43 @@ function breach(
   return undefined;
 }
 
-/** Why the API server would refuse the pod for its resources, with one more init container at `index`. */
+function resourcesIn(limits: readonly Limit[]): Set<string> {
+  return new Set(
+    limits.flatMap(({ type: _, ...maps }) => Object.values(maps).flatMap((map) => Object.keys(map ?? {}))),
+  );
+}
+
+/** Why a LimitRange would refuse this container in any pod. */
+export function outOfRange(added: Sized, context: Context): string | undefined {
+  const perContainer = limitsOf(context, "Container");
+  for (const name of resourcesIn(perContainer)) {
+    const requests = containerAmount(added, "requests", name, perContainer);
+    const limits = containerAmount(added, "limits", name, perContainer);
+    const reason = perContainer.map((limit) => breach(limit, name, { requests, limits })).find(Boolean);
+    if (reason) return reason;
+  }
+  return undefined;
+}
+
+/** Why the API server would refuse the pod as a whole, with one more init container at `index`. */
 export function overBudget(spec: V1PodSpec, added: Sized, index: number, context: Context): string | undefined {
   const perContainer = limitsOf(context, "Container");
   const perPod = limitsOf(context, "Pod");
-  const bounds = [...perContainer, ...perPod];
-  const names = bounds.flatMap(({ type: _, ...maps }) => Object.values(maps).flatMap((map) => Object.keys(map ?? {})));
-  const grown = {
-    ...spec,
-    initContainers: (items(spec.initContainers) as readonly Sized[]).toSpliced(index, 0, added),
-  } as V1PodSpec;
-  for (const name of new Set(names)) {
-    const own = {
-      requests: containerAmount(added, "requests", name, perContainer),
-      limits: containerAmount(added, "limits", name, perContainer),
-    };
-    const allowed = podLevel(spec, name);
+  const initContainers = (items(spec.initContainers) as readonly Sized[]).toSpliced(index, 0, added);
+  const grown = { ...spec, initContainers } as V1PodSpec;
+  for (const name of resourcesIn([...perContainer, ...perPod])) {
+    const allowed = podLevel(spec, name, perContainer);
     const requested = peak(grown, "requests", name, perContainer);
-    if ((requested ?? 0) > (allowed.requests ?? Infinity) || (own.limits ?? 0) > (allowed.limits ?? Infinity)) {
+    const ownLimit = containerAmount(added, "limits", name, perContainer);
+    if ((requested ?? 0) > (allowed.requests ?? Infinity) || (ownLimit ?? 0) > (allowed.limits ?? Infinity)) {
       return `a LimitRange would give it more ${name} than the pod's own resources have room for`;
     }
     const whole = {
       requests: allowed.requests ?? requested,
       limits: allowed.limits ?? peak(grown, "limits", name, perContainer),
     };
-    for (const limit of bounds) {
-      const reason = breach(limit, name, limit.type === "Pod" ? whole : own);
-      if (reason) return reason;
-    }
+    const reason = perPod.map((limit) => breach(limit, name, whole)).find(Boolean);
+    if (reason) return reason;
   }
   return undefined;
 }

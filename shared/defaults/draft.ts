@@ -58,6 +58,8 @@ export class Draft extends Scope {
   readonly isWindows: boolean;
   /** The emptyDirs that the rules have added. */
   readonly scratchVolumes: string[] = [];
+  /** Why no further container can be added. */
+  whyFull: string | undefined;
   /** The rule at work. */
   rule = "";
   private readonly editor: Editor<Pod>;

@@ -1,6 +1,6 @@
 import type { V1PodSpec } from "@kubernetes/client-node";
 import type { InitContainer, Quantities } from "../policy/policy.ts";
-import { amount, limitsOf, overBudget, peak } from "./budget.ts";
+import { amount, limitsOf, outOfRange, overBudget, peak } from "./budget.ts";
 import { type Context, UID_RANGE } from "./context.ts";
 import type { Draft, Why } from "./draft.ts";
 import { containersOf } from "./pod.ts";
@@ -87,7 +87,12 @@ export function inject(pod: Draft, injection: Injection, context: Context): bool
     resources: resourcesFor(pod.spec, injection, context),
     securityContext: securityFor(pod.spec, container, context),
   };
-  const cause = obstacle(pod, container.name) ?? overBudget(pod.spec, complete, index, context);
+  let cause = obstacle(pod, container.name) ?? outOfRange(complete, context);
+  if (!cause) {
+    // Were a later container let in, it could change the sums, and a second pass would decide otherwise.
+    pod.whyFull ??= overBudget(pod.spec, complete, index, context);
+    cause = pod.whyFull;
+  }
   if (cause) refuseInjection(pod, container.name, cause, why);
   else pod.put(["spec", "initContainers", index], complete, why);
   return !cause;

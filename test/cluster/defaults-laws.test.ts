@@ -70,7 +70,7 @@ test("a policy that uses every field is accepted, and gives a pod that passes re
   const pod = { apiVersion: "v1", kind: "Pod", metadata: { name: "web" }, spec };
   const [rendered] = await render(namespaces.plain, [pod]);
   const { position: _position, share: _share, volumeMounts: _mounts, ...written } = FULL_POLICY.spec.initContainers[0];
-  expect(rendered.spec.initContainers).toMatchObject([written]);
+  expect(rendered.spec.initContainers).toMatchObject([{ ...written, env: [...written.env, { name: "FILE" }] }]);
   expect(await throughBothDoors(namespaces, pod, rendered)).toEqual({ wasValid: false, isValid: true });
 });
 

@@ -92,20 +92,22 @@ export function defaultsInsideContainers(): void {
       expect(JSON.parse(Buffer.from(claims, "base64url").toString()).aud).toEqual(["vault"]);
     });
 
-    test("app-init holds a pod until each dependency is up", async () => {
+    test("app-init holds a pod until each dependency is up, be it one that never hangs up", async () => {
       const ns = await served({ waitFor: { image: BUSYBOX } });
-      const db = pod("db", { command: ["httpd", "-f", "-p", "8080", "-h", "/tmp"] });
+      const servers = `net.createServer({ allowHalfOpen: true }, (socket) => socket.on("error", () => {})).listen(5432);
+        http.createServer((_, response) => response.writeHead(fs.existsSync("/tmp/ready") ? 200 : 503).end()).listen(8080)`;
+      const db = pod("db", { image: "test.local/node:1", command: ["node", "-e", servers] });
       const service = {
         apiVersion: "v1",
         kind: "Service",
         metadata: { name: "db" },
-        spec: { selector: { app: "db" }, ports: [{ port: 8080 }] },
+        spec: { selector: { app: "db" }, ports: [5432, 8080].map((port) => ({ name: `p${port}`, port })) },
       };
-      await ns.apply(service, pod("web", {}, { "kubectl-app.dev/wait-for": "db:8080, http://db:8080/ready" }));
+      await ns.apply(service, pod("web", {}, { "kubectl-app.dev/wait-for": "db:5432, http://db:8080/ready" }));
       const log = async () => (await ns.kubectl("logs web -c app-init")).stdout;
       const phase = async () => (await ns.get(PODS, "web")).status.phase;
 
-      expect(await until(log)).toBe("waiting for db:8080\n");
+      expect(await until(log)).toBe("waiting for db:5432\n");
       const sh = await running(ns, { ...db, metadata: { name: "db", labels: { app: "db" } } });
       await until(async () => (await log()).includes("waiting for http://db:8080/ready"));
       expect(await phase()).toBe("Pending");

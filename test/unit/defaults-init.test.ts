@@ -147,3 +147,18 @@ test("in a pod with resources of its own an injected container draws on those", 
   const { spec } = defaulted({ annotations: waiting(), spec: { resources: { limits: { memory: "16Mi" } } } });
   expect(spec.initContainers[0].resources).toEqual({});
 });
+
+test("once a pod has no room for one container no other is added, or a second pass could find room", () => {
+  const mesh = { ...sidecar("mesh"), resources: both({ memory: "24Mi" }) };
+  const spec = { initContainers: [mesh], resources: { requests: { memory: "48Mi" } } };
+  const policy = { initContainers: [{ ...tools, position: "first" }] };
+  const result = defaulted({
+    annotations: waiting(),
+    policy,
+    spec,
+    container: { resources: mesh.resources },
+    ...limited({ type: "Container", max: { memory: "48Mi" } }),
+  });
+  expect(names(result)).toEqual(["mesh"]);
+  expect(result.warnings).toHaveLength(2);
+});

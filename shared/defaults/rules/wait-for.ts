@@ -5,12 +5,14 @@ import { isSidecar, items, WAIT_FOR, words } from "../pod.ts";
 export const APP_INIT = "app-init";
 const IMAGE = "busybox:1.37.0";
 
-// Not every busybox has `nc -z`. As process 1, the shell hears SIGTERM only through a trap.
+// Busyboxes differ: some have no `nc -z` or `-e`, in some `nc` waits for ever on a server that does not hang up, and in
+// some `wget -T` crashes. As process 1, the shell hears SIGTERM only through a trap.
 const SCRIPT = `trap 'exit 143' TERM
 up() {
   case $1 in
-    http://*|https://*) wget -q -T 3 -O /dev/null "$1" ;;
-    *) host=\${1%:*}; host=\${host#[[]}; nc -w 1 "\${host%]}" "\${1##*:}" </dev/null ;;
+    http://*|https://*) timeout 5 wget -q -O /dev/null "$1" ;;
+    *) port=\${1##*:}; host=\${1%:*}; host=\${host#[[]}; host=\${host%]}
+       timeout 3 nc -w 1 "$host" "$port" </dev/null || timeout 3 nc -w 1 "$host" "$port" -e true ;;
   esac >/dev/null 2>&1
 }
 deadline=$(($(date +%s) + 300))
