@@ -41,10 +41,11 @@ export async function serve(options: Options, log: Logger): Promise<() => Promis
   const metrics = createMetrics(caches, keeper);
   const failsOpen = (): boolean => webhookOf(keeper.configuration)?.failurePolicy === "Ignore";
   let draining = false;
+  const isDraining = (): boolean => draining;
 
   const admission = createAdmissionServer({
     review: createReviewer({ caches, metrics, log, reporter, failsOpen }),
-    isDraining: () => draining,
+    isDraining,
     onFailure(error): void {
       metrics.admission(error instanceof Refusal ? "invalid" : "error");
       if (error instanceof Refusal) reporter.trouble("ReviewRefused", error.message);
@@ -63,6 +64,7 @@ export async function serve(options: Options, log: Logger): Promise<() => Promis
     ...options,
     signal,
     reporter,
+    isDraining,
     onServe(material): void {
       admission.setSecureContext({ cert: toPem(material.chain), key: material.key });
       const leaf = material.chain[0]?.x509;

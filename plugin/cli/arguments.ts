@@ -40,7 +40,7 @@ function fieldValue(name: string, texts: string[], flag: Flag): unknown {
   if (flag.type === "list") return values;
   // As in kubectl the last one counts, and `-n ""` is no `-n`.
   const last = values.at(-1);
-  if (last !== undefined && last !== "") return last;
+  if (last !== undefined && (last !== "" || flag.keepsEmpty)) return last;
   if (flag.default !== undefined) return flagValue(name, String(flag.default), flag);
   return flag.type === "boolean" ? false : undefined;
 }

@@ -10,6 +10,8 @@ export interface Flag {
   default?: string | boolean;
   choices?: readonly string[];
   required?: boolean;
+  /** An empty value is passed on, rather than taken for no flag. */
+  keepsEmpty?: boolean;
 }
 
 export interface GlobalArgs extends ConnectionFlags {

@@ -2,6 +2,9 @@ import { DEFAULT_CA_LIFETIME, DEFAULT_CERT_LIFETIME } from "../../shared/system/
 import { type Command, command, type Flag } from "./command.ts";
 import { DRY_RUN, JSON_OUTPUT } from "./flags.ts";
 
+/** Given empty, it forgets the value of an earlier install. */
+const OPTION = { type: "string", keepsEmpty: true } as const;
+
 const NAMESPACE_FLAGS = {
   selector: { type: "string", short: "l", describe: "Choose the namespaces by label" },
   ...DRY_RUN,
@@ -23,17 +26,17 @@ export const WEBHOOK_COMMANDS: readonly Command[] = [
         choices: ["Fail", "Ignore"],
         describe: "Whether pods are refused or let through while no replica answers; at first Fail",
       },
-      nodeImage: { type: "string", describe: "The stock Node.js image that runs the webhook's code" },
-      image: { type: "string", describe: "An image built from the Dockerfile, in place of a stock one" },
+      nodeImage: { ...OPTION, describe: "The stock Node.js image that runs the webhook's code" },
+      image: { ...OPTION, describe: "An image built from the Dockerfile, in place of a stock one" },
       imagePullSecret: { type: "list", describe: "A pull secret in kubectl-app-system" },
       nodeSelector: { type: "list", describe: "KEY=VALUE: a label that its nodes must have" },
       toleration: { type: "list", describe: "KEY[=VALUE][:EFFECT]: a taint that it tolerates; * for any key" },
-      caLifetime: { type: "string", describe: `How long each CA lasts, from 10s; at first ${DEFAULT_CA_LIFETIME}` },
+      caLifetime: { ...OPTION, describe: `How long each CA lasts, from 10s; at first ${DEFAULT_CA_LIFETIME}` },
       certLifetime: {
-        type: "string",
+        ...OPTION,
         describe: `How long each serving certificate lasts, from 10s; at first ${DEFAULT_CERT_LIFETIME}`,
       },
-      tlsSecret: { type: "string", describe: "A TLS Secret in kubectl-app-system that someone else keeps" },
+      tlsSecret: { ...OPTION, describe: "A TLS Secret in kubectl-app-system that someone else keeps" },
       resetOptions: { type: "boolean", describe: "Forget the options of earlier installs" },
       timeout: { type: "duration", default: "5m", describe: "How long to wait for the replicas" },
       dryRun: { ...DRY_RUN.dryRun, describe: "Print the manifests for the options given; needs no cluster" },

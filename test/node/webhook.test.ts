@@ -8,6 +8,7 @@ import { CONFIGURATION_PATH, SYSTEM_NAMESPACE, secretPath, TLS_SECRET } from "..
 import { readMaterial } from "../../shared/system/tls-secret.ts";
 import { admit, isMutated, steadyAdmissions } from "../harness/admissions.ts";
 import { ok, repoPath, run, sharedCluster, type TestCluster, tempDir, until } from "../harness/index.ts";
+import { defaultsInsideContainers } from "./defaults.suite.ts";
 
 // A cluster has one webhook, so every test of this tier that needs it stands in this file, one after another.
 
@@ -23,6 +24,8 @@ function nextRelease() {
   writeFileSync(`${file}.br`, brotliCompressSync(code, { params: { [constants.BROTLI_PARAM_QUALITY]: 4 } }));
   return join(directory, "kubectl-app.js");
 }
+
+defaultsInsideContainers();
 
 describe("the installed webhook", () => {
   let cluster: TestCluster, namespace: string;

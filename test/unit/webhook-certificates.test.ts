@@ -122,6 +122,12 @@ describe("our own certificates", () => {
     expect((await settle(next, START + HANDOVER)).caBundle).toHaveLength(1);
   });
 
+  test("a supplied CA is also kept when our Secret is left from earlier, but not by a replica that already serves", async () => {
+    const starting = await settle({ stored: first.stored, caBundle: one.bundle }, START);
+    expect([one, first.served].map(({ chain }) => isTrusted(chain, starting.caBundle, START))).toEqual([true, true]);
+    expect((await settle({ ...first, caBundle: one.bundle }, START)).caBundle).toEqual(first.caBundle);
+  });
+
   test("a write keeps others' annotations and ends a request to rotate", () => {
     const live = { metadata: { resourceVersion: "7", annotations: { mine: "x", "kubectl-app.dev/rotate": "5" } } };
     expect(requestedRotation(live)).toBe(5000);

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { brotliCompressSync } from "node:zlib";
 import { loadAll } from "js-yaml";
 import { expect, test } from "vitest";
+import { parseCommandLine } from "../../plugin/cli/parse.ts";
 import { loaderCommand } from "../../plugin/system/bundle.ts";
 import { earlierOptions, mergeOptions, optionsAnnotation } from "../../plugin/system/options.ts";
 import { offline, ok, run, tempDir } from "../harness/index.ts";
@@ -68,7 +69,8 @@ test("an upgrade keeps earlier options, replaces those given, and forgets those 
     nodeSelector: ["a=b"],
     tlsSecret: "t",
   });
-  const given = { nodeImage: "b", toleration: [], nodeSelector: [""], tlsSecret: "", certLifetime: "1h" };
+  const flags = ["--node-image=b", "--node-selector=", "--tls-secret", "", "--cert-lifetime=1h"];
+  const given = parseCommandLine(["webhook", "install", ...flags]).args;
   expect(mergeOptions(earlierOptions({ metadata: { annotations } }), given)).toEqual({
     replicas: 3,
     nodeImage: "b",

@@ -32,6 +32,7 @@ export interface KeeperOptions extends Settings {
   tlsSecret?: string;
   signal: AbortSignal;
   reporter: Reporter;
+  isDraining: () => boolean;
   onServe: (material: Material) => void;
 }
 
@@ -52,6 +53,7 @@ const EVENTS: Record<Write["action"], [reason: string, message: string]> = {
   turnOver: ["CARotated", "made a new CA, cross-signed by the old one"],
   renew: ["CertificateRenewed", "renewed the serving certificate"],
   restore: ["SecretRestored", `restored the Secret ${TLS_SECRET}, which was missing or corrupt`],
+  inherit: ["CAInherited", "keeping a supplied CA in the bundle while its replicas are replaced"],
   prune: ["CARetired", "dropped an earlier CA from the bundle"],
 };
 
@@ -125,6 +127,8 @@ export function keepCertificates(client: Client, keeper: Keeper, options: Keeper
       if (problem) reporter.trouble("CertificateUnusable", `Secret ${secretName}: ${problem}`);
       return step.until;
     }
+    // Its successors may have other settings, and must have the last word.
+    if (step.action !== "serve" && options.isDraining()) return Infinity;
     if (step.action === "serve") {
       onServe(stored);
       keeper.served = stored;

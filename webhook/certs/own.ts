@@ -8,7 +8,7 @@ import {
   toPem,
 } from "../../shared/pki/read.ts";
 import { type Material, whyUnusable } from "../../shared/system/tls-secret.ts";
-import { isServed, type Settings, type State, type Step } from "./step.ts";
+import { HANDOVER, isServed, type Settings, type State, type Step } from "./step.ts";
 
 export const AUTHORITY_NAME = "kubectl-app webhook CA";
 
@@ -23,6 +23,21 @@ function dueTime(certificate: Certificate, lifetime: number): number {
 
 function endOf(authority: Certificate, { retire }: Material): number {
   return Math.min(authority.notAfter, retire[authority.x509.fingerprint256] ?? Infinity);
+}
+
+export function retiring(
+  authorities: Certificate[],
+  time: number,
+  earlier: Material["retire"] = {},
+): Material["retire"] {
+  return Object.fromEntries(
+    authorities.map(({ x509: { fingerprint256: name } }) => [name, Math.min(time, earlier[name] ?? Infinity)]),
+  );
+}
+
+function isForeign(other: Certificate, { bundle }: Material, now: number): boolean {
+  const isKnown = other.x509.subject?.includes(AUTHORITY_NAME) || bundle.some(({ pem }) => pem === other.pem);
+  return !isKnown && isValidAt(other, now);
 }
 
 /** Less the earlier CAs whose time is up, and the cross-signatures that they made. */
@@ -43,15 +58,17 @@ export function nextOwnStep(state: State, settings: Settings, now: number): Step
   const { stored, served, caBundle, rotation } = state;
   const authority = authorityOf(stored, now);
   if (!authority) {
-    if (served && authorityOf(served, now)) return { action: "restore", material: served };
-    const inherited = caBundle?.filter(
-      (other) => isValidAt(other, now) && !other.x509.subject.includes(AUTHORITY_NAME),
-    );
-    return { action: "create", inherited: inherited ?? [] };
+    return served && authorityOf(served, now) ? { action: "restore", material: served } : { action: "create" };
   }
 
   const [leaf] = stored.chain;
   if (!leaf || whyUnusable(stored, settings.host, now) || !isIssuedBy(leaf, authority)) return { action: "renew" };
+  // Only a replica that starts can be the successor of replicas with supplied certificates.
+  const inherited = served ? [] : (caBundle ?? []).filter((other) => isForeign(other, stored, now));
+  if (inherited.length > 0) {
+    const retire = { ...stored.retire, ...retiring(inherited, now + HANDOVER) };
+    return { action: "inherit", material: { ...stored, bundle: [...stored.bundle, ...inherited], retire } };
+  }
   if (!isServed(state)) return { action: "serve" };
   if (caBundle && toPem(caBundle) !== toPem(stored.bundle)) return { action: "publish", caBundle: stored.bundle };
 

@@ -2,9 +2,9 @@ import { createAuthority, crossSign, issueCertificate } from "../../shared/pki/i
 import { type Certificate, coversName, isIssuedBy, type KeyPair, readCertificates } from "../../shared/pki/read.ts";
 import { SYSTEM_NAME } from "../../shared/system/names.ts";
 import type { Material } from "../../shared/system/tls-secret.ts";
-import { AUTHORITY_NAME } from "./own.ts";
+import { AUTHORITY_NAME, retiring } from "./own.ts";
 import type { Keys } from "./spare-keys.ts";
-import { HANDOVER, type Settings, type Step } from "./step.ts";
+import type { Settings, Step } from "./step.ts";
 
 export type Reissue = Extract<Step, { action: "create" | "turnOver" | "renew" }>;
 
@@ -14,12 +14,6 @@ function authorityPair({ bundle, caKey }: Material): KeyPair {
 
 function crossSignatures({ chain, bundle }: Material): Certificate[] {
   return chain.filter((link) => link.x509.ca && bundle.some((authority) => isIssuedBy(link, authority)));
-}
-
-function retiring(authorities: Certificate[], time: number, earlier: Material["retire"] = {}): Material["retire"] {
-  return Object.fromEntries(
-    authorities.map(({ x509: { fingerprint256: name } }) => [name, Math.min(time, earlier[name] ?? Infinity)]),
-  );
 }
 
 /** Replicas that go by different names would otherwise take turns to replace each other's certificate. */
@@ -53,7 +47,7 @@ export async function reissue(
   const authority = readCertificates(certificate);
   const next =
     step.action === "create"
-      ? { chain: [], bundle: [...authority, ...step.inherited], retire: retiring(step.inherited, now + HANDOVER) }
+      ? { chain: [], bundle: authority, retire: {} }
       : {
           chain: [...readCertificates(crossSign(certificate, authorityPair(stored), now)), ...crossSignatures(stored)],
           bundle: [...authority, ...stored.bundle],

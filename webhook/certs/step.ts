@@ -25,9 +25,9 @@ export interface State {
 
 export type Step =
   /** Put these contents in the Secret. */
-  | { action: "restore" | "prune"; material: Material }
-  /** Start from nothing; `inherited` CAs stay trusted for a while. */
-  | { action: "create"; inherited: Certificate[] }
+  | { action: "restore" | "inherit" | "prune"; material: Material }
+  /** Start from nothing. */
+  | { action: "create" }
   /** Make a new CA, cross-signed by the current one. With `grace`, the earlier ones are then dropped. */
   | { action: "turnOver"; grace?: number }
   | { action: "renew" }
