@@ -93,12 +93,11 @@ describe.concurrent("custom resources", () => {
 describe.skipIf(!hasCorpus)("the apps of the corpus", () => {
   const KINDS =
     "all,cm,secrets,sa,pvc,roles,rolebindings,clusterroles,clusterrolebindings,ns,crd,sc,pdb,netpol,ingressclasses,validatingwebhookconfigurations";
-  const homes = { descheduler: "kube-system", "windows-exporter": "monitoring" };
 
   test.concurrent.for(hasCorpus ? readdirSync(corpusPath("apps")) : [])(
     "%s applies, re-applies with no write and leaves nothing, or is refused with the version to use",
     async (app) => {
-      const ns = await cluster.namespace({ name: homes[app] });
+      const ns = await cluster.namespace();
       const command = ["apply", app, "-f", corpusPath("apps", app), "--no-wait"];
       if (app === "cockroachdb") {
         const refused = await withWrites(ns, (proxy) => proxy.app(command));

@@ -35,8 +35,11 @@ describe.concurrent("after SIGKILL", () => {
   test("the kill points below are all the writes of an upgrade", async () => {
     const ns = await cluster.namespace();
     await ok(apply(ns, version("a")));
-    const { requests } = await withWrites(ns, (proxy) => apply(proxy, version("b")));
-    expect(requests.filter(({ isWrite }) => isWrite)).toHaveLength(WRITES);
+    const { writes } = await withWrites(ns, (proxy) => apply(proxy, version("b")));
+    // A slow run also renews the lock in between.
+    const isState = (write) => write.endsWith("/kubectl-app.shop");
+    expect([writes[0], writes.at(-1)].every(isState)).toBe(true);
+    expect(writes.filter((write) => !isState(write))).toHaveLength(WRITES - 2);
   });
 
   const points = [
