@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { setMaxListeners } from "node:events";
 import { ApiError, ConnectionError, messageOf } from "../shared/kube/errors.ts";
 import { parseCommandLine } from "./cli/parse.ts";
 import { processSession } from "./cli/process-session.ts";
@@ -57,5 +58,7 @@ for (const stream of [process.stdout, process.stderr]) {
     process.exit(report(new Failure(`cannot write the output: ${error.message}`)));
   });
 }
+// Every request and watch of a rollout listens to one signal, which Node would report as a leak.
+setMaxListeners(0);
 process.on("uncaughtException", (error) => void exit(report(error)));
 main().catch(report).then(exit);

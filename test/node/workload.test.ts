@@ -48,7 +48,9 @@ describe.concurrent("the examples", () => {
       ).trim();
     const password = async () => textOf(await ns.get(SECRETS, "db-auth"), "password");
 
-    await ok(ns.app(`apply ${args}`, { cwd }));
+    const first = await ns.app(`apply ${args}`, { cwd });
+    await ok(first);
+    expect(first.stderr).not.toContain("Warning");
     const [migration] = await ns.list(JOBS);
     const { creationTimestamp } = (await ns.get(DEPLOYMENTS, "web")).metadata;
     expect(Date.parse(migration.status.completionTime)).toBeLessThanOrEqual(Date.parse(creationTimestamp));

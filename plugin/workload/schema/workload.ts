@@ -95,7 +95,7 @@ export const specSchema = fields({
   ),
   extends: optional(
     label,
-    "Another Workload of the app, whose image, env, files, mounts, certificate, registry, security and account this one starts from, and whose `before` jobs it waits for.",
+    "Another Workload of the app, whose image, env, files, mounts, certificate, registry, security and account this one starts from, and whose `before` jobs it waits for. It can replace an inherited variable or path, but not remove one.",
   ),
   security,
   labels: optional(labels, "Labels for each object that the Workload gives."),
