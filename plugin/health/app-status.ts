@@ -1,4 +1,5 @@
 import type { V1PersistentVolumeClaim } from "@kubernetes/client-node";
+import { isSidecar } from "../../shared/defaults/pod.ts";
 import type { Client } from "../../shared/kube/client.ts";
 import type { KubeObject, Typed } from "../../shared/kube/objects.ts";
 import { PAUSED } from "../app/app.ts";
@@ -15,7 +16,7 @@ import { maskerFor } from "../report/mask.ts";
 import { type Diagnosis, diagnoseAll } from "./diagnosis.ts";
 import type { Health, Pod } from "./health.ts";
 import { healthsOf, type Phase, phaseOf } from "./phase.ts";
-import { claimsUsedBy, statusesOf } from "./pod-causes.ts";
+import { claimsUsedBy, lastingStatusesOf, statusesOf } from "./pod-causes.ts";
 import type { Sight } from "./sight.ts";
 import { podsOf, type Snapshot } from "./snapshot.ts";
 
@@ -47,8 +48,6 @@ const RECENT = 10 * 60_000;
 function podRow(pod: Pod): AppStatus["pods"][number] {
   const { metadata, spec, status } = pod;
   const statuses = statusesOf(pod);
-  const sidecars = (spec?.initContainers ?? []).filter(({ restartPolicy }) => restartPolicy === "Always");
-  const lasting = new Set([...sidecars, ...(spec?.containers ?? [])].map(({ name }) => name));
   const trouble = statuses
     .map(({ state }) => state?.waiting?.reason ?? (state?.terminated?.exitCode ? state.terminated.reason : undefined))
     .find(Boolean);
@@ -59,8 +58,8 @@ function podRow(pod: Pod): AppStatus["pods"][number] {
       : status?.phase === "Succeeded"
         ? "Completed"
         : (status?.reason ?? trouble ?? status?.phase ?? "Pending"),
-    ready: statuses.filter(({ name, ready }) => ready && lasting.has(name)).length,
-    containers: lasting.size,
+    ready: lastingStatusesOf(pod).filter(({ ready }) => ready).length,
+    containers: (spec?.containers.length ?? 0) + (spec?.initContainers ?? []).filter(isSidecar).length,
     restarts: statuses.reduce((sum, { restartCount }) => sum + restartCount, 0),
     node: spec?.nodeName,
     created: metadata.creationTimestamp ?? "",

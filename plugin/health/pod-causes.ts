@@ -1,4 +1,5 @@
 import type { V1ContainerStatus } from "@kubernetes/client-node";
+import { isSidecar } from "../../shared/defaults/pod.ts";
 import { valueAt } from "../../shared/json.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { conditionOf } from "./conditions.ts";
@@ -9,6 +10,15 @@ import type { Snapshot } from "./snapshot.ts";
 
 export function statusesOf({ status }: Pod): V1ContainerStatus[] {
   return [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+}
+
+/** Those of the containers that are meant to keep running: the app's, and sidecars. */
+export function lastingStatusesOf({ spec, status }: Pod): V1ContainerStatus[] {
+  const sidecars = (spec?.initContainers ?? []).filter(isSidecar).map(({ name }) => name);
+  return [
+    ...(status?.initContainerStatuses ?? []).filter(({ name }) => sidecars.includes(name)),
+    ...(status?.containerStatuses ?? []),
+  ];
 }
 
 export function claimsUsedBy({ spec, metadata: { namespace } }: Pod, snapshot: Snapshot): KubeObject[] {
@@ -92,11 +102,11 @@ function containerCauses(pod: Pod, snapshot: Snapshot): Cause[] {
   const events = snapshot.eventsOf(pod);
   return [...init, ...(pod.spec?.containers ?? [])].flatMap((spec) => {
     const status = statusesOf(pod).find(({ name }) => name === spec.name);
-    const isSidecar = spec.restartPolicy === "Always" && init.includes(spec);
+    const sidecar = isSidecar(spec) && init.includes(spec);
     // A sidecar is killed when its pod ends, which says nothing about why it did.
-    if (!status || (isSidecar && pod.status?.phase === "Failed")) return [];
+    if (!status || (sidecar && pod.status?.phase === "Failed")) return [];
     const own = events.filter(({ container }) => container === spec.name);
-    const cause = containerCause({ pod, spec, status, isInit: init.includes(spec) && !isSidecar, events: own });
+    const cause = containerCause({ pod, spec, status, isInit: init.includes(spec) && !sidecar, events: own });
     return cause ? { ...cause, container: spec.name } : [];
   });
 }

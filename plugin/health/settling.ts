@@ -1,8 +1,9 @@
 import type { V1ContainerStatus } from "@kubernetes/client-node";
 import { keyOf } from "../plan/ref.ts";
-import type { Health } from "./health.ts";
-import { statusesOf } from "./pod-causes.ts";
+import type { Health, Pod } from "./health.ts";
+import { lastingStatusesOf } from "./pod-causes.ts";
 import { NO_STATUS } from "./resources.ts";
+import type { Vigil } from "./vigil.ts";
 
 /** Three seconds, and the time that the kubelet takes to report an exit. */
 const SETTLE = 3500;
@@ -22,20 +23,34 @@ function timeToProve({ lastState }: V1ContainerStatus): number {
 export function createSettling(
   start: number,
   isNew: (health: Health) => boolean,
+  vigil: Vigil,
 ): (health: Health, now: number) => Health {
-  const firstSeen = new Map<string, number>();
-  const watchedFor = (id: string, now: number, since = now): number => {
-    if (!firstSeen.has(id)) firstSeen.set(id, since);
-    return now - (firstSeen.get(id) ?? now);
-  };
+  /** By container id or object key: when it will have been watched for long enough. */
+  const proofs = new Map<string, () => number>();
+
+  function isProven(id: string, now: number, begin: () => () => number): boolean {
+    const provenAt = proofs.get(id) ?? begin();
+    proofs.set(id, provenAt);
+    return now >= provenAt();
+  }
+
+  function watchContainer(pod: Pod, status: V1ContainerStatus, now: number): () => number {
+    // The node's clock is trusted only for a container that was there from the start, and with a margin.
+    const since = now === start ? Math.min(now, Date.parse(String(status.state?.running?.startedAt)) + 2000) : now;
+    const due = (since || now) + timeToProve(status);
+    const doubtUntil = due > now ? vigil(pod, status.name) : undefined;
+    return () => Math.max(due, doubtUntil?.() ?? 0);
+  }
+
   return (health, now) => {
-    const running = health.pods.flatMap(statusesOf).filter(({ state }) => state?.running);
-    const unproven = running.filter((status) => {
-      // The node's clock is trusted only for a container that was there from the start, and with a margin.
-      const since = now === start ? Math.min(now, Date.parse(String(status.state?.running?.startedAt)) + 2000) : now;
-      return watchedFor(status.containerID ?? "", now, since) < timeToProve(status);
-    });
-    const silent = health.summary === NO_STATUS && isNew(health) && watchedFor(keyOf(health.ref), now) < SETTLE;
+    const unproven = health.pods.flatMap((pod) =>
+      lastingStatusesOf(pod).filter(
+        (status) =>
+          status.state?.running && !isProven(status.containerID ?? "", now, () => watchContainer(pod, status, now)),
+      ),
+    );
+    const silent =
+      health.summary === NO_STATUS && isNew(health) && !isProven(keyOf(health.ref), now, () => () => now + SETTLE);
     return health.state === "ready" && (unproven.length > 0 || silent) ? { ...health, state: "settling" } : health;
   };
 }

@@ -11,6 +11,7 @@ import type { Health } from "./health.ts";
 import { observe, type Subject } from "./observe.ts";
 import { createPatience, type Hopeless } from "./patience.ts";
 import { createSettling } from "./settling.ts";
+import { createVigil } from "./vigil.ts";
 
 const TICK = 100;
 
@@ -49,7 +50,8 @@ export async function waitFor(cluster: Cluster, wait: Wait, progress: Progress):
   const shown = new Map<string, Promise<void>>();
   const arrived = new Set<string | undefined>();
   try {
-    const observer = await observe(cluster, subjects, AbortSignal.any([signal, watching.signal]));
+    const ended = AbortSignal.any([signal, watching.signal]);
+    const observer = await observe(cluster, subjects, ended);
     const forbidden = observer.forbidden();
     if (forbidden.length > 0)
       progress.warn(`you may not watch ${[...new Set(forbidden)].join(", ")}, so this wait cannot see them`);
@@ -58,7 +60,7 @@ export async function waitFor(cluster: Cluster, wait: Wait, progress: Progress):
       new Set(subjects.flatMap(({ object }) => (object.kind === "Service" ? (object.metadata.name ?? []) : []))),
     );
     const start = Date.now();
-    const settle = createSettling(start, ({ ref }) => wait.isNew(keyOf(ref)));
+    const settle = createSettling(start, ({ ref }) => wait.isNew(keyOf(ref)), createVigil(client, ended));
     const keys = new Set(seen.map(({ object }) => keyOf(refOf(object))));
 
     for (let now = start; ; now = Date.now()) {

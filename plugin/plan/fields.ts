@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { isRecord, valueAt } from "../../shared/json.ts";
 import type { KubeObject, ManagedFields } from "../../shared/kube/objects.ts";
+import { templateOf, templatePath } from "../app/templates.ts";
 import { digestOf } from "./digest.ts";
 import { MANAGER_PREFIX, type Owner } from "./owner.ts";
 import { isKind } from "./ref.ts";
@@ -53,6 +54,19 @@ export function predecessorsOf(live: KubeObject, owner: Owner): ManagedFields[] 
     ({ manager, subresource }) =>
       !subresource && manager !== owner.manager && (PREDECESSORS.has(manager) || manager.startsWith(MANAGER_PREFIX)),
   );
+}
+
+/** The API server copies `serviceAccountName` to an old alias, and back from there when the name is dropped. */
+export function withoutAccountAlias(object: KubeObject, live: KubeObject, owner: Owner): KubeObject {
+  const { serviceAccountName, serviceAccount } = templateOf(object)?.spec ?? {};
+  const path = [...(templatePath(object) ?? []), "spec", "serviceAccountName"].map((field) => `f:${field}`);
+  const wasOurs = [ownFields(live, owner), ...predecessorsOf(live, owner)].some((entry) =>
+    valueAt(entry?.fieldsV1, path),
+  );
+  if (serviceAccountName || serviceAccount || !wasOurs) return object;
+  const copy = structuredClone(object);
+  Object.assign(templateOf(copy)?.spec ?? {}, { serviceAccount: "" });
+  return copy;
 }
 
 /**

@@ -34,6 +34,14 @@ function workloadDowntime(live: KubeObject, next: KubeObject): string | undefine
   return replicas === 1 ? "stops its only pod before it starts the new one" : undefined;
 }
 
+/** Such a pod is sent requests, and costs an old one, from the moment that it starts. */
+function rollsBlindly(live: KubeObject, next: KubeObject): boolean {
+  const containers = templateOf(next)?.spec.containers ?? [];
+  const serves =
+    containers.some(({ ports }) => ports?.length) && !containers.some(({ readinessProbe }) => readinessProbe);
+  return serves && isKind(next, "Deployment.apps") && !isDeepStrictEqual(templateOf(live), templateOf(next));
+}
+
 /** What a user should hear about a change before it is made. */
 export function notesOn({ ref, action, live, preview }: Step, owner: Owner): string[] {
   if (action !== "update" || !live || !preview) return [];
@@ -42,6 +50,9 @@ export function notesOn({ ref, action, live, preview }: Step, owner: Owner): str
   const earlier = predecessorsOf(live, owner).map(({ manager }) => manager);
   return [
     ...(downtime ? [`downtime: ${label} ${downtime}`] : []),
+    ...(!downtime && rollsBlindly(live, preview)
+      ? [`${label} has no readiness probe, so it may drop requests while it rolls`]
+      : []),
     ...(earlier.length > 0
       ? [`${label}: fields that ${earlier.join(" and ")} set and the input leaves out are removed`]
       : []),

@@ -9,7 +9,7 @@ import { holds } from "../health/conditions.ts";
 import { type Autoscaling, SCALABLE } from "./autoscaling.ts";
 import { digestOf } from "./digest.ts";
 import { dryRun, dryRunUpdate } from "./dry-run.ts";
-import { fingerprintOf, ownFields, owns, predecessorsOf } from "./fields.ts";
+import { fingerprintOf, ownFields, owns, predecessorsOf, withoutAccountAlias } from "./fields.ts";
 import { isOwned, markedOwner, PART_OF } from "./owner.ts";
 import { isKind, keyOf } from "./ref.ts";
 import type { Scope } from "./scope.ts";
@@ -91,7 +91,8 @@ async function stepForLive(
   if (recorded === fingerprintOf(base.digest, live, owner)) return { ...base, live, action: unchanged };
 
   const autoscaled = isKind(live, ...SCALABLE) && (await autoscaling.decides(base, live));
-  const object = withLiveClaimSizes(autoscaled ? withoutReplicas(base.object) : base.object, live);
+  const sized = withLiveClaimSizes(autoscaled ? withoutReplicas(base.object) : base.object, live);
+  const object = withoutAccountAlias(sized, live, owner);
   const step: Step = { ...base, object, live, autoscaled, action: "update" };
   if (!judged) return step;
   const rerun = await rerunOf(step, live, scope);

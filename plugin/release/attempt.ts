@@ -3,19 +3,20 @@ import { Failure, InputError } from "../errors.ts";
 import type { Health } from "../health/health.ts";
 import type { Plan } from "../plan/step.ts";
 import { sparingWhatPodsUse } from "./in-use.ts";
-import { addressesOf, type Outcome } from "./outcome.ts";
+import type { Outcome } from "./outcome.ts";
 import { prune } from "./prune.ts";
 import { NotReady, rollOut } from "./rollout.ts";
 import type { Run } from "./run.ts";
 
-export interface Attempt extends Pick<Outcome, "result" | "addresses" | "failure" | "causes" | "unready"> {
+export interface Attempt extends Pick<Outcome, "result" | "failure" | "causes" | "unready"> {
   /** Its objects are in place and, if waited for, came up. Only pruning can have gone wrong after that. */
   deployed: boolean;
+  healths: Health[];
 }
 
 /** Turns what stopped a run into data. Anything but Ctrl-C and the failures that we know is thrown on. */
 export function stoppedBy(error: unknown): Attempt {
-  const nothing = { deployed: false, addresses: [], causes: [], unready: [] };
+  const nothing = { deployed: false, healths: [], causes: [], unready: [] };
   if (error instanceof Error && error.name === "AbortError") return { ...nothing, result: "interrupted" };
   if (![Failure, InputError, ApiError, ConnectionError].some((type) => error instanceof type)) throw error;
   const { diagnoses = [], culprits = [] } = error instanceof NotReady ? error.result : {};
@@ -34,7 +35,7 @@ export async function attempt(run: Run, plan: Plan, first?: () => Promise<void>)
     return {
       result: run.wait ? "ready" : "applied",
       deployed: true,
-      addresses: addressesOf(healths),
+      healths,
       causes: [],
       unready: [],
     };

@@ -13,7 +13,7 @@ import { goBack } from "./going-back.ts";
 import { currentOf, expired, lastGood, withRevision } from "./history.ts";
 import { createLedger, type Ledger } from "./ledger.ts";
 import { holderOf, type Lock, takeLock, whoAmI } from "./lock.ts";
-import type { Outcome } from "./outcome.ts";
+import { addressesOf, type Outcome } from "./outcome.ts";
 import { isHome, type Prepared, type PrepareOptions, prepare, type Release, releaseOf } from "./prepare.ts";
 import { eraseRevisions, pack, storeRevision } from "./revisions.ts";
 import { type Run, type RunOptions, startRun } from "./run.ts";
@@ -70,7 +70,7 @@ function outcomeOf(
   { owner, changes }: Run,
   { plan, migrations }: Prepared,
   { revision, parts }: Intent,
-  { deployed, ...end }: Attempt,
+  { deployed, healths, ...end }: Attempt,
 ): Outcome {
   const changed = parts !== undefined || changesAnything(plan);
   return {
@@ -79,6 +79,7 @@ function outcomeOf(
     revision: revision.number,
     changed,
     ...end,
+    addresses: addressesOf(healths),
     changes,
     notes: plan.notes,
     migrations,

@@ -1,7 +1,11 @@
 import type { Cluster } from "../cluster.ts";
+import type { Health } from "../health/health.ts";
+import { createdAt } from "../health/snapshot.ts";
+import { ownFields } from "../plan/fields.ts";
 import type { Owner } from "../plan/owner.ts";
 import { refusalsOf } from "../plan/plan.ts";
-import type { Plan } from "../plan/step.ts";
+import { keyOf } from "../plan/ref.ts";
+import { isWrite, type Plan } from "../plan/step.ts";
 import type { Progress } from "../report/progress.ts";
 import { attempt, stoppedBy } from "./attempt.ts";
 import type { Ledger } from "./ledger.ts";
@@ -40,6 +44,17 @@ function withoutRefused(plan: Plan): Plan {
   };
 }
 
+/** Whether no Service was cut off, and each workload that is put back has a pod from before the failed apply. */
+function keptServing({ steps, notes }: Plan, healths: Health[], owner: Owner): boolean {
+  if (notes.some((note) => note.startsWith("downtime: service/"))) return false;
+  const pods = new Map(healths.map((health) => [keyOf(health.ref), health.pods]));
+  return steps.filter(isWrite).every(({ ref, live }) => {
+    const now = pods.get(keyOf(ref)) ?? [];
+    const changed = Date.parse((live && ownFields(live, owner)?.time) ?? "");
+    return now.length === 0 || now.some((pod) => createdAt(pod) < changed);
+  });
+}
+
 /** After a failed apply, and under its lock: puts the last good revision back. */
 export async function goBack(
   cluster: Cluster,
@@ -60,9 +75,9 @@ export async function goBack(
     const plan = withoutRefused(prepared.plan);
     ledger.intend(plan);
     await lock.update((latest) => ({ ...latest, inventory: ledger.entries() }));
-    const { result, failure, causes } = await attempt(run, plan);
+    const { result, failure, causes, healths } = await attempt(run, plan);
     if (refusals.length > 0) return { ...common, result: "failed", failure: refusals.join("\n"), causes };
-    const unbroken = result === "ready" && !plan.notes.some((note) => note.startsWith("downtime"));
+    const unbroken = result === "ready" && keptServing(plan, healths, owner);
     return { ...common, result: unbroken ? "serving" : result, failure, causes };
   } catch (error) {
     const { result, failure } = stoppedBy(error);

@@ -10,7 +10,7 @@ export interface Address {
 
 export interface Rollback {
   revision: number;
-  /** "serving": ready, and no downtime was foreseen. "applied": not waited for. */
+  /** "serving": ready, on pods that never stopped. "applied": not waited for. */
   result: "serving" | "ready" | "applied" | "failed" | "interrupted";
   failure?: string;
   causes: Diagnosis[];

@@ -180,6 +180,19 @@ describe.concurrent("the traps of server-side apply", () => {
     expect(await field(ns, "deployment/web", ".spec.strategy.type")).toBe("RollingUpdate");
   });
 
+  test("a dropped account goes though the API server keeps an alias, and so do the defaults of a dropped source", async () => {
+    const ns = await cluster.namespace();
+    const before = { serviceAccountName: "old", volumes: [{ name: "files", configMap: { name: "a" } }] };
+    const after = [deployment("web", { pod: { volumes: [{ name: "files", emptyDir: {} }] } }), service("web")];
+    await ok(apply(ns, [deployment("web", { pod: before }), service("web", { type: "NodePort" })]));
+    await ok(apply(ns, after));
+    const pod = JSON.parse(await field(ns, "deployment/web", ".spec.template.spec"));
+    expect([pod.serviceAccountName, pod.serviceAccount]).toEqual([undefined, undefined]);
+    expect(pod.volumes).toEqual([{ name: "files", emptyDir: {} }]);
+    expect(await field(ns, "service/web", ".spec.type")).toBe("ClusterIP");
+    expect((await withWrites(ns, (proxy) => apply(proxy, after))).writes).toEqual([]);
+  });
+
   const autoscaler = {
     apiVersion: "autoscaling/v2",
     kind: "HorizontalPodAutoscaler",

@@ -17,9 +17,17 @@ spec:
   files:
     /www/index.html: Hello
 `;
-const COMMANDS = ["cat app.yaml", "kubectl app apply -f app.yaml", "sed -i 's|-h, /www|-h, /ww|' app.yaml", "kubectl app apply -f app.yaml"];
+const COMMANDS = [
+  "cat app.yaml",
+  "kubectl app apply -f app.yaml",
+  "sed -i 's|-h, /www|-h, /ww|' app.yaml",
+  "kubectl app apply -f app.yaml",
+];
 
-const ns = await (await sharedCluster()).namespace({ name: "demo", labels: { "pod-security.kubernetes.io/enforce": "restricted" } });
+const ns = await (await sharedCluster()).namespace({
+  name: "demo",
+  labels: { "pod-security.kubernetes.io/enforce": "restricted" },
+});
 const cwd = tempDir({ "app.yaml": APP });
 const terminal = new xterm.Terminal({ cols: COLUMNS, rows: 100, allowProposedApi: true });
 for (const command of COMMANDS) {
@@ -38,4 +46,7 @@ const rows = Array.from({ length: screen.cursorY }, (_, row) => {
 });
 const [width, height] = [COLUMNS * 8 + 32, rows.length * 18 + 28];
 const head = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${width} ${height}" width="${width}" font-family="Menlo,Consolas,'DejaVu Sans Mono',monospace" font-size="13">`;
-writeFileSync(repoPath("docs/apply.svg"), [head, `<rect width="${width}" height="${height}" rx="8" fill="#0d1117"/>`, ...rows, "</svg>\n"].join("\n"));
+writeFileSync(
+  repoPath("docs/apply.svg"),
+  [head, `<rect width="${width}" height="${height}" rx="8" fill="#0d1117"/>`, ...rows, "</svg>\n"].join("\n"),
+);

@@ -13,8 +13,10 @@ export function controllerOf(workload: Workload, surroundings: Surroundings): Ku
   const selector = { matchLabels: selectorOf(name, surroundings.app) };
   const replicas = spec.autoscale ? undefined : (spec.replicas ?? 1);
   const job = { backoffLimit: 2, template };
+  // With no probe, a pod is ready for the moment before it crashes, and that would cost a good one.
+  const minReadySeconds = template.spec.containers[0]?.readinessProbe ? undefined : 3;
   const specs = {
-    Deployment: { replicas, selector, strategy: rolloutOf(spec), template },
+    Deployment: { replicas, selector, minReadySeconds, strategy: rolloutOf(spec), template },
     StatefulSet: {
       replicas,
       selector,
