@@ -44,7 +44,7 @@ function risksOf(container: V1Container, spec: V1PodSpec, decisions: Decision[])
     const hint = port ? ` (it listens on port ${port})` : "";
     risks.push([
       "may-need-root",
-      `image ${container.image} will run as UID ${id.value} and may need root${hint}; try it, then set runAsUser`,
+      `image ${container.image} will run as UID ${id.value} and may need root${hint}; try it, then set runAsUser and runAsGroup`,
     ]);
     for (const reason of rootOnlyFiles(container, spec, id.value)) risks.push(["root-only-file", reason]);
   } else if (id?.warning) {
