@@ -50,7 +50,9 @@ export function createSettling(
       ),
     );
     const silent =
-      health.summary === NO_STATUS && isNew(health) && !isProven(keyOf(health.ref), now, () => () => now + SETTLE);
+      health.summary === NO_STATUS &&
+      isNew(health) &&
+      !isProven(keyOf(health.ref), now, () => (): number => now + SETTLE);
     return health.state === "ready" && (unproven.length > 0 || silent) ? { ...health, state: "settling" } : health;
   };
 }
