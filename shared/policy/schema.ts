@@ -105,7 +105,8 @@ export const policySpecSchema = z.strictObject({
     .strictObject({ image: image.optional().describe("An image with busybox's sh, nc and wget.") })
     .optional()
     .describe("The init container that kubectl-app.dev/wait-for adds."),
-  initContainers: keyedList(initContainer, "name", 10)
+  // Kubernetes 1.30 prices a rule on a quantity so high that an eighth container would get the CRD refused.
+  initContainers: keyedList(initContainer, "name", 7)
     .optional()
     .describe("Init containers and sidecars to add. Those of several policies add up, by name."),
   annotations: annotations.optional().describe("Annotations for the pods. Those of several policies add up."),
