@@ -191,8 +191,9 @@ describe("admission", () => {
     await admit(cluster, ns.name);
     proxy.requests.length = 0;
     for (let count = 0; count < 30; count++) expect(isMutated(await admit(cluster, ns.name))).toBe(true);
-    // Certificate upkeep runs by the clock.
-    expect(proxy.requests.filter(({ path }) => !/secrets|mutatingwebhook|events/.test(path))).toEqual([]);
+    // Certificate upkeep and watches keep their own time.
+    const isUpkeep = ({ path, query }) => query.has("watch") || /secrets|mutatingwebhook|events/.test(path);
+    expect(proxy.requests.filter((seen) => !isUpkeep(seen))).toEqual([]);
   });
 
   test("a namespace, its label and an account are honoured before any watch has told of them", async () => {
