@@ -7,7 +7,7 @@ import { podOf } from "./corpus.ts";
 
 /** The pod as the API server would store it, or its refusal. */
 export function admit(ns: TestNamespace, pod) {
-  const query = { dryRun: "All", fieldValidation: "Ignore" };
+  const query = { dryRun: "All", fieldValidation: "Strict" };
   return ns.client.create(pathOf(PODS, ns.name), pod, { query }).catch((error) => {
     if (error instanceof ApiError) return error;
     throw error;
@@ -80,8 +80,7 @@ export async function throughBothDoors({ plain, served }, written, rendered) {
   if (wasValid && !isValid) return verdict(`the plugin made it invalid: ${viaPlugin.message}`);
   if (!isValid) return verdict();
   const [viaWebhook, viaBoth] = await Promise.all([admit(served, podOf(written)), admit(served, podOf(rendered))]);
-  if (viaWebhook instanceof Error)
-    return verdict(wasValid ? `the webhook made it invalid: ${viaWebhook.message}` : undefined);
+  if (viaWebhook instanceof Error) return verdict(`it is refused through the webhook: ${viaWebhook.message}`);
   if (viaBoth instanceof Error || viaBoth.metadata.annotations?.[DEFAULTS])
     return verdict("the webhook changed a rendered pod");
   const [a, b] = [viaPlugin, viaWebhook].map(comparable);
