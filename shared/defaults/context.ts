@@ -1,4 +1,4 @@
-import type { Policy, Profile, Quantities } from "../policy/policy.ts";
+import type { ObjectType, Policy, Profile, Quantities } from "../policy/policy.ts";
 import { items } from "./pod.ts";
 
 /** A Pod, or the pod template of a workload. */
@@ -7,11 +7,11 @@ export interface PodLike {
   spec?: object | null;
 }
 
-export interface Namespace {
+export interface Namespace extends ObjectType {
   metadata?: { name?: string; labels?: Record<string, string>; annotations?: Record<string, string> };
 }
 
-export interface ServiceAccount {
+export interface ServiceAccount extends ObjectType {
   metadata?: { name?: string };
   automountServiceAccountToken?: boolean;
   imagePullSecrets?: readonly { name?: string }[];
@@ -26,7 +26,8 @@ export interface Limit {
   maxLimitRequestRatio?: Quantities;
 }
 
-export interface LimitRange {
+export interface LimitRange extends ObjectType {
+  metadata?: object;
   spec?: { limits?: readonly Limit[] };
 }
 

@@ -51,8 +51,14 @@ export interface PolicySpec {
   serviceAccount?: { name?: string; automountToken?: boolean; imagePullSecrets?: string[]; tokens?: Token[] };
 }
 
+/** Never read: it lets a whole object be written as a literal. */
+export interface ObjectType {
+  apiVersion?: string;
+  kind?: string;
+}
+
 /** A `WorkloadDefaults` object. */
-export interface Policy {
+export interface Policy extends ObjectType {
   metadata: { name: string };
   spec: PolicySpec;
 }
