@@ -10,6 +10,7 @@ RUN npm run build
 
 FROM ${NODE_IMAGE}
 COPY --from=build /src/dist/kubectl-app-webhook.js /app/webhook.mjs
+COPY --from=build /src/dist/THIRD-PARTY-NOTICES.txt /app/
 USER 65532:65532
 EXPOSE 8443 8080
 ENTRYPOINT ["node", "/app/webhook.mjs"]

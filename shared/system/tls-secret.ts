@@ -65,13 +65,14 @@ export function requestedRotation(secret: Secret | undefined): number | undefine
   return seconds === undefined ? undefined : Math.min(Math.max(Number(seconds) || 0, 1), 365 * 86_400) * 1000;
 }
 
-/** The Secret that takes the place of `live`, by compare-and-swap. */
-export function toSecret(material: Material, live: Secret | undefined): Secret {
+/** The Secret that takes the place of `live`, by compare-and-swap. Only a new CA ends a request to rotate. */
+export function toSecret(material: Material, live: Secret | undefined, hasNewAuthority = false): Secret {
   const encode = (text: string): string => Buffer.from(text).toString("base64");
-  const { [ROTATE]: _rotate, [RETIRE]: _retire, ...others } = live?.metadata.annotations ?? {};
+  const { [ROTATE]: rotate, [RETIRE]: _retire, ...others } = live?.metadata.annotations ?? {};
   const retiring = Object.entries(material.retire).map(([name, time]) => [name, new Date(time).toISOString()]);
   const annotations = {
     ...others,
+    ...(rotate !== undefined && !hasNewAuthority && { [ROTATE]: rotate }),
     [FORMAT]: String(CURRENT_FORMAT),
     ...(retiring.length > 0 && { [RETIRE]: JSON.stringify(Object.fromEntries(retiring)) }),
   };

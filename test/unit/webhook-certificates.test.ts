@@ -128,11 +128,15 @@ describe("our own certificates", () => {
     expect((await settle({ ...first, caBundle: one.bundle }, START)).caBundle).toEqual(first.caBundle);
   });
 
-  test("a write keeps others' annotations and ends a request to rotate", () => {
+  test("a write keeps others' annotations, and only a new CA ends a request to rotate", () => {
     const live = { metadata: { resourceVersion: "7", annotations: { mine: "x", "kubectl-app.dev/rotate": "5" } } };
     expect(requestedRotation(live)).toBe(5000);
     expect(toSecret(first.stored, live).metadata).toMatchObject({ resourceVersion: "7" });
-    expect(toSecret(first.stored, live).metadata.annotations).toEqual({ mine: "x", "kubectl-app.dev/format": "1" });
+    expect(requestedRotation(toSecret(first.stored, live))).toBe(5000);
+    expect(toSecret(first.stored, live, true).metadata.annotations).toEqual({
+      mine: "x",
+      "kubectl-app.dev/format": "1",
+    });
   });
 });
 

@@ -74,9 +74,10 @@ export function keepCertificates(client: Client, keeper: Keeper, options: Keeper
   let trusted: { chain: string; since: number } | undefined;
 
   async function store({ action }: Write, material: Material, secret: Secret | undefined): Promise<void> {
+    const next = toSecret(material, secret, action === "create" || action === "turnOver");
     // Of replicas that try at once, the API server lets one win; the others read its result.
-    if (secret) await client.replace(secretPath(secretName), toSecret(material, secret), briefly());
-    else await client.create(SECRETS_PATH, toSecret(material, secret), briefly());
+    if (secret) await client.replace(secretPath(secretName), next, briefly());
+    else await client.create(SECRETS_PATH, next, briefly());
     reporter.event(...EVENTS[action]);
   }
 
