@@ -1,4 +1,5 @@
 import { commandReference } from "./generators/commands.ts";
+import { manifests } from "./generators/manifests.ts";
 import { jsonSchemas } from "./generators/schemas.ts";
 import { workloadReference } from "./generators/workload.ts";
 
@@ -9,6 +10,7 @@ export type Files = Record<string, string>;
 const GENERATORS: (() => Files | Promise<Files>)[] = [
   // One line each.
   commandReference,
+  manifests,
   workloadReference,
   jsonSchemas,
 ];
