@@ -1,5 +1,6 @@
 import type { Path } from "../../shared/json.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
+import { isKind } from "../../shared/kube/objects.ts";
 
 /** A named set of objects: expanded, defaulted, and ready to be planned. */
 export interface App {
@@ -22,3 +23,11 @@ export const GENERATE = "kubectl-app.dev/generate";
 
 /** "true" on a live object: leave it as it is. */
 export const PAUSED = "kubectl-app.dev/paused";
+
+export function isGate(object: KubeObject): boolean {
+  return isKind(object, "Job.batch") && object.metadata.annotations?.[GATES] !== undefined;
+}
+
+export function isPaused(live: KubeObject): boolean {
+  return live.metadata.annotations?.[PAUSED] === "true";
+}

@@ -1,8 +1,8 @@
 import { applyDefaults, type Defaulted } from "../../shared/defaults/apply-defaults.ts";
 import type { Decision } from "../../shared/defaults/decision.ts";
+import { sentence } from "../../shared/defaults/decision.ts";
 import { accountOf } from "../../shared/defaults/pod.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
-import { sentence } from "../audit/finding.ts";
 import { contextsOfInput, type DefaultsArgs } from "../context/contexts.ts";
 import type { Place } from "../context/surroundings.ts";
 import type { Session } from "../session.ts";

@@ -1,14 +1,10 @@
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { shortHash, withSuffix } from "../workload/names.ts";
-import { GATES, WORKLOAD } from "./app.ts";
+import { isGate, WORKLOAD } from "./app.ts";
 import { templateOf } from "./templates.ts";
 
 /** On a `before` Job that has its final name: the name without the hash. */
 const GATE_NAME = "kubectl-app.dev/before";
-
-function isGate({ kind, metadata }: KubeObject): boolean {
-  return kind === "Job" && metadata.annotations?.[GATES] !== undefined;
-}
 
 /**
  * Names each `before` Job after itself and its Workload's pods, so that it runs again when either changes. A Job is

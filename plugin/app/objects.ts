@@ -1,12 +1,13 @@
-import { groupKind, type KubeObject } from "../../shared/kube/objects.ts";
+import { type KubeObject, keyOf, refOf } from "../../shared/kube/objects.ts";
 import { InputError } from "../errors.ts";
 import type { Document } from "../input/document.ts";
 
 /** An object of the app, and the place in the input that it comes from. */
 export type Located = Pick<Document, "object" | "locate">;
 
+/** The `keyOf` of an object that is not placed yet: `namespace` stands in where it names none. */
 export function identityOf(object: KubeObject, namespace: string): string {
-  return `${groupKind(object)}/${object.metadata.namespace || namespace}/${object.metadata.name}`;
+  return keyOf({ ...refOf(object), namespace: object.metadata.namespace || namespace });
 }
 
 /** An app knows its objects by name: each needs one, and one of its own. */

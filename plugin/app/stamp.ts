@@ -5,7 +5,7 @@ import { canonical } from "../workload/names.ts";
 import { type App, WORKLOAD } from "./app.ts";
 import { identityOf } from "./objects.ts";
 import { usesOf } from "./references.ts";
-import { templateOf } from "./templates.ts";
+import { templateOf, withPodAnnotation } from "./templates.ts";
 
 /** On a Workload's pod template: a salted hash of what it reads from the app's Secrets and ConfigMaps. */
 const INPUTS = "kubectl-app.dev/inputs";
@@ -41,10 +41,5 @@ export function inputHasher({ objects, namespace }: App, salt: string): (object:
 export function stamped(object: KubeObject, hashOf: (object: KubeObject) => string | undefined): KubeObject {
   const rolls = object.apiVersion === "apps/v1" && object.metadata.annotations?.[WORKLOAD] !== undefined;
   const hash = rolls ? hashOf(object) : undefined;
-  if (hash === undefined) return object;
-  const copy = structuredClone(object);
-  const template = templateOf(copy);
-  if (template)
-    template.metadata = { ...template.metadata, annotations: { ...template.metadata?.annotations, [INPUTS]: hash } };
-  return copy;
+  return hash === undefined ? object : withPodAnnotation(object, INPUTS, hash);
 }

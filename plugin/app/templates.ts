@@ -1,6 +1,6 @@
-import type { V1PodSpec } from "@kubernetes/client-node";
+import type { V1PersistentVolumeClaim, V1PodSpec, V1StatefulSet } from "@kubernetes/client-node";
 import { isRecord, valueAt } from "../../shared/json.ts";
-import { groupKind, type KubeObject, type Metadata } from "../../shared/kube/objects.ts";
+import { groupKind, isKind, type KubeObject, type Metadata, type Typed } from "../../shared/kube/objects.ts";
 
 export interface PodTemplate {
   metadata?: Metadata;
@@ -30,4 +30,26 @@ export function templateOf(object: KubeObject): PodTemplate | undefined {
   const path = templatePath(object);
   const template = path && valueAt(object, path);
   return isRecord(template) && isRecord(template.spec) ? (template as unknown as PodTemplate) : undefined;
+}
+
+export function claimTemplatesOf(object: KubeObject): V1PersistentVolumeClaim[] {
+  const templates = isKind(object, "StatefulSet.apps") && (object as Typed<V1StatefulSet>).spec?.volumeClaimTemplates;
+  return Array.isArray(templates) ? templates : [];
+}
+
+export function claimTemplateNames(object: KubeObject): string[] {
+  return claimTemplatesOf(object).map((claim) => claim?.metadata?.name ?? "");
+}
+
+/** Whether it replaces its pods when their template changes. */
+export function isRolling(type: { apiVersion: string; kind: string }): boolean {
+  return isKind(type, "Deployment.apps", "StatefulSet.apps", "DaemonSet.apps");
+}
+
+export function withPodAnnotation(object: KubeObject, key: string, value: string): KubeObject {
+  const copy = structuredClone(object);
+  const template = templateOf(copy);
+  if (template)
+    template.metadata = { ...template.metadata, annotations: { ...template.metadata?.annotations, [key]: value } };
+  return copy;
 }

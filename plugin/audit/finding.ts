@@ -41,8 +41,3 @@ export function findingOf({ action, rule, container, path, value, reason, policy
     .slice(1);
   return { type: action, rule, container, field: field || undefined, value, reason, policy, warning };
 }
-
-/** For a finding that stands in a sentence of its own. */
-export function sentence({ container, reason }: Pick<Finding, "container" | "reason">): string {
-  return container ? `container ${container}: ${reason}` : reason;
-}

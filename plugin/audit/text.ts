@@ -1,6 +1,7 @@
+import { sentence } from "../../shared/defaults/decision.ts";
 import { isRecord, toJson } from "../../shared/json.ts";
 import { table } from "../report/table.ts";
-import { type Finding, isChange, isRisk, sentence, type WorkloadReport } from "./finding.ts";
+import { type Finding, isChange, isRisk, type WorkloadReport } from "./finding.ts";
 
 function title({ kind, namespace, name }: WorkloadReport, withNamespace: boolean): string {
   return `${kind.toLowerCase()}/${name}${withNamespace ? ` in ${namespace}` : ""}`;

@@ -1,7 +1,7 @@
 import { loadKubeconfig } from "../../shared/kube/credentials/kubeconfig.ts";
 import { NAMESPACES, pathOf } from "../../shared/kube/resources.ts";
 import { openCluster } from "../cluster.ts";
-import { listApps } from "../release/state.ts";
+import { listApps } from "../release/apps.ts";
 import type { GlobalArgs } from "./command.ts";
 
 export type NameKind = "app" | "namespace" | "context" | "cluster" | "user";

@@ -1,13 +1,13 @@
 import { createInterface } from "node:readline/promises";
+import { labelOf } from "../../shared/kube/objects.ts";
 import { checkAppName } from "../app/name.ts";
 import { Failure, InputError } from "../errors.ts";
 import { ownerOf } from "../plan/owner.ts";
-import { labelOf } from "../plan/ref.ts";
 import { holdsData } from "../plan/removals.ts";
 import type { Plan } from "../plan/step.ts";
+import { noSuchApp } from "../release/apps.ts";
 import { planRemoval, type Removed, removeApp } from "../release/remove.ts";
-import { readState } from "../release/state.ts";
-import { noSuchApp } from "../release/turn.ts";
+import { readState } from "../release/state-secret.ts";
 import { tally } from "../report/outcome.ts";
 import { reportPlan } from "../report/plan.ts";
 import { withProgress } from "../report/progress.ts";

@@ -1,4 +1,4 @@
-import { groupKind, type KubeObject } from "../../shared/kube/objects.ts";
+import { isKind, type KubeObject } from "../../shared/kube/objects.ts";
 import { replaceImages } from "../app/images.ts";
 import type { AppArgs } from "../app/load.ts";
 import { readObjects } from "../app/read.ts";
@@ -47,7 +47,7 @@ export async function run(args: ExplainArgs, session: Session): Promise<number> 
   const { objects, namespace, fromCluster } = await objectsOf(args, session);
   const contexts = await contextsOfInput(objects, namespace, { ...args, fromCluster }, session);
   const input = objects
-    .filter((object) => groupKind(object) === "Secret")
+    .filter((object) => isKind(object, "Secret"))
     .map(({ metadata }) => `${metadata.namespace ?? namespace}/${metadata.name}`);
   const lookups = fromCluster ? clusterLookups((await session.cluster()).client, session, { input }) : undefined;
   const workloads: WorkloadReport[] = await Promise.all(

@@ -1,8 +1,8 @@
 import { checkAppName } from "../app/name.ts";
 import type { GlobalArgs, Positionals } from "../cli/command.ts";
 import { ownerOf } from "../plan/owner.ts";
+import { requireApp } from "../release/apps.ts";
 import { holderOf } from "../release/lock.ts";
-import { requireApp } from "../release/turn.ts";
 import { table } from "../report/table.ts";
 import type { Session } from "../session.ts";
 

@@ -1,12 +1,12 @@
+import { isRolling } from "../app/templates.ts";
 import type { GlobalArgs } from "../cli/command.ts";
 import { hasHealth } from "../health/assess.ts";
 import { observe } from "../health/observe.ts";
 import { counted, healthsOf, phaseOf } from "../health/phase.ts";
 import { sightOf } from "../health/sight.ts";
 import { inParallel } from "../parallel.ts";
-import { isKind } from "../plan/ref.ts";
+import { listApps } from "../release/apps.ts";
 import { currentOf } from "../release/history.ts";
-import { listApps } from "../release/state.ts";
 import { ageOf } from "../report/age.ts";
 import { table } from "../report/table.ts";
 import type { Session } from "../session.ts";
@@ -25,9 +25,7 @@ export async function run({ allNamespaces, output }: ListArgs, session: Session)
       const looking = new AbortController();
       const healths = healthsOf(sight, (await observe(cluster, sight.subjects, looking.signal)).snapshot());
       looking.abort();
-      const workloads = counted(stored, healths).filter(({ ref }) =>
-        isKind(ref, "Deployment.apps", "StatefulSet.apps", "DaemonSet.apps"),
-      );
+      const workloads = counted(stored, healths).filter(({ ref }) => isRolling(ref));
       return {
         app: stored.owner.name,
         namespace: stored.owner.namespace,

@@ -1,4 +1,5 @@
 import { ApiError, hasStatus, messageOf } from "../../shared/kube/errors.ts";
+import { isKind } from "../../shared/kube/objects.ts";
 import { parseAddress, pickWorkloads } from "../app/address.ts";
 import { templateOf } from "../app/templates.ts";
 import type { GlobalArgs, Positionals } from "../cli/command.ts";
@@ -7,9 +8,8 @@ import { hasHealth } from "../health/assess.ts";
 import { followApp } from "../health/follow.ts";
 import { type LogOptions, type LogSource, logSourcesOf, readLog } from "../health/logs.ts";
 import { podsOf } from "../health/snapshot.ts";
+import { type Mask, maskerFor } from "../mask.ts";
 import { ownerOf } from "../plan/owner.ts";
-import { isKind } from "../plan/ref.ts";
-import { type Mask, maskerFor } from "../report/mask.ts";
 import { printable } from "../report/output.ts";
 import type { Session } from "../session.ts";
 

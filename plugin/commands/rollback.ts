@@ -1,11 +1,11 @@
 import { checkAppName } from "../app/name.ts";
 import { InputError } from "../errors.ts";
 import { ownerOf } from "../plan/owner.ts";
+import { noSuchApp } from "../release/apps.ts";
 import { replayOf } from "../release/going-back.ts";
 import { migrationsSince, rollbackTarget } from "../release/history.ts";
 import type { Release } from "../release/prepare.ts";
 import type { State } from "../release/state.ts";
-import { noSuchApp } from "../release/turn.ts";
 import type { Session } from "../session.ts";
 import { type RolloutArgs, runRollout } from "./rollout.ts";
 

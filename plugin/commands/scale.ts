@@ -1,10 +1,10 @@
 import { ignoring } from "../../shared/kube/errors.ts";
+import { isKind, labelOf, refOf } from "../../shared/kube/objects.ts";
 import { AUTOSCALERS, pathOf } from "../../shared/kube/resources.ts";
 import { parseAddress, pickWorkloads } from "../app/address.ts";
 import type { App } from "../app/app.ts";
 import { Failure, InputError } from "../errors.ts";
 import { SCALABLE, scaledBy, scaleKey } from "../plan/autoscaling.ts";
-import { isKind, labelOf, refOf } from "../plan/ref.ts";
 import type { Edited } from "../release/edit.ts";
 import type { Session } from "../session.ts";
 import { type RolloutArgs, runEdit } from "./rollout.ts";

@@ -4,10 +4,10 @@ import { type Configuration, webhookOf } from "../../shared/system/configuration
 import { CONFIGURATION_PATH, secretPath, TLS_SECRET } from "../../shared/system/names.ts";
 import { VERSION } from "../../shared/version.ts";
 import type { App } from "../app/app.ts";
+import { deadlineIn } from "../deadline.ts";
 import { Failure } from "../errors.ts";
 import { deploy } from "../release/deploy.ts";
 import { exitCodeOf, type Outcome } from "../release/outcome.ts";
-import { deadlineIn } from "../release/turn.ts";
 import { reportOutcome } from "../report/outcome.ts";
 import { withProgress } from "../report/progress.ts";
 import type { Session } from "../session.ts";

@@ -1,11 +1,9 @@
 import { accountsNeeded } from "../../shared/defaults/accounts.ts";
 import type { Context } from "../../shared/defaults/context.ts";
-import { items } from "../../shared/defaults/pod.ts";
-import { isRecord } from "../../shared/json.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { selects } from "../../shared/policy/match.ts";
 import { type Policy, PROFILES } from "../../shared/policy/policy.ts";
-import { templateOf } from "../app/templates.ts";
+import { claimTemplateNames, templateOf } from "../app/templates.ts";
 import type { Session } from "../session.ts";
 import { readCluster, type Scope } from "./from-cluster.ts";
 import { addFiles, readPolicyFiles } from "./from-files.ts";
@@ -42,11 +40,6 @@ function assumingLabels(policies: Policy[], namespace: string, session: Session)
   });
 }
 
-function claimTemplatesOf({ spec }: KubeObject): string[] {
-  const templates = isRecord(spec) ? (spec.volumeClaimTemplates as Partial<KubeObject>[] | undefined) : undefined;
-  return items(templates).map(({ metadata }) => metadata?.name ?? "");
-}
-
 /** `input` is what is about to be applied, and `namespace` is for those of its objects that name none. */
 export async function readContexts(
   { scope, input, namespace }: { scope: Scope; input: readonly KubeObject[]; namespace: string },
@@ -70,7 +63,7 @@ export async function readContexts(
       policies: assumed.get(name) ?? policies,
       namespace: place.namespace ?? { metadata: { name, labels: nameLabel(name) } },
       limitRanges: [...place.limitRanges.values()],
-      claimTemplates: claimTemplatesOf(object),
+      claimTemplates: claimTemplateNames(object),
       profile,
     };
     context.serviceAccounts = accountsNeeded(templateOf(object) ?? {}, context).flatMap(

@@ -7,7 +7,7 @@ import {
   slimServiceAccount,
 } from "../../shared/defaults/context.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
-import { LIMIT_RANGES, NAMESPACES, type Resource, SERVICE_ACCOUNTS } from "../../shared/kube/resources.ts";
+import { isKind } from "../../shared/kube/objects.ts";
 import type { Policy } from "../../shared/policy/policy.ts";
 
 /** What is known of one namespace. */
@@ -19,10 +19,6 @@ export interface Place {
   /** Whether an account that is not in `accounts` does not exist. */
   hasAllAccounts: boolean;
   limitRanges: Map<string, LimitRange>;
-}
-
-export function isKind(object: KubeObject, { apiVersion, kind }: Resource): boolean {
-  return object.kind === kind && object.apiVersion === apiVersion;
 }
 
 /** All that the defaults depend on, gathered from the cluster and from files. What is added later wins. */
@@ -39,16 +35,16 @@ export class Surroundings {
   /** Lays an object over its namesake as applying it would. Returns whether the defaults read its kind. */
   add(object: KubeObject, fallbackNamespace: string): boolean {
     const { name = "", namespace = fallbackNamespace } = object.metadata;
-    if (isKind(object, NAMESPACES)) {
+    if (isKind(object, "Namespace")) {
       const place = this.place(name);
       const live = place.namespace?.metadata;
       const labels = { ...live?.labels, ...object.metadata.labels, ...nameLabel(name) };
       const annotations = { ...live?.annotations, ...object.metadata.annotations };
       place.namespace = slimNamespace({ metadata: { name, labels, annotations } });
-    } else if (isKind(object, SERVICE_ACCOUNTS)) {
+    } else if (isKind(object, "ServiceAccount")) {
       const { accounts } = this.place(namespace);
       accounts.set(name, slimServiceAccount({ ...accounts.get(name), ...object }));
-    } else if (isKind(object, LIMIT_RANGES)) {
+    } else if (isKind(object, "LimitRange")) {
       this.place(namespace).limitRanges.set(name, slimLimitRange(object as LimitRange));
     } else return false;
     return true;

@@ -1,29 +1,15 @@
 import { WAIT_FOR } from "../../shared/defaults/pod.ts";
 import { APP_INIT } from "../../shared/defaults/rules/wait-for.ts";
 import { valueAt } from "../../shared/json.ts";
-import { groupKind, type KubeObject } from "../../shared/kube/objects.ts";
-import { isKind, type Ref, refOf } from "../plan/ref.ts";
+import { groupKind, isKind, type KubeObject, type Ref, refOf } from "../../shared/kube/objects.ts";
 import { isCustom } from "../plan/waves.ts";
-import type { Finding, Health, Pod } from "./health.ts";
-import {
-  assessByConditions,
-  assessClaim,
-  assessCronJob,
-  assessDefinition,
-  assessIngress,
-  assessService,
-} from "./resources.ts";
+import type { Assessment, Health, Pod } from "./health.ts";
+import { assessCronJob, assessJob, assessPod } from "./jobs.ts";
+import { assessByConditions, assessClaim, assessDefinition, assessIngress, assessService } from "./resources.ts";
 import type { Snapshot } from "./snapshot.ts";
-import {
-  assessDaemonSet,
-  assessDeployment,
-  assessJob,
-  assessPod,
-  assessReplicaSet,
-  assessStatefulSet,
-} from "./workloads.ts";
+import { assessDaemonSet, assessDeployment, assessReplicaSet, assessStatefulSet } from "./workloads.ts";
 
-const ASSESSMENTS = new Map<string, (object: KubeObject, snapshot: Snapshot) => Finding>([
+const ASSESSMENTS = new Map<string, (object: KubeObject, snapshot: Snapshot) => Assessment>([
   ["Deployment.apps", assessDeployment],
   ["StatefulSet.apps", assessStatefulSet],
   ["DaemonSet.apps", assessDaemonSet],
@@ -50,7 +36,7 @@ export function awaitedBy({ status, metadata }: Pod): string | undefined {
   return waiting ? metadata.annotations?.[WAIT_FOR] : undefined;
 }
 
-function gone(known: KubeObject): Finding {
+function gone(known: KubeObject): Assessment {
   const expires = isKind(known, "Job.batch") && valueAt(known, ["spec", "ttlSecondsAfterFinished"]) !== undefined;
   return expires
     ? { state: "ready", summary: "finished, and removed by its time to live" }
@@ -61,8 +47,8 @@ function gone(known: KubeObject): Finding {
 export function assess(known: KubeObject, snapshot: Snapshot): Health {
   const ref = refOf(known);
   const object = snapshot.get(ref);
-  const finding = object ? (ASSESSMENTS.get(groupKind(ref)) ?? assessByConditions)(object, snapshot) : gone(known);
-  const health = { ref, causes: [], pods: [], ...finding };
+  const assessment = object ? (ASSESSMENTS.get(groupKind(ref)) ?? assessByConditions)(object, snapshot) : gone(known);
+  const health = { ref, causes: [], pods: [], ...assessment };
   const awaited = health.pods.map(awaitedBy).find(Boolean);
   return awaited ? { ...health, summary: `${health.summary}, waiting for ${awaited}` } : health;
 }

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { keyOf } from "../../shared/kube/objects.ts";
 import type { Cluster } from "../cluster.ts";
+import type { Entry } from "../plan/entry.ts";
 import type { Owner } from "../plan/owner.ts";
-import { type Entry, keyOf } from "../plan/ref.ts";
+import { requireApp } from "../release/apps.ts";
 import type { Stored } from "../release/state.ts";
-import { requireApp } from "../release/turn.ts";
 import { type Observer, observe } from "./observe.ts";
 import { type Sight, sightOf } from "./sight.ts";
 import type { Snapshot } from "./snapshot.ts";

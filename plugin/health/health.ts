@@ -1,6 +1,5 @@
 import type { V1Pod } from "@kubernetes/client-node";
-import type { Typed } from "../../shared/kube/objects.ts";
-import type { Ref } from "../plan/ref.ts";
+import type { Ref, Typed } from "../../shared/kube/objects.ts";
 
 export type Pod = Typed<V1Pod>;
 
@@ -63,7 +62,7 @@ export interface Health {
 }
 
 /** A health, less what most kinds have none of. */
-export type Finding = Pick<Health, "state" | "summary"> & Partial<Health>;
+export type Assessment = Pick<Health, "state" | "summary"> & Partial<Health>;
 
 export function times(count: number): string {
   return ["once", "twice"][count - 1] ?? `${count} times`;

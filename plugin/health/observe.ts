@@ -3,6 +3,7 @@ import { valueAt } from "../../shared/json.ts";
 import { hasStatus } from "../../shared/kube/errors.ts";
 import { type Mirror, mirror } from "../../shared/kube/mirror.ts";
 import type { KubeObject, Labels, Typed } from "../../shared/kube/objects.ts";
+import { isKind, keyOf, refOf } from "../../shared/kube/objects.ts";
 import {
   CLAIMS,
   CONTROLLER_REVISIONS,
@@ -17,7 +18,6 @@ import { templateOf } from "../app/templates.ts";
 import type { Cluster } from "../cluster.ts";
 import { groupBy } from "../group-by.ts";
 import { PART_OF } from "../plan/owner.ts";
-import { isKind, keyOf, refOf } from "../plan/ref.ts";
 import { createSnapshot, type Event, type Snapshot } from "./snapshot.ts";
 
 export interface Subject {

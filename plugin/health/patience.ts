@@ -1,7 +1,7 @@
-import { isKind, keyOf } from "../plan/ref.ts";
+import { holds } from "../../shared/kube/conditions.ts";
+import { isKind, keyOf } from "../../shared/kube/objects.ts";
 import { isCustom } from "../plan/waves.ts";
 import { awaitedBy } from "./assess.ts";
-import { holds } from "./conditions.ts";
 import type { Cause, Health } from "./health.ts";
 
 /** How long a cause must last before it ends the wait. */

@@ -1,4 +1,4 @@
-import { keyOf } from "../plan/ref.ts";
+import { keyOf } from "../../shared/kube/objects.ts";
 import { currentOf, lastGood } from "../release/history.ts";
 import { holderOf } from "../release/lock.ts";
 import type { Stored } from "../release/state.ts";

@@ -1,8 +1,8 @@
 import type { V1ContainerStatus } from "@kubernetes/client-node";
 import { isSidecar } from "../../shared/defaults/pod.ts";
 import { valueAt } from "../../shared/json.ts";
+import { conditionOf } from "../../shared/kube/conditions.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
-import { conditionOf } from "./conditions.ts";
 import { containerCause } from "./container-causes.ts";
 import type { Cause, Pod } from "./health.ts";
 import { missingCause } from "./missing.ts";

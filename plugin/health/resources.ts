@@ -1,14 +1,14 @@
-import type { V1CronJob, V1Ingress, V1PersistentVolumeClaim, V1Service } from "@kubernetes/client-node";
+import type { V1Ingress, V1PersistentVolumeClaim, V1Service } from "@kubernetes/client-node";
 import { valueAt } from "../../shared/json.ts";
+import { type Condition, conditionOf, holds, isBehind } from "../../shared/kube/conditions.ts";
 import type { KubeObject, Typed } from "../../shared/kube/objects.ts";
-import { type Condition, conditionOf, holds, isBehind } from "./conditions.ts";
-import type { Cause, Finding } from "./health.ts";
+import type { Assessment, Cause } from "./health.ts";
 import { unboundCause } from "./pod-causes.ts";
 import type { Snapshot } from "./snapshot.ts";
 
 export const NO_STATUS = "reports no status";
 
-export function assessClaim(claim: Typed<V1PersistentVolumeClaim>, snapshot: Snapshot): Finding {
+export function assessClaim(claim: Typed<V1PersistentVolumeClaim>, snapshot: Snapshot): Assessment {
   const { phase, capacity } = claim.status ?? {};
   if (phase === "Bound") return { state: "ready", summary: `bound, ${capacity?.storage}` };
   if (phase === "Lost")
@@ -24,7 +24,7 @@ export function assessClaim(claim: Typed<V1PersistentVolumeClaim>, snapshot: Sna
   };
 }
 
-export function assessService(service: Typed<V1Service>, snapshot: Snapshot): Finding {
+export function assessService(service: Typed<V1Service>, snapshot: Snapshot): Assessment {
   const { spec, status, metadata } = service;
   const ports = (spec?.ports ?? []).map(({ port, protocol }) =>
     protocol === "TCP" ? port : `${port}/${protocol?.toLowerCase()}`,
@@ -56,7 +56,7 @@ export function assessService(service: Typed<V1Service>, snapshot: Snapshot): Fi
 }
 
 /** Never waited for: without a controller an Ingress has no address for good. */
-export function assessIngress({ spec, status }: Typed<V1Ingress>): Finding {
+export function assessIngress({ spec, status }: Typed<V1Ingress>): Assessment {
   const secure = (spec?.tls ?? []).flatMap(({ hosts }) => hosts ?? []);
   const balancer = (status?.loadBalancer?.ingress ?? []).flatMap(({ hostname, ip }) => hostname ?? ip ?? [])[0];
   const urls = (spec?.rules ?? []).flatMap(({ host = balancer, http }) =>
@@ -69,16 +69,12 @@ export function assessIngress({ spec, status }: Typed<V1Ingress>): Finding {
   };
 }
 
-export function assessCronJob({ spec }: Typed<V1CronJob>): Finding {
-  return { state: "ready", summary: spec?.suspend ? "suspended" : `scheduled ${spec?.schedule}` };
-}
-
-function failedBy({ type, reason, message }: Condition, advice: string): Finding {
+function failedBy({ type, reason, message }: Condition, advice: string): Assessment {
   const cause: Cause = { reason: "Failed", outlook: "lasting", message: message || reason || type, advice };
   return { state: "failed", summary: reason ?? type, causes: [cause] };
 }
 
-export function assessDefinition(crd: KubeObject): Finding {
+export function assessDefinition(crd: KubeObject): Assessment {
   const names = conditionOf(crd, "NamesAccepted");
   if (names?.status === "False") return failedBy(names, "give it names that no other CustomResourceDefinition has");
   return holds(crd, "Established")
@@ -87,7 +83,7 @@ export function assessDefinition(crd: KubeObject): Finding {
 }
 
 /** Any other kind, by the conditions that controllers commonly report. */
-export function assessByConditions(object: KubeObject): Finding {
+export function assessByConditions(object: KubeObject): Assessment {
   const ready = conditionOf(object, "Ready") ?? conditionOf(object, "Available");
   const observed = valueAt(object, ["status", "observedGeneration"]) ?? ready?.observedGeneration;
   if (observed !== undefined && isBehind(object, observed))

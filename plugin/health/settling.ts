@@ -1,5 +1,5 @@
 import type { V1ContainerStatus } from "@kubernetes/client-node";
-import { keyOf } from "../plan/ref.ts";
+import { keyOf } from "../../shared/kube/objects.ts";
 import type { Health, Pod } from "./health.ts";
 import { lastingStatusesOf } from "./pod-causes.ts";
 import { NO_STATUS } from "./resources.ts";

@@ -1,6 +1,6 @@
 import type { KubeObject } from "../../shared/kube/objects.ts";
+import { keyOf, type Ref, refOf } from "../../shared/kube/objects.ts";
 import { groupBy } from "../group-by.ts";
-import { keyOf, type Ref, refOf } from "../plan/ref.ts";
 import type { Pod } from "./health.ts";
 
 export interface Event {
@@ -52,4 +52,8 @@ export function podsOf(workload: KubeObject, snapshot: Snapshot): Pod[] {
 
 export function createdAt({ metadata }: KubeObject): number {
   return Date.parse(metadata.creationTimestamp ?? "");
+}
+
+export function isActive({ metadata, status }: Pod): boolean {
+  return !metadata.deletionTimestamp && status?.phase !== "Failed" && status?.phase !== "Succeeded";
 }

@@ -1,15 +1,15 @@
-import type { V1DaemonSet, V1Deployment, V1Job, V1ReplicaSet, V1StatefulSet } from "@kubernetes/client-node";
+import type { V1DaemonSet, V1Deployment, V1ReplicaSet, V1StatefulSet } from "@kubernetes/client-node";
+import { holds, isBehind } from "../../shared/kube/conditions.ts";
 import type { KubeObject, Typed } from "../../shared/kube/objects.ts";
-import { conditionOf, holds, isBehind } from "./conditions.ts";
-import { type Cause, type Finding, type Pod, times } from "./health.ts";
+import type { Assessment, Pod } from "./health.ts";
 import { podCauses } from "./pod-causes.ts";
 import { refusedPods } from "./refused-pods.ts";
-import { createdAt, podsOf, type Snapshot } from "./snapshot.ts";
+import { createdAt, isActive, podsOf, type Snapshot } from "./snapshot.ts";
 
 export const REVISION_HASH = "controller-revision-hash";
 const REVISION = "deployment.kubernetes.io/revision";
 
-const UNSEEN: Finding = { state: "progressing", summary: "waiting for its controller" };
+const UNSEEN: Assessment = { state: "progressing", summary: "waiting for its controller" };
 
 interface Rollout {
   /** What creates the pods: the workload, or a Deployment's present ReplicaSet. */
@@ -21,15 +21,11 @@ interface Rollout {
   old: number;
 }
 
-function isActive({ metadata, status }: Pod): boolean {
-  return !metadata.deletionTimestamp && status?.phase !== "Failed" && status?.phase !== "Succeeded";
-}
-
 function assessRollout(
   workload: KubeObject,
   snapshot: Snapshot,
   { controller, isCurrent, wanted, available, old }: Rollout,
-): Finding {
+): Assessment {
   const all = podsOf(workload, snapshot);
   const current = all.filter(isCurrent);
   const pods = current.filter(isActive);
@@ -45,7 +41,7 @@ function assessRollout(
   return { state: "progressing", summary, pods, causes, rolling: old > 0 };
 }
 
-export function assessDeployment(deployment: Typed<V1Deployment>, snapshot: Snapshot): Finding {
+export function assessDeployment(deployment: Typed<V1Deployment>, snapshot: Snapshot): Assessment {
   const { spec, status = {}, metadata } = deployment;
   if (spec?.paused)
     return { state: "ready", summary: `paused, ${status.availableReplicas ?? 0}/${spec.replicas} ready` };
@@ -62,7 +58,7 @@ export function assessDeployment(deployment: Typed<V1Deployment>, snapshot: Snap
   });
 }
 
-export function assessReplicaSet(set: Typed<V1ReplicaSet>, snapshot: Snapshot): Finding {
+export function assessReplicaSet(set: Typed<V1ReplicaSet>, snapshot: Snapshot): Assessment {
   if (isBehind(set)) return UNSEEN;
   const counts = { wanted: set.spec?.replicas ?? 1, available: set.status?.availableReplicas ?? 0, old: 0 };
   return assessRollout(set, snapshot, { controller: set, isCurrent: () => true, ...counts });
@@ -74,7 +70,7 @@ export function isRolled({ spec }: Typed<V1StatefulSet>, pod: Pod): boolean {
   return spec?.updateStrategy?.type !== "OnDelete" && position >= (spec?.updateStrategy?.rollingUpdate?.partition ?? 0);
 }
 
-export function assessStatefulSet(set: Typed<V1StatefulSet>, snapshot: Snapshot): Finding {
+export function assessStatefulSet(set: Typed<V1StatefulSet>, snapshot: Snapshot): Assessment {
   if (isBehind(set)) return UNSEEN;
   const { spec, status } = set;
   const wanted = spec?.replicas ?? 1;
@@ -90,7 +86,7 @@ export function assessStatefulSet(set: Typed<V1StatefulSet>, snapshot: Snapshot)
   });
 }
 
-export function assessDaemonSet(set: Typed<V1DaemonSet>, snapshot: Snapshot): Finding {
+export function assessDaemonSet(set: Typed<V1DaemonSet>, snapshot: Snapshot): Assessment {
   if (isBehind(set)) return UNSEEN;
   const { spec, status } = set;
   const rolls = spec?.updateStrategy?.type !== "OnDelete";
@@ -104,52 +100,4 @@ export function assessDaemonSet(set: Typed<V1DaemonSet>, snapshot: Snapshot): Fi
     available: status?.numberAvailable ?? 0,
     old: rolls ? (status?.currentNumberScheduled ?? 0) - (status?.updatedNumberScheduled ?? 0) : 0,
   });
-}
-
-/** A Job retries with a new pod each time, so its crashes are counted across them. */
-function lastFailure(all: Pod[], snapshot: Snapshot): Cause[] {
-  const failed = all.filter(({ status }) => status?.phase === "Failed").sort((a, b) => createdAt(a) - createdAt(b));
-  const outlook = all.some((pod) => isActive(pod) && pod.status?.phase === "Running") ? "passing" : undefined;
-  return failed.slice(-1).flatMap((pod) =>
-    podCauses(pod, snapshot).map((cause) => {
-      const counted = cause.crashes
-        ? { crashes: failed.length, message: cause.message.replace(/, once$/, `, ${times(failed.length)}`) }
-        : {};
-      return { ...cause, ...counted, outlook: outlook ?? cause.outlook };
-    }),
-  );
-}
-
-export function assessJob(job: Typed<V1Job>, snapshot: Snapshot): Finding {
-  if (holds(job, "Complete")) return { state: "ready", summary: "complete" };
-  if (job.spec?.suspend) return { state: "ready", summary: "suspended" };
-  const all = podsOf(job, snapshot);
-  const pods = all.filter(isActive);
-  const causes = [...pods.flatMap((pod) => podCauses(pod, snapshot)), ...lastFailure(all, snapshot)];
-  const failure = conditionOf(job, "Failed");
-  if (failure?.status === "True") {
-    const advice = "mend the cause and apply again, which runs it anew";
-    const own: Cause = { reason: "Failed", outlook: "lasting", message: failure.message ?? "it failed", advice };
-    return { state: "failed", summary: `failed (${failure.reason})`, causes: causes.length > 0 ? causes : [own] };
-  }
-  const refused = pods.length === 0 ? refusedPods(job, job, all, snapshot) : [];
-  return {
-    state: "progressing",
-    summary: `${job.status?.succeeded ?? 0}/${job.spec?.completions ?? 1} done`,
-    pods,
-    causes: [...refused, ...causes],
-  };
-}
-
-export function assessPod(pod: Pod, snapshot: Snapshot): Finding {
-  const phase = pod.status?.phase ?? "Pending";
-  if (phase === "Succeeded") return { state: "ready", summary: "complete" };
-  if (holds(pod, "Ready")) return { state: "ready", summary: "ready", pods: [pod] };
-  const state = phase === "Failed" ? "failed" : "progressing";
-  return {
-    state,
-    summary: phase === "Running" ? "not ready" : phase.toLowerCase(),
-    pods: [pod],
-    causes: podCauses(pod, snapshot),
-  };
 }

@@ -1,10 +1,9 @@
 import { isRecord, valueAt } from "../../shared/json.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
-import type { KubeObject } from "../../shared/kube/objects.ts";
+import type { KubeObject, Ref } from "../../shared/kube/objects.ts";
 import { AUTOSCALERS, pathOf } from "../../shared/kube/resources.ts";
 import { owns } from "./fields.ts";
 import { isOwned } from "./owner.ts";
-import type { Ref } from "./ref.ts";
 import type { Scope } from "./scope.ts";
 import type { Target } from "./step.ts";
 

@@ -1,9 +1,8 @@
 import { valueAt } from "../../shared/json.ts";
 import { ApiError, hasStatus } from "../../shared/kube/errors.ts";
-import { groupOf, type KubeObject } from "../../shared/kube/objects.ts";
+import { groupOf, type KubeObject, keyOf, withSpec } from "../../shared/kube/objects.ts";
 import { pathOf } from "../../shared/kube/resources.ts";
 import { abandonedStrategy, predecessorsOf } from "./fields.ts";
-import { keyOf } from "./ref.ts";
 import { refusalOf } from "./refusal.ts";
 import { type Scope, targetsOfKind } from "./scope.ts";
 import { serverSideApply } from "./server-side.ts";
@@ -13,10 +12,6 @@ import type { Refusal, Step, Target } from "./step.ts";
 export interface Verdict {
   preview?: KubeObject;
   refusal?: Refusal;
-}
-
-function withSpec(object: KubeObject, fields: Record<string, unknown>): KubeObject {
-  return { ...object, spec: { ...(object.spec as object), ...fields } };
 }
 
 /** Whether the app itself brings, or mends, what the API server misses. */
@@ -38,7 +33,7 @@ function awaitsTheApp(error: ApiError, { ref }: Target, scope: Scope): boolean {
   );
 }
 
-/** Whether the app creates or changes this object's CRD, whose present schema then says nothing. */
+/** The `keyOf` of the CRD that would define this object. While the app changes that, its schema says nothing. */
 export function definitionKey({ ref, resource }: Target): string {
   const name = `${resource.plural}.${groupOf(ref.apiVersion)}`;
   return keyOf({ apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", name });

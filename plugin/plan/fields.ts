@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { isRecord, valueAt } from "../../shared/json.ts";
 import type { KubeObject, ManagedFields } from "../../shared/kube/objects.ts";
+import { isKind } from "../../shared/kube/objects.ts";
 import { templateOf, templatePath } from "../app/templates.ts";
 import { digestOf } from "./digest.ts";
 import { MANAGER_PREFIX, type Owner } from "./owner.ts";
-import { isKind } from "./ref.ts";
 import type { Step } from "./step.ts";
 
 type FieldSet = Record<string, unknown>;

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import type { V1Deployment, V1Service, V1StatefulSet } from "@kubernetes/client-node";
 import type { KubeObject, Typed } from "../../shared/kube/objects.ts";
+import { isKind, labelOf } from "../../shared/kube/objects.ts";
 import { templateOf } from "../app/templates.ts";
 import { predecessorsOf } from "./fields.ts";
 import type { Owner } from "./owner.ts";
-import { isKind, labelOf } from "./ref.ts";
 import type { Step } from "./step.ts";
 
 function serviceDowntime(live: Typed<V1Service>, next: Typed<V1Service>): string | undefined {

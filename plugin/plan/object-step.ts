@@ -1,19 +1,17 @@
 import { isDeepStrictEqual } from "node:util";
-import { valueAt } from "../../shared/json.ts";
+import { holds } from "../../shared/kube/conditions.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
-import { pathOf } from "../../shared/kube/resources.ts";
-import { PAUSED, WORKLOAD } from "../app/app.ts";
-import { templateOf } from "../app/templates.ts";
-import { holds } from "../health/conditions.ts";
+import { authored, isKind, keyOf, withSpec } from "../../shared/kube/objects.ts";
+import { isPaused, PAUSED } from "../app/app.ts";
 import { type Autoscaling, SCALABLE } from "./autoscaling.ts";
 import { digestOf } from "./digest.ts";
 import { dryRun, dryRunUpdate } from "./dry-run.ts";
 import { fingerprintOf, ownFields, owns, predecessorsOf, withoutAccountAlias } from "./fields.ts";
-import { isOwned, markedOwner, PART_OF } from "./owner.ts";
-import { isKind, keyOf } from "./ref.ts";
+import { ownershipRefusal } from "./ownership.ts";
+import { rerunOf } from "./rerun.ts";
 import type { Scope } from "./scope.ts";
-import type { Refusal, Step, Target } from "./step.ts";
+import type { Step, Target } from "./step.ts";
 import { withLiveClaimSizes } from "./storage.ts";
 
 const NEVER_ROLLED_BACK = [
@@ -22,54 +20,11 @@ const NEVER_ROLLED_BACK = [
   "CustomResourceDefinition.apiextensions.k8s.io",
 ];
 
-/** An object as its author sees it: without what the cluster keeps for itself. */
-export function authored({ status: _status, ...object }: KubeObject): KubeObject {
-  const { managedFields, resourceVersion, generation, uid, creationTimestamp, ...metadata } = object.metadata;
-  return { ...object, metadata };
-}
-
-export function isPaused(live: KubeObject): boolean {
-  return live.metadata.annotations?.[PAUSED] === "true";
-}
-
-async function ownershipRefusal({ ref }: Target, live: KubeObject, scope: Scope): Promise<Refusal | undefined> {
-  if (isOwned(live, scope.owner, scope.inventory.get(keyOf(ref))?.uid)) return undefined;
-  const other = markedOwner(live);
-  if (other && (await scope.stillHolds(other, ref))) {
-    const mend = `give it another name, or have that app let go first (kubectl app delete ${other.name} -n ${other.namespace} --orphan)`;
-    return { message: `belongs to app ${other.name} in namespace ${other.namespace}; ${mend}` };
-  }
-  if (scope.adopt) return undefined;
-  const whose =
-    !other && live.metadata.labels?.[PART_OF] ? "belongs to another tool's ApplySet" : "is not part of this app";
-  return { message: `already exists and ${whose}; pass --adopt to take it over` };
-}
-
 function reasonToLeave({ object }: Target, live: KubeObject, { mode, owner }: Scope): string | undefined {
   // A pause that came from the input ends when the input drops it.
   const resumed = !isPaused(object) && owns(live, owner, "metadata", "annotations", PAUSED);
   if (isPaused(live) && !resumed) return "paused";
   return mode === "rollback" && isKind(live, ...NEVER_ROLLED_BACK) ? "never rolled back" : undefined;
-}
-
-function withoutReplicas(object: KubeObject): KubeObject {
-  return { ...object, spec: { ...(object.spec as object), replicas: undefined } };
-}
-
-/** A Job's template is immutable. A Workload that is a Job means "run this", so a new template runs once the old has ended. */
-async function rerunOf(step: Step, live: KubeObject, scope: Scope): Promise<Step | undefined> {
-  const { ref, resource, object } = step;
-  if (!isKind(ref, "Job.batch") || !object.metadata.annotations?.[WORKLOAD] || valueAt(live, ["status", "ready"]))
-    return undefined;
-  const name = `${ref.name.slice(0, 40)}0-trial`;
-  const trial = {
-    ...step,
-    path: pathOf(resource, ref.namespace, name),
-    object: { ...object, metadata: { ...object.metadata, name } },
-  };
-  const { preview, refusal } = await dryRun(trial, scope);
-  const same = preview && isDeepStrictEqual(templateOf(preview)?.spec, templateOf(live)?.spec);
-  return same ? undefined : { ...step, action: "recreate", refusal };
 }
 
 async function stepForLive(
@@ -91,7 +46,7 @@ async function stepForLive(
   if (recorded === fingerprintOf(base.digest, live, owner)) return { ...base, live, action: unchanged };
 
   const autoscaled = isKind(live, ...SCALABLE) && (await autoscaling.decides(base, live));
-  const sized = withLiveClaimSizes(autoscaled ? withoutReplicas(base.object) : base.object, live);
+  const sized = withLiveClaimSizes(autoscaled ? withSpec(base.object, { replicas: undefined }) : base.object, live);
   const object = withoutAccountAlias(sized, live, owner);
   const step: Step = { ...base, object, live, autoscaled, action: "update" };
   if (!judged) return step;

@@ -1,8 +1,7 @@
 import type { Path } from "../../shared/json.ts";
 import type { Client } from "../../shared/kube/client.ts";
-import { groupOf } from "../../shared/kube/objects.ts";
+import { groupOf, type Ref } from "../../shared/kube/objects.ts";
 import { groupVersionPath } from "../../shared/kube/resources.ts";
-import type { Ref } from "./ref.ts";
 
 interface Schema {
   $ref?: string;

@@ -1,8 +1,9 @@
+import type { Ref } from "../../shared/kube/objects.ts";
 import type { App } from "../app/app.ts";
 import type { Cluster } from "../cluster.ts";
+import type { Entry } from "./entry.ts";
 import type { Live } from "./live.ts";
 import type { Owner } from "./owner.ts";
-import type { Entry, Ref } from "./ref.ts";
 import type { Target } from "./step.ts";
 
 export interface PlanOptions {

@@ -1,6 +1,6 @@
-import type { KubeObject } from "../../shared/kube/objects.ts";
+import type { KubeObject, Ref } from "../../shared/kube/objects.ts";
 import type { Resource } from "../../shared/kube/resources.ts";
-import type { Entry, Ref } from "./ref.ts";
+import type { Entry } from "./entry.ts";
 
 /** An object of the app, and where it goes. */
 export interface Target {

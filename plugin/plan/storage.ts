@@ -1,19 +1,15 @@
-import type { V1PersistentVolumeClaim, V1StatefulSet } from "@kubernetes/client-node";
+import type { V1PersistentVolumeClaim } from "@kubernetes/client-node";
 import { valueAt } from "../../shared/json.ts";
 import type { Client } from "../../shared/kube/client.ts";
 import { ApiError } from "../../shared/kube/errors.ts";
-import type { KubeObject, Typed } from "../../shared/kube/objects.ts";
+import type { KubeObject } from "../../shared/kube/objects.ts";
+import { refOf } from "../../shared/kube/objects.ts";
 import { CLAIMS, pathOf } from "../../shared/kube/resources.ts";
 import { parseQuantity } from "../../shared/quantity.ts";
+import { claimTemplatesOf } from "../app/templates.ts";
 import { inParallel } from "../parallel.ts";
 import { PART_OF } from "./owner.ts";
-import { isKind, refOf } from "./ref.ts";
 import type { Growth, Target } from "./step.ts";
-
-export function claimTemplatesOf(object: KubeObject): V1PersistentVolumeClaim[] {
-  const templates = isKind(object, "StatefulSet.apps") && (object as Typed<V1StatefulSet>).spec?.volumeClaimTemplates;
-  return Array.isArray(templates) ? templates : [];
-}
 
 export function sizeOf(claim: unknown): string {
   return String(valueAt(claim, ["spec", "resources", "requests", "storage"]));

@@ -1,12 +1,11 @@
 import { valueAt } from "../../shared/json.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
+import { isKind, labelOf } from "../../shared/kube/objects.ts";
 import { CLAIMS, pathOf } from "../../shared/kube/resources.ts";
 import { WORKLOAD } from "../app/app.ts";
-import { templateOf } from "../app/templates.ts";
-import { isKind, labelOf } from "./ref.ts";
+import { claimTemplatesOf, templateOf } from "../app/templates.ts";
 import type { Scope } from "./scope.ts";
 import { isWrite, type Plan, type Refusal, type Removal, type Step } from "./step.ts";
-import { claimTemplatesOf } from "./storage.ts";
 
 function hostPortsOf(object: KubeObject): string[] {
   const spec = templateOf(object)?.spec;

@@ -1,11 +1,19 @@
 import type { V1CustomResourceDefinition } from "@kubernetes/client-node";
 import { isRecord } from "../../shared/json.ts";
-import { groupKind, type KubeObject, type Typed } from "../../shared/kube/objects.ts";
+import {
+  groupKind,
+  isKind,
+  type KubeObject,
+  keyOf,
+  labelOf,
+  type Ref,
+  refOf,
+  type Typed,
+} from "../../shared/kube/objects.ts";
 import { CRDS, pathOf, type Resource } from "../../shared/kube/resources.ts";
 import type { Cluster } from "../cluster.ts";
 import { Failure, InputError } from "../errors.ts";
 import { markOwned, type Owner } from "./owner.ts";
-import { isKind, keyOf, labelOf, type Ref, refOf } from "./ref.ts";
 import type { Target } from "./step.ts";
 import { whyUnserved } from "./unserved.ts";
 

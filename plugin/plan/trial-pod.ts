@@ -1,17 +1,15 @@
-import type { V1StatefulSet } from "@kubernetes/client-node";
 import { ApiError } from "../../shared/kube/errors.ts";
-import type { KubeObject, Typed } from "../../shared/kube/objects.ts";
+import type { KubeObject } from "../../shared/kube/objects.ts";
+import { keyOf } from "../../shared/kube/objects.ts";
 import { PODS, pathOf } from "../../shared/kube/resources.ts";
-import { type PodTemplate, templateOf } from "../app/templates.ts";
-import { keyOf } from "./ref.ts";
+import { claimTemplateNames, type PodTemplate, templateOf } from "../app/templates.ts";
 import type { Scope } from "./scope.ts";
 import type { Refusal, Target } from "./step.ts";
 
 const LIMIT_RANGE = /(minimum|maximum) \S+ usage per|limit to request ratio/;
 
 function trialPod({ ref, object }: Target, { metadata, spec }: PodTemplate, stubAccount: boolean): KubeObject {
-  const claimTemplates = (object as Typed<V1StatefulSet>).spec?.volumeClaimTemplates;
-  const claims = (Array.isArray(claimTemplates) ? claimTemplates : []).map((claim) => claim?.metadata?.name ?? "");
+  const claims = claimTemplateNames(object);
   const volumes = [
     ...(Array.isArray(spec.volumes) ? spec.volumes : []).filter((volume) => !claims.includes(volume?.name)),
     ...claims.map((name) => ({ name, persistentVolumeClaim: { claimName: name } })),

@@ -1,9 +1,8 @@
 import type { V1ValidatingWebhook } from "@kubernetes/client-node";
 import { valueAt } from "../../shared/json.ts";
-import { groupOf, type KubeObject } from "../../shared/kube/objects.ts";
-import { GATES, WORKLOAD } from "../app/app.ts";
+import { groupOf, isKind, type KubeObject } from "../../shared/kube/objects.ts";
+import { GATES, isGate, WORKLOAD } from "../app/app.ts";
 import { templateOf } from "../app/templates.ts";
-import { isKind } from "./ref.ts";
 import type { Step } from "./step.ts";
 
 /**
@@ -41,15 +40,11 @@ export function waveOf(object: KubeObject): Wave {
   return WAVE_OF_KIND.get(object.kind) ?? (templateOf(object) ? "workloads" : "config");
 }
 
-export function isGate({ object }: { object: KubeObject }): boolean {
-  return isKind(object, "Job.batch") && object.metadata.annotations?.[GATES] !== undefined;
-}
-
 /** The `before` Jobs, among `gates`, that this workload waits for. Those of one Workload run in the order written. */
 export function gatesOf(step: Step, gates: Step[]): Step[] {
   const workload = step.object.metadata.annotations?.[WORKLOAD];
   if (!workload) return [];
-  const position = isGate(step) ? gates.indexOf(step) : gates.length;
+  const position = isGate(step.object) ? gates.indexOf(step) : gates.length;
   return gates.filter(({ object: { metadata } }, index) => {
     const isLaterSibling = metadata.annotations?.[WORKLOAD] === workload && index >= position;
     return !isLaterSibling && metadata.annotations?.[GATES]?.split(",").includes(workload);

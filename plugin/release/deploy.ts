@@ -1,10 +1,11 @@
 import { ignoring } from "../../shared/kube/errors.ts";
+import { keyOf } from "../../shared/kube/objects.ts";
 import { NAMESPACES, pathOf } from "../../shared/kube/resources.ts";
 import type { App } from "../app/app.ts";
 import type { Cluster } from "../cluster.ts";
+import { deadlineIn } from "../deadline.ts";
 import { type Owner, ownerOf } from "../plan/owner.ts";
 import { assertAccepted } from "../plan/plan.ts";
-import { keyOf } from "../plan/ref.ts";
 import { serverSideApply } from "../plan/server-side.ts";
 import { changesAnything } from "../plan/step.ts";
 import type { Progress } from "../report/progress.ts";
@@ -17,9 +18,10 @@ import { addressesOf, type Outcome } from "./outcome.ts";
 import { isHome, type Prepared, type PrepareOptions, prepare, type Release, releaseOf } from "./prepare.ts";
 import { eraseRevisions, pack, storeRevision } from "./revisions.ts";
 import { type Run, type RunOptions, startRun } from "./run.ts";
-import { type Revision, readState, type State } from "./state.ts";
+import type { Revision, State } from "./state.ts";
+import { readState } from "./state-secret.ts";
 import { mayBeStuck } from "./stuck-pods.ts";
-import { awaitTurn, deadlineIn, latestOf } from "./turn.ts";
+import { awaitTurn, latestOf } from "./turn.ts";
 
 export interface DeployOptions extends RunOptions, PrepareOptions {
   /** Return to the last good revision on failure. */

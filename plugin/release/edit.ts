@@ -1,16 +1,16 @@
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import type { App } from "../app/app.ts";
+import { isGate } from "../app/app.ts";
 import { identityOf } from "../app/objects.ts";
 import type { Cluster } from "../cluster.ts";
 import { Failure } from "../errors.ts";
 import type { Owner } from "../plan/owner.ts";
-import { isGate } from "../plan/waves.ts";
+import { noSuchApp } from "./apps.ts";
 import { editOf, editsInForce } from "./edits.ts";
 import { currentOf } from "./history.ts";
 import type { Release } from "./prepare.ts";
 import { readRevision } from "./revisions.ts";
 import type { State } from "./state.ts";
-import { noSuchApp } from "./turn.ts";
 
 /** What a quick change makes of the stored app. */
 export interface Edited {
@@ -33,7 +33,7 @@ export async function editedRelease(
   const { name, namespace } = owner;
   const before = { name, namespace, objects: await readRevision(cluster.client, owner, current) };
   // A quick change runs no job, so it would roll out the workloads that those were holding back.
-  if (current.status !== "deployed" && before.objects.some((object) => isGate({ object }))) {
+  if (current.status !== "deployed" && before.objects.some(isGate)) {
     throw new Failure(
       `revision ${current.number} of ${name} has not come up; wait for it, apply again or roll back first`,
     );

@@ -3,7 +3,7 @@ import { isRecord, type Path, valueAt } from "../../shared/json.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import type { App } from "../app/app.ts";
 import { identityOf } from "../app/objects.ts";
-import { templateOf } from "../app/templates.ts";
+import { withPodAnnotation } from "../app/templates.ts";
 import { digestOf } from "../plan/digest.ts";
 import type { Edit, Revision } from "./state.ts";
 
@@ -47,14 +47,6 @@ export function editsInForce(edits: Edit[], app: App): Edit[] {
 export function withRestarts({ objects, namespace }: App, restarts: Revision["restarts"]): KubeObject[] {
   return objects.map((object) => {
     const time = restarts[identityOf(object, namespace)];
-    if (time === undefined) return object;
-    const copy = structuredClone(object);
-    const template = templateOf(copy);
-    if (template)
-      template.metadata = {
-        ...template.metadata,
-        annotations: { ...template.metadata?.annotations, [RESTARTED_AT]: time },
-      };
-    return copy;
+    return time === undefined ? object : withPodAnnotation(object, RESTARTED_AT, time);
   });
 }

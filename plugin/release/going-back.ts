@@ -1,10 +1,10 @@
+import { keyOf } from "../../shared/kube/objects.ts";
 import type { Cluster } from "../cluster.ts";
 import type { Health } from "../health/health.ts";
 import { createdAt } from "../health/snapshot.ts";
 import { ownFields } from "../plan/fields.ts";
 import type { Owner } from "../plan/owner.ts";
 import { refusalsOf } from "../plan/plan.ts";
-import { keyOf } from "../plan/ref.ts";
 import { isWrite, type Plan } from "../plan/step.ts";
 import type { Progress } from "../report/progress.ts";
 import { attempt, stoppedBy } from "./attempt.ts";

@@ -1,11 +1,11 @@
 import { valueAt } from "../../shared/json.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
+import { isKind } from "../../shared/kube/objects.ts";
 import { PODS, pathOf } from "../../shared/kube/resources.ts";
 import { usesOf } from "../app/references.ts";
 import { templateOf } from "../app/templates.ts";
 import type { Pod } from "../health/health.ts";
-import { isKind } from "../plan/ref.ts";
 import type { Plan, Removal } from "../plan/step.ts";
 import type { Run } from "./run.ts";
 

@@ -6,7 +6,8 @@ import type { Client, RequestOptions } from "../../shared/kube/client.ts";
 import { hasStatus, isPassing } from "../../shared/kube/errors.ts";
 import { Failure } from "../errors.ts";
 import type { Owner } from "../plan/owner.ts";
-import { type Holder, readState, type State, type Stored, statePath, writeState } from "./state.ts";
+import type { Holder, State, Stored } from "./state.ts";
+import { readState, statePath, writeState } from "./state-secret.ts";
 
 /** A lock that has not been renewed for this long is free. */
 const LEASE = 15_000;

@@ -1,6 +1,6 @@
+import type { Ref } from "../../shared/kube/objects.ts";
 import type { Diagnosis } from "../health/diagnosis.ts";
 import type { Health } from "../health/health.ts";
-import type { Ref } from "../plan/ref.ts";
 import type { Change } from "./run.ts";
 
 export interface Address {

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import type { Client } from "../../shared/kube/client.ts";
 import { hasStatus } from "../../shared/kube/errors.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
+import { isKind, keyOf, type Ref } from "../../shared/kube/objects.ts";
 import { NAMESPACES, pathOf } from "../../shared/kube/resources.ts";
 import type { App } from "../app/app.ts";
 import { type CompleteOptions, completeApp } from "../app/complete.ts";
@@ -10,12 +11,12 @@ import { Failure } from "../errors.ts";
 import { digestOf } from "../plan/digest.ts";
 import { type Owner, ownerOf } from "../plan/owner.ts";
 import { makePlan } from "../plan/plan.ts";
-import { isKind, keyOf, type Ref } from "../plan/ref.ts";
 import type { PlanOptions } from "../plan/scope.ts";
 import type { Plan } from "../plan/step.ts";
 import { editsInForce, withRestarts } from "./edits.ts";
 import { currentOf } from "./history.ts";
-import { type Revision, readState, type State } from "./state.ts";
+import type { Revision, State } from "./state.ts";
+import { readState } from "./state-secret.ts";
 
 /** What a command wants the app to become. */
 export interface Release extends Pick<Revision, "description" | "restarts" | "edits"> {

@@ -3,7 +3,8 @@ import type { Owner } from "../plan/owner.ts";
 import { assertAccepted } from "../plan/plan.ts";
 import type { Plan } from "../plan/step.ts";
 import { type PrepareOptions, prepare, type Release } from "./prepare.ts";
-import { readState, type State } from "./state.ts";
+import type { State } from "./state.ts";
+import { readState } from "./state-secret.ts";
 
 /** The plan that `release` would carry out now. */
 export async function previewRelease(

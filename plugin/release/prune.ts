@@ -1,9 +1,9 @@
 import { isRecord, valueAt } from "../../shared/json.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
+import { isKind } from "../../shared/kube/objects.ts";
 import { generatedKeys } from "../app/generated.ts";
 import { templateOf } from "../app/templates.ts";
 import { inParallel } from "../parallel.ts";
-import { isKind } from "../plan/ref.ts";
 import { isGenerated } from "../plan/removals.ts";
 import type { Removal } from "../plan/step.ts";
 import { WAVES, type Wave, waveOf } from "../plan/waves.ts";

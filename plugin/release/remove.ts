@@ -1,12 +1,13 @@
 import { valueAt } from "../../shared/json.ts";
 import type { Client } from "../../shared/kube/client.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
-import { groupKind } from "../../shared/kube/objects.ts";
+import { groupKind, isKind } from "../../shared/kube/objects.ts";
 import { CRDS, SECRETS } from "../../shared/kube/resources.ts";
 import type { Cluster } from "../cluster.ts";
+import { deadlineIn } from "../deadline.ts";
+import type { Entry } from "../plan/entry.ts";
 import type { Owner } from "../plan/owner.ts";
 import { assertAccepted, makePlan } from "../plan/plan.ts";
-import { type Entry, isKind } from "../plan/ref.ts";
 import type { Plan, Removal } from "../plan/step.ts";
 import type { Progress } from "../report/progress.ts";
 import { stoppedBy } from "./attempt.ts";
@@ -16,8 +17,9 @@ import { isHome, stillHolds } from "./prepare.ts";
 import { prune } from "./prune.ts";
 import { eraseRevisions } from "./revisions.ts";
 import { type Change, type Run, type RunOptions, startRun } from "./run.ts";
-import { listStates, type State } from "./state.ts";
-import { awaitTurn, deadlineIn, latestOf } from "./turn.ts";
+import type { State } from "./state.ts";
+import { listStates } from "./state-secret.ts";
+import { awaitTurn, latestOf } from "./turn.ts";
 
 export interface RemoveOptions extends Omit<RunOptions, "failFast"> {
   /** Delete the data too. */

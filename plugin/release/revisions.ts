@@ -8,8 +8,9 @@ import { pathOf, SECRETS } from "../../shared/kube/resources.ts";
 import { Failure } from "../errors.ts";
 import { inParallel } from "../parallel.ts";
 import { type Owner, stateName } from "../plan/owner.ts";
+import { decode, FORMAT, FORMAT_ANNOTATION } from "./format.ts";
 import type { Lock } from "./lock.ts";
-import { decode, FORMAT, FORMAT_ANNOTATION, type Revision } from "./state.ts";
+import type { Revision } from "./state.ts";
 
 /** A Secret holds 1 MiB. */
 const PART_BYTES = 900 * 1024;

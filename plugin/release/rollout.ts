@@ -1,14 +1,15 @@
+import { holds } from "../../shared/kube/conditions.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
+import { isKind, keyOf, labelOf } from "../../shared/kube/objects.ts";
+import { isGate } from "../app/app.ts";
 import { Failure } from "../errors.ts";
 import { hasHealth } from "../health/assess.ts";
-import { holds } from "../health/conditions.ts";
 import type { Health } from "../health/health.ts";
 import { type WaitResult, waitFor } from "../health/wait.ts";
+import { maskerFor } from "../mask.ts";
 import { inParallel } from "../parallel.ts";
-import { isKind, keyOf, labelOf } from "../plan/ref.ts";
 import { isWrite, type Plan, type Step } from "../plan/step.ts";
-import { gatesOf, isGate, judgesAmong, type Wave, waveOf } from "../plan/waves.ts";
-import { maskerFor } from "../report/mask.ts";
+import { gatesOf, judgesAmong, type Wave, waveOf } from "../plan/waves.ts";
 import { prune } from "./prune.ts";
 import { type Run, record } from "./run.ts";
 import { replaceStuckPods } from "./stuck-pods.ts";
@@ -48,7 +49,7 @@ async function awaitAny(run: Run, plan: Plan, groups: Step[][]): Promise<Health[
     run.progress,
   );
   const ready = new Set(result.healths.filter(({ state }) => state === "ready").map(({ ref }) => keyOf(ref)));
-  const ran = plan.steps.filter((step) => isGate(step) && isWrite(step) && ready.has(keyOf(step.ref)));
+  const ran = plan.steps.filter((step) => isGate(step.object) && isWrite(step) && ready.has(keyOf(step.ref)));
   run.migrations = ran.map(({ ref }) => ref.name);
   if (result.end !== "ready") throw new NotReady(result, run.owner.namespace);
   return result.healths;
@@ -88,7 +89,7 @@ export async function rollOut(run: Run, plan: Plan): Promise<Health[]> {
   const { steps } = plan;
   const gates = steps.filter(
     (step) =>
-      isGate(step) &&
+      isGate(step.object) &&
       step.action !== "leave" &&
       !(step.action === "unchanged" && step.live && holds(step.live, "Complete")),
   );

@@ -1,12 +1,12 @@
-import type { KubeObject } from "../../shared/kube/objects.ts";
+import type { KubeObject, Ref } from "../../shared/kube/objects.ts";
 import type { Cluster } from "../cluster.ts";
+import { deadlineIn } from "../deadline.ts";
 import { Failure } from "../errors.ts";
 import type { Owner } from "../plan/owner.ts";
-import type { Ref } from "../plan/ref.ts";
 import type { Progress } from "../report/progress.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Lock } from "./lock.ts";
-import { deadlineIn, type TurnOptions } from "./turn.ts";
+import type { TurnOptions } from "./turn.ts";
 
 export interface Change extends Ref {
   action: "created" | "updated" | "recreated" | "grown" | "unchanged" | "left" | "pruned" | "deleted" | "kept";

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { V1StatefulSet } from "@kubernetes/client-node";
+import { holds, isBehind } from "../../shared/kube/conditions.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
 import type { Typed } from "../../shared/kube/objects.ts";
+import { isKind, labelOf } from "../../shared/kube/objects.ts";
 import { PODS, pathOf } from "../../shared/kube/resources.ts";
-import { holds, isBehind } from "../health/conditions.ts";
 import type { Pod } from "../health/health.ts";
 import { podCauses } from "../health/pod-causes.ts";
 import { createSnapshot } from "../health/snapshot.ts";
 import { isRolled, REVISION_HASH } from "../health/workloads.ts";
-import { isKind, labelOf } from "../plan/ref.ts";
 import type { Step } from "../plan/step.ts";
 import { selectorOf } from "../plan/storage.ts";
 import type { Run } from "./run.ts";

@@ -4,19 +4,15 @@ import type { Client } from "../../shared/kube/client.ts";
 import { Failure } from "../errors.ts";
 import type { Owner } from "../plan/owner.ts";
 import type { Progress } from "../report/progress.ts";
-import { didYouMean } from "../suggest.ts";
 import { describeHolder, holderOf } from "./lock.ts";
-import { listApps, readState, type Stored } from "./state.ts";
+import type { Stored } from "./state.ts";
+import { readState } from "./state-secret.ts";
 
 export interface TurnOptions {
   /** For each wait, in milliseconds. Zero is for ever. */
   timeout: number;
   stealLock?: boolean;
   signal: AbortSignal;
-}
-
-export function deadlineIn(timeout: number): number {
-  return timeout > 0 ? Date.now() + timeout : Number.POSITIVE_INFINITY;
 }
 
 /** The app's state, once nobody holds its lock. */
@@ -49,17 +45,4 @@ export async function latestOf(client: Client, stored: Stored | undefined): Prom
   return isDeepStrictEqual({ ...latest?.state, lock: undefined }, { ...stored.state, lock: undefined })
     ? latest
     : stored;
-}
-
-export async function noSuchApp(client: Client, { name, namespace }: Owner): Promise<Failure> {
-  const names = (await listApps(client, namespace).catch(() => [])).map(({ owner }) => owner.name);
-  return new Failure(
-    `there is no app ${name} in namespace ${namespace}${didYouMean(name, names) || "; see kubectl app list -A"}`,
-  );
-}
-
-export async function requireApp(client: Client, owner: Owner): Promise<Stored> {
-  const stored = await readState(client, owner);
-  if (stored?.state.current === undefined) throw await noSuchApp(client, owner);
-  return stored;
 }

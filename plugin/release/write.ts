@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ApiError, hasStatus, ignoring } from "../../shared/kube/errors.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
+import { keyOf, labelOf } from "../../shared/kube/objects.ts";
 import { Failure } from "../errors.ts";
+import { maskerFor } from "../mask.ts";
 import { handover } from "../plan/fields.ts";
-import { keyOf, labelOf } from "../plan/ref.ts";
 import { serverSideApply } from "../plan/server-side.ts";
 import type { Growth, Step } from "../plan/step.ts";
 import { growthPatch } from "../plan/storage.ts";
-import { maskerFor } from "../report/mask.ts";
 import { awaitGone } from "./gone.ts";
 import { type Run, record } from "./run.ts";
 import { replaceStuckPods } from "./stuck-pods.ts";

@@ -1,5 +1,5 @@
+import { labelOf } from "../../shared/kube/objects.ts";
 import type { Diagnosis } from "../health/diagnosis.ts";
-import { labelOf } from "../plan/ref.ts";
 import type { Change } from "../release/run.ts";
 
 export function changeLine({ action, reason, ...ref }: Change, home: string): string {

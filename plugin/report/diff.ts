@@ -1,8 +1,7 @@
 import { structuredPatch } from "diff";
 import { isRecord } from "../../shared/json.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
-import { authored } from "../plan/object-step.ts";
-import { isKind, labelOf, type Ref } from "../plan/ref.ts";
+import { authored, isKind, labelOf, type Ref } from "../../shared/kube/objects.ts";
 import { isWrite, type Plan } from "../plan/step.ts";
 import { sizeOf } from "../plan/storage.ts";
 import type { Colors } from "./output.ts";

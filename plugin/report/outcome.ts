@@ -1,5 +1,5 @@
+import { keyOf, labelOf } from "../../shared/kube/objects.ts";
 import { groupBy } from "../group-by.ts";
-import { keyOf, labelOf } from "../plan/ref.ts";
 import { exitCodeOf, type Outcome, type Rollback } from "../release/outcome.ts";
 import type { Change } from "../release/run.ts";
 import type { Session } from "../session.ts";

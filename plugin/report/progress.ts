@@ -1,6 +1,6 @@
+import { keyOf, labelOf } from "../../shared/kube/objects.ts";
 import type { Diagnosis } from "../health/diagnosis.ts";
 import type { Health } from "../health/health.ts";
-import { keyOf, labelOf } from "../plan/ref.ts";
 import type { Change } from "../release/run.ts";
 import type { Session } from "../session.ts";
 import { changeLine, diagnosisLines } from "./change.ts";

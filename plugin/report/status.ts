@@ -1,5 +1,5 @@
+import { labelOf } from "../../shared/kube/objects.ts";
 import type { AppStatus } from "../health/app-status.ts";
-import { labelOf } from "../plan/ref.ts";
 import { describeHolder } from "../release/lock.ts";
 import { ageOf } from "./age.ts";
 import { diagnosisLines } from "./change.ts";

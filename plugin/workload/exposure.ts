@@ -1,5 +1,5 @@
 import type { V1Ingress, V1Service, V1ServicePort } from "@kubernetes/client-node";
-import { groupKind, type KubeObject, type Typed } from "../../shared/kube/objects.ts";
+import { isKind, type KubeObject, type Typed } from "../../shared/kube/objects.ts";
 import { type App, WORKLOAD } from "../app/app.ts";
 import { InputError } from "../errors.ts";
 import { didYouMean } from "../suggest.ts";
@@ -44,14 +44,14 @@ function gatewayRoute(object: KubeObject): Route {
 
 function routesOf({ objects }: App): Route[] {
   return objects.flatMap((object) => {
-    if (groupKind(object) === "Ingress.networking.k8s.io") return ingressRoute(object);
-    return groupKind(object) === "HTTPRoute.gateway.networking.k8s.io" ? gatewayRoute(object) : [];
+    if (isKind(object, "Ingress.networking.k8s.io")) return ingressRoute(object);
+    return isKind(object, "HTTPRoute.gateway.networking.k8s.io") ? gatewayRoute(object) : [];
   });
 }
 
 /** The Service that is named, or else the one that the app most plainly serves HTTP from. */
 function serviceOf(app: App, name: string | undefined): Service {
-  const services: Service[] = app.objects.filter((object) => groupKind(object) === "Service");
+  const services: Service[] = app.objects.filter((object) => isKind(object, "Service"));
   const names = services.map(({ metadata }) => metadata.name ?? "");
   const routed = new Set(routesOf(app).flatMap((route) => route.services));
   const likely: ((service: Service) => unknown)[] = [

@@ -14,3 +14,8 @@ export interface Decision {
   /** Whether the pod's author should be told. */
   warning?: boolean;
 }
+
+/** Its reason, for where it stands alone. */
+export function sentence({ container, reason }: Pick<Decision, "container" | "reason">): string {
+  return container ? `container ${container}: ${reason}` : reason;
+}

@@ -55,3 +55,39 @@ export function groupKind({ apiVersion, kind }: { apiVersion: string; kind: stri
   const group = groupOf(apiVersion);
   return group ? `${kind}.${group}` : kind;
 }
+
+/** Names one object. Cluster-scoped objects have no namespace. */
+export interface Ref {
+  apiVersion: string;
+  kind: string;
+  namespace?: string;
+  name: string;
+}
+
+export function refOf({ apiVersion, kind, metadata }: KubeObject): Ref {
+  return { apiVersion, kind, namespace: metadata.namespace, name: metadata.name ?? "" };
+}
+
+/** The same for one object at every API version. */
+export function keyOf(ref: Ref): string {
+  return `${groupKind(ref)}/${ref.namespace ?? ""}/${ref.name}`;
+}
+
+/** "deployment/web", with its namespace if that is not `home`. */
+export function labelOf({ kind, namespace, name }: Ref, home = namespace): string {
+  return `${kind.toLowerCase()}/${name}${namespace && namespace !== home ? ` in ${namespace}` : ""}`;
+}
+
+export function isKind(type: { apiVersion: string; kind: string }, ...groupKinds: string[]): boolean {
+  return groupKinds.includes(groupKind(type));
+}
+
+export function withSpec(object: KubeObject, fields: Record<string, unknown>): KubeObject {
+  return { ...object, spec: { ...(object.spec as object), ...fields } };
+}
+
+/** An object as its author sees it: without what the cluster keeps for itself. */
+export function authored({ status: _status, ...object }: KubeObject): KubeObject {
+  const { managedFields, resourceVersion, generation, uid, creationTimestamp, ...metadata } = object.metadata;
+  return { ...object, metadata };
+}

@@ -1,6 +1,7 @@
 import { applyDefaults } from "../../shared/defaults/apply-defaults.ts";
 import type { Context, PodLike } from "../../shared/defaults/context.ts";
 import type { Decision } from "../../shared/defaults/decision.ts";
+import { sentence } from "../../shared/defaults/decision.ts";
 import { toPatch } from "../../shared/defaults/patch.ts";
 import { stampedDecisions } from "../../shared/defaults/stamp.ts";
 import { ANSWERED_BY, PROBE_NAMESPACE } from "../../shared/system/names.ts";
@@ -19,7 +20,7 @@ const PROBE: Decision = {
 const MAX_WARNINGS = 16;
 
 function warningOf({ container, reason, policy }: Decision): string {
-  const text = `kubectl-app: ${container ? `container ${container}: ` : ""}${reason}${policy ? ` (policy ${policy})` : ""}`;
+  const text = `kubectl-app: ${sentence({ container, reason })}${policy ? ` (policy ${policy})` : ""}`;
   return text.replace(/\p{Cc}/gu, " ");
 }
 

@@ -1,5 +1,5 @@
-import { valueAt } from "../../shared/json.ts";
-import type { KubeObject } from "../../shared/kube/objects.ts";
+import { valueAt } from "../json.ts";
+import type { KubeObject } from "./objects.ts";
 
 export interface Condition {
   type: string;

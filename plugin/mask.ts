@@ -1,5 +1,5 @@
-import { isRecord } from "../../shared/json.ts";
-import type { KubeObject } from "../../shared/kube/objects.ts";
+import { isRecord } from "../shared/json.ts";
+import type { KubeObject } from "../shared/kube/objects.ts";
 
 /** A shorter value, such as "true" or "5432", would blot out ordinary words. */
 const SHORTEST = 6;
