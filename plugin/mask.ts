@@ -1,5 +1,5 @@
-import { isRecord } from "../shared/json.ts";
 import type { KubeObject } from "../shared/kube/objects.ts";
+import { dataOf } from "../shared/kube/secret-data.ts";
 
 /** A shorter value, such as "true" or "5432", would blot out ordinary words. */
 const SHORTEST = 6;
@@ -11,7 +11,7 @@ export function maskerFor(objects: KubeObject[]): Mask {
   let values: string[] | undefined;
   const collect = (): string[] =>
     objects
-      .flatMap(({ kind, data }) => (kind === "Secret" && isRecord(data) ? Object.values(data).map(String) : []))
+      .flatMap((object) => (object.kind === "Secret" ? Array.from(dataOf(object).values(), String) : []))
       .flatMap((encoded) => {
         const text = Buffer.from(encoded, "base64").toString().trim();
         // Logs are read line by line, so the lines of a key file have to be known one by one.

@@ -35,3 +35,21 @@ export function toJson(value: unknown, indent?: number): string {
     return stringify(value, null, indent) ?? "null";
   }
 }
+
+/** The map that a text holds; `undefined` if it holds anything else, or is no JSON. */
+export function parseRecord(text: string): Record<string, unknown> | undefined {
+  try {
+    const value: unknown = JSON.parse(text);
+    return isRecord(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** A copy with the keys of each map in order, and without the fields that are `omitted`. */
+export function sortKeys(value: unknown, omitted?: null): unknown {
+  if (Array.isArray(value)) return value.map((item) => sortKeys(item, omitted));
+  if (!isRecord(value)) return value;
+  const keys = Object.keys(value).filter((key) => value[key] !== omitted);
+  return Object.fromEntries(keys.sort().map((key) => [key, sortKeys(value[key], omitted)]));
+}

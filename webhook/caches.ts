@@ -26,6 +26,7 @@ import type { Policy } from "../shared/policy/policy.ts";
 import { SERVED, SERVED_LABEL } from "../shared/system/names.ts";
 import { createPolicyJudge } from "./policies.ts";
 import type { Reporter } from "./reporter.ts";
+import { groupBy } from "../shared/group-by.ts";
 
 export interface Caches {
   /** By the resource's plural. */
@@ -49,7 +50,7 @@ export function createCaches(client: Client, reporter: Reporter, signal: AbortSi
   const misses = { namespaces: 0, serviceaccounts: 0 };
   // Both are derived from a mirror, and dropped when it changes.
   let policiesIn = new WeakMap<Namespace, Policy[]>();
-  let limitRangesIn: Map<string, LimitRange[]> | undefined;
+  let limitRangesIn: Map<string, [key: string, LimitRange][]> | undefined;
 
   function watch<Source extends KubeObject, Kept>(
     resource: Resource,
@@ -86,14 +87,8 @@ export function createCaches(client: Client, reporter: Reporter, signal: AbortSi
   }
 
   function limitRangesFor(name: string): LimitRange[] {
-    if (!limitRangesIn) {
-      limitRangesIn = new Map();
-      for (const [key, range] of limitRanges.items) {
-        const namespace = key.slice(0, key.indexOf("/"));
-        limitRangesIn.set(namespace, [...(limitRangesIn.get(namespace) ?? []), range]);
-      }
-    }
-    return limitRangesIn.get(name) ?? [];
+    limitRangesIn ??= groupBy(limitRanges.items, ([key]) => key.slice(0, key.indexOf("/")));
+    return (limitRangesIn.get(name) ?? []).map(([, range]) => range);
   }
 
   async function readNamespace(name: string, cached: Namespace | undefined): Promise<Namespace> {

@@ -1,6 +1,7 @@
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { readCertificate, renewalTime } from "../../shared/pki/read.ts";
-import { recipeOf, textOf } from "./generated.ts";
+import { recipeOf } from "./generated.ts";
+import { textOf } from "../../shared/kube/secret-data.ts";
 
 /** One line for each of the app's own certificates that is due for renewal, has expired or cannot be read. */
 export function certificateWarnings(liveSecrets: KubeObject[], now: Date): string[] {

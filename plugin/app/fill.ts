@@ -1,24 +1,22 @@
-import { generateKeyPair, randomInt } from "node:crypto";
-import { promisify } from "node:util";
+import { randomInt } from "node:crypto";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { pathOf, SECRETS } from "../../shared/kube/resources.ts";
 import type { KeyPair } from "../../shared/pki/read.ts";
 import type { Cluster } from "../cluster.ts";
 import { Failure } from "../errors.ts";
 import type { App } from "./app.ts";
-import { dataOf, isWorkloadSecret, recipeAnnotation, recipeOf } from "./generated.ts";
+import { isWorkloadSecret, recipeAnnotation, recipeOf } from "./generated.ts";
+import { dataOf } from "../../shared/kube/secret-data.ts";
+import { toBase64 } from "../../shared/kube/secret-data.ts";
+import { createKey } from "../../shared/pki/key.ts";
+import { memoize } from "../../shared/memoize.ts";
 
 /** Safe unquoted in a URL, a shell and a connection string. */
 const ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
 
-function encode(text: string): string {
-  return Buffer.from(text).toString("base64");
-}
-
 async function generate(kind: number | "rsa"): Promise<string> {
   if (kind !== "rsa") return Array.from({ length: kind }, () => ALPHABET[randomInt(ALPHABET.length)]).join("");
-  const { privateKey } = await promisify(generateKeyPair)("rsa", { modulusLength: 2048 });
-  return privateKey.export({ type: "pkcs8", format: "pem" }).toString();
+  return createKey();
 }
 
 function withData(secret: KubeObject, data: Record<string, string>): KubeObject {
@@ -32,7 +30,10 @@ async function withKeys(secret: KubeObject, live: KubeObject | undefined): Promi
     ([key]) => kept.has(key) && !supplied.has(key),
   );
   const keys = { ...Object.fromEntries(earlier), ...recipeOf(secret)?.keys };
-  const values = Object.entries(keys).map(async ([key, kind]) => [key, kept.get(key) || encode(await generate(kind))]);
+  const values = Object.entries(keys).map(async ([key, kind]) => [
+    key,
+    kept.get(key) || toBase64(await generate(kind)),
+  ]);
   if (values.length === 0) return secret;
   const metadata = {
     ...secret.metadata,
@@ -42,7 +43,7 @@ async function withKeys(secret: KubeObject, live: KubeObject | undefined): Promi
 }
 
 function pairData({ certificate, key }: KeyPair): Record<string, string> {
-  return { "tls.crt": encode(certificate), "tls.key": encode(key) };
+  return { "tls.crt": toBase64(certificate), "tls.key": toBase64(key) };
 }
 
 /** The app's objects, with the generated keys of its Secrets: those that the cluster has, and the rest made now. */
@@ -50,7 +51,7 @@ export function fillSecrets({ client }: Cluster, app: App, renew: boolean): Prom
   const now = Date.now();
   const liveOf = ({ metadata }: KubeObject): Promise<KubeObject | undefined> =>
     client.get(pathOf(SECRETS, metadata.namespace ?? app.namespace, metadata.name));
-  const authorities = new Map<string, Promise<KeyPair>>();
+  const authorityNamed = memoize(loadAuthority);
 
   async function loadAuthority(name: string): Promise<KeyPair> {
     const secret = app.objects.find((object) => object.metadata.name === name && recipeOf(object)?.authority);
@@ -60,12 +61,6 @@ export function fillSecrets({ client }: Cluster, app: App, renew: boolean): Prom
     return authorityFor(name, await liveOf(secret), now);
   }
 
-  function authorityNamed(name: string): Promise<KeyPair> {
-    const authority = authorities.get(name) ?? loadAuthority(name);
-    authorities.set(name, authority);
-    return authority;
-  }
-
   async function fill(object: KubeObject): Promise<KubeObject> {
     const { authority, certificate, keys } = recipeOf(object) ?? {};
     if (authority) return withData(object, pairData(await authorityNamed(object.metadata.name ?? "")));
@@ -73,7 +68,7 @@ export function fillSecrets({ client }: Cluster, app: App, renew: boolean): Prom
       const [live, issuer] = await Promise.all([liveOf(object), authorityNamed(certificate.issuer)]);
       const { certificateFor } = await import("./certificates.ts");
       const pair = await certificateFor(certificate, live, issuer, { now, renew });
-      return withData(object, { ...pairData(pair), "ca.crt": encode(issuer.certificate) });
+      return withData(object, { ...pairData(pair), "ca.crt": toBase64(issuer.certificate) });
     }
     return keys || isWorkloadSecret(object) ? withKeys(object, await liveOf(object)) : object;
   }

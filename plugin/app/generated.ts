@@ -1,7 +1,7 @@
-import { isRecord } from "../../shared/json.ts";
 import type { KubeObject, Labels } from "../../shared/kube/objects.ts";
 import { Failure } from "../errors.ts";
 import { GENERATE, WORKLOAD } from "./app.ts";
+import { parseRecord } from "../../shared/json.ts";
 
 export interface CertificateRecipe {
   /** The Secret of the CA, in the app's namespace. */
@@ -26,19 +26,11 @@ export function recipeAnnotation(recipe: Recipe): Labels {
   return { [GENERATE]: JSON.stringify({ version: VERSION, ...recipe }) };
 }
 
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 export function recipeOf({ kind, metadata }: KubeObject): Recipe | undefined {
   const text = kind === "Secret" ? metadata.annotations?.[GENERATE] : undefined;
   if (text === undefined) return undefined;
-  const recipe = parsed(text);
-  if (isRecord(recipe) && recipe.version === VERSION) return recipe as Recipe;
+  const recipe = parseRecord(text);
+  if (recipe?.version === VERSION) return recipe as Recipe;
   throw new Failure(
     `cannot read ${GENERATE} on Secret ${metadata.name}: it was edited, or is from a newer kubectl-app`,
   );
@@ -53,12 +45,4 @@ export function generatedKeys(secret: KubeObject): string[] {
 
 export function isWorkloadSecret({ kind, metadata }: KubeObject): boolean {
   return kind === "Secret" && metadata.annotations?.[WORKLOAD] !== undefined;
-}
-
-export function dataOf(secret: KubeObject | undefined): Map<string, string> {
-  return new Map(isRecord(secret?.data) ? (Object.entries(secret.data) as [string, string][]) : []);
-}
-
-export function textOf(secret: KubeObject | undefined, key: string): string {
-  return Buffer.from(dataOf(secret).get(key) ?? "", "base64").toString();
 }

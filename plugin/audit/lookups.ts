@@ -5,6 +5,7 @@ import type { Typed } from "../../shared/kube/objects.ts";
 import { CLUSTER_ROLE_BINDINGS, pathOf, ROLE_BINDINGS, SECRETS } from "../../shared/kube/resources.ts";
 import { unlessForbidden } from "../context/from-cluster.ts";
 import type { Session } from "../session.ts";
+import { memoize } from "../../shared/memoize.ts";
 
 /** What risks depend on beyond the context. Each is read once, when it is first asked for. */
 export interface Lookups {
@@ -53,15 +54,6 @@ async function secretNames(client: Client, path: string): Promise<Set<string>> {
   return names;
 }
 
-function once<T>(read: (key: string) => Promise<T>): (key: string) => Promise<T> {
-  const known = new Map<string, Promise<T>>();
-  return (key): Promise<T> => {
-    const result = known.get(key) ?? read(key);
-    known.set(key, result);
-    return result;
-  };
-}
-
 /** `input` lists, as "NAMESPACE/NAME", the Secrets that are about to be applied. */
 export function clusterLookups(
   client: Client,
@@ -69,8 +61,8 @@ export function clusterLookups(
   { spansAll = false, input = [] as string[] },
 ): Lookups {
   const unseen = "a token that is in use may go unreported";
-  const bindings = once((path) => indexBindings(client, path));
-  const secrets = once((path) => secretNames(client, path));
+  const bindings = memoize((path: string) => indexBindings(client, path));
+  const secrets = memoize((path: string) => secretNames(client, path));
   const coming = new Set(input);
 
   async function roleBindings(namespace: string): Promise<Index> {

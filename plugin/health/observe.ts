@@ -2,7 +2,7 @@ import type { CoreV1Event } from "@kubernetes/client-node";
 import { valueAt } from "../../shared/json.ts";
 import { hasStatus } from "../../shared/kube/errors.ts";
 import { type Mirror, mirror } from "../../shared/kube/mirror.ts";
-import type { KubeObject, Labels, Typed } from "../../shared/kube/objects.ts";
+import type { KubeObject, Typed } from "../../shared/kube/objects.ts";
 import { isKind, keyOf, refOf } from "../../shared/kube/objects.ts";
 import {
   CLAIMS,
@@ -16,9 +16,10 @@ import {
 } from "../../shared/kube/resources.ts";
 import { templateOf } from "../app/templates.ts";
 import type { Cluster } from "../cluster.ts";
-import { groupBy } from "../group-by.ts";
 import { PART_OF } from "../plan/owner.ts";
 import { createSnapshot, type Event, type Snapshot } from "./snapshot.ts";
+import { matchLabelsOf } from "../selector.ts";
+import { groupBy } from "../../shared/group-by.ts";
 
 export interface Subject {
   resource: Resource;
@@ -49,10 +50,7 @@ function slimEvent(event: Typed<CoreV1Event>): Event {
 
 /** A label that all these workloads select by, so that a crowded namespace is not read whole. */
 function commonSelector(workloads: KubeObject[]): string | undefined {
-  const labels = workloads.map(
-    (object) =>
-      (valueAt(object, ["spec", "selector", "matchLabels"]) ?? templateOf(object)?.metadata?.labels ?? {}) as Labels,
-  );
+  const labels = workloads.map((object) => matchLabelsOf(object) ?? templateOf(object)?.metadata?.labels ?? {});
   const selectors = Object.keys(labels[0] ?? {})
     .filter((key) => labels.every((one) => Object.hasOwn(one, key)))
     .map((key) => `${key} in (${[...new Set(labels.map((one) => one[key]))].join(",")})`);

@@ -6,6 +6,7 @@ import { owns } from "./fields.ts";
 import { isOwned } from "./owner.ts";
 import type { Scope } from "./scope.ts";
 import type { Target } from "./step.ts";
+import { memoize } from "../../shared/memoize.ts";
 
 export const SCALABLE = ["Deployment.apps", "StatefulSet.apps", "ReplicaSet.apps", "ReplicationController"];
 
@@ -34,7 +35,7 @@ export interface Autoscaling {
 
 export function autoscalingOf({ cluster, owner, targets }: Scope): Autoscaling {
   const own = scaledBy([...targets.values()].map(({ object }) => object));
-  const foreign = new Map<string | undefined, Promise<Set<string>>>();
+  const foreignIn = memoize(readForeign);
 
   async function readForeign(namespace: string | undefined): Promise<Set<string>> {
     const all = (await cluster.client.list(pathOf(AUTOSCALERS, namespace)).catch(ignoring(403))) ?? [];
@@ -48,9 +49,7 @@ export function autoscalingOf({ cluster, owner, targets }: Scope): Autoscaling {
       if (valueAt(object, ["spec", "replicas"]) === 0) return false;
       if (valueAt(live, ["spec", "replicas"]) === 0 && owns(live, owner, "spec", "replicas")) return false;
       if (own.has(scaleKey(ref))) return true;
-      const scaled = foreign.get(ref.namespace) ?? readForeign(ref.namespace);
-      foreign.set(ref.namespace, scaled);
-      return (await scaled).has(scaleKey(ref));
+      return (await foreignIn(ref.namespace)).has(scaleKey(ref));
     },
   };
 }

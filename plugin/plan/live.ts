@@ -2,9 +2,9 @@ import { hasStatus } from "../../shared/kube/errors.ts";
 import { groupKind, groupOf, type KubeObject, keyOf, type Ref, refOf } from "../../shared/kube/objects.ts";
 import { pathOf, type Resource } from "../../shared/kube/resources.ts";
 import type { Cluster } from "../cluster.ts";
-import { groupBy } from "../group-by.ts";
 import { inParallel } from "../parallel.ts";
 import { type Owner, PART_OF } from "./owner.ts";
+import { groupBy } from "../../shared/group-by.ts";
 
 export interface Live {
   object: KubeObject;

@@ -10,6 +10,7 @@ import { claimTemplatesOf } from "../app/templates.ts";
 import { inParallel } from "../parallel.ts";
 import { PART_OF } from "./owner.ts";
 import type { Growth, Target } from "./step.ts";
+import { selectorText, matchLabelsOf } from "../selector.ts";
 
 export function sizeOf(claim: unknown): string {
   return String(valueAt(claim, ["spec", "resources", "requests", "storage"]));
@@ -26,15 +27,10 @@ function templateFor(claim: KubeObject, statefulSet: KubeObject): V1PersistentVo
   );
 }
 
-export function selectorOf(statefulSet: KubeObject): string {
-  const labels = Object.entries(valueAt(statefulSet, ["spec", "selector", "matchLabels"]) ?? {});
-  return labels.map((pair) => pair.join("=")).join(",");
-}
-
 /** The claims that a StatefulSet's controller made. One that an app lists itself is that app's. */
 export async function claimsOf(client: Client, statefulSet: KubeObject): Promise<KubeObject[]> {
   if (claimTemplatesOf(statefulSet).length === 0) return [];
-  const labelSelector = [selectorOf(statefulSet), `!${PART_OF}`].filter(Boolean).join(",");
+  const labelSelector = [selectorText(matchLabelsOf(statefulSet)), `!${PART_OF}`].filter(Boolean).join(",");
   const claims = await client.list(pathOf(CLAIMS, statefulSet.metadata.namespace), { query: { labelSelector } });
   return claims.filter((claim) => templateFor(claim, statefulSet));
 }

@@ -16,6 +16,7 @@ import { Failure, InputError } from "../errors.ts";
 import { markOwned, type Owner } from "./owner.ts";
 import type { Target } from "./step.ts";
 import { whyUnserved } from "./unserved.ts";
+import { toBase64 } from "../../shared/kube/secret-data.ts";
 
 const BASE64 = /^[A-Za-z0-9+/\r\n]*=?=?[\r\n]*$/;
 
@@ -46,7 +47,7 @@ function withPlainData({ stringData, ...secret }: KubeObject, label: string): Ku
   const encoded = entries("data", secret.data);
   const bad = encoded.find(([, value]) => !BASE64.test(value) || value.replace(/[\r\n]/g, "").length % 4 !== 0);
   if (bad) throw new InputError(`${label}: data.${bad[0]} is not base64; encode it, or move it to stringData`);
-  const plain = entries("stringData", stringData).map(([key, value]) => [key, Buffer.from(value).toString("base64")]);
+  const plain = entries("stringData", stringData).map(([key, value]) => [key, toBase64(value)]);
   return encoded.length + plain.length > 0 ? { ...secret, data: Object.fromEntries([...encoded, ...plain]) } : secret;
 }
 

@@ -4,6 +4,8 @@ import { groupOf, isKind, type KubeObject } from "../../shared/kube/objects.ts";
 import { GATES, isGate, WORKLOAD } from "../app/app.ts";
 import { templateOf } from "../app/templates.ts";
 import type { Step } from "./step.ts";
+import { selectsPods } from "../selector.ts";
+import { type Labels } from "../../shared/kube/objects.ts";
 
 /**
  * The order of writing; removal goes the other way. Custom resources do not wait for workloads to be ready,
@@ -62,10 +64,10 @@ function judges(webhook: V1ValidatingWebhook, { ref, resource }: Step): boolean 
 function backendsOf(service: { namespace: string; name: string } | undefined, steps: Step[]): Step[] {
   const local = steps.filter(({ ref }) => ref.namespace === service?.namespace);
   const found = local.find(({ ref }) => isKind(ref, "Service") && ref.name === service?.name);
-  const selector = Object.entries(valueAt(found?.object, ["spec", "selector"]) ?? {});
+  const selector = valueAt(found?.object, ["spec", "selector"]) as Labels | undefined;
   return local.filter(({ object }) => {
     const labels = isKind(object, "Job.batch", "CronJob.batch") ? undefined : templateOf(object)?.metadata?.labels;
-    return selector.length > 0 && selector.every(([key, value]) => labels?.[key] === value);
+    return selectsPods(selector, labels);
   });
 }
 

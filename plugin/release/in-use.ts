@@ -1,4 +1,3 @@
-import { valueAt } from "../../shared/json.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { isKind } from "../../shared/kube/objects.ts";
@@ -8,6 +7,7 @@ import { templateOf } from "../app/templates.ts";
 import type { Pod } from "../health/health.ts";
 import type { Plan, Removal } from "../plan/step.ts";
 import type { Run } from "./run.ts";
+import { selectsPods, matchLabelsOf } from "../selector.ts";
 
 function needsOf(object: KubeObject, namespace: string | undefined): string[] {
   const spec = templateOf(object)?.spec;
@@ -20,18 +20,10 @@ function needsOf(object: KubeObject, namespace: string | undefined): string[] {
   return all.map(({ kind, name }) => `${kind}/${namespace}/${name}`);
 }
 
-function selects({ live }: Removal, pod: Pod): boolean {
-  if (
-    live.metadata.uid === pod.metadata.uid ||
-    pod.metadata.ownerReferences?.some(({ uid }) => uid === live.metadata.uid)
-  )
-    return true;
-  const labels = Object.entries(valueAt(live, ["spec", "selector", "matchLabels"]) ?? {});
-  return (
-    isKind(live, "Deployment.apps") &&
-    labels.length > 0 &&
-    labels.every(([key, value]) => pod.metadata.labels?.[key] === value)
-  );
+function goesWith({ live }: Removal, pod: Pod): boolean {
+  const { uid } = live.metadata;
+  if (pod.metadata.uid === uid || pod.metadata.ownerReferences?.some((owner) => owner.uid === uid)) return true;
+  return isKind(live, "Deployment.apps") && selectsPods(matchLabelsOf(live), pod.metadata.labels);
 }
 
 /**
@@ -45,7 +37,7 @@ export async function sparingWhatPodsUse({ cluster }: Run, { steps, removals }: 
   for (const namespace of new Set(config.map(({ ref }) => ref.namespace))) {
     const query = { fieldSelector: "status.phase=Running" };
     for (const pod of (await cluster.client.list<Pod>(pathOf(PODS, namespace), { query }).catch(ignoring(403))) ?? []) {
-      if (pod.metadata.deletionTimestamp || pruned.some((removal) => selects(removal, pod))) continue;
+      if (pod.metadata.deletionTimestamp || pruned.some((removal) => goesWith(removal, pod))) continue;
       for (const use of needsOf(pod, namespace)) used.add(use);
     }
   }

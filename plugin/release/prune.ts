@@ -1,4 +1,4 @@
-import { isRecord, valueAt } from "../../shared/json.ts";
+import { valueAt } from "../../shared/json.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
 import { isKind } from "../../shared/kube/objects.ts";
 import { generatedKeys } from "../app/generated.ts";
@@ -9,6 +9,7 @@ import type { Removal } from "../plan/step.ts";
 import { WAVES, type Wave, waveOf } from "../plan/waves.ts";
 import { awaitGone } from "./gone.ts";
 import { type Run, record } from "./run.ts";
+import { dataOf } from "../../shared/kube/secret-data.ts";
 
 /** A webhook goes first: one that outlives its pods blocks what it judges, the rest of this removal included. */
 const ORDER: Wave[] = ["webhooks", ...WAVES.toReversed().filter((wave) => wave !== "webhooks")];
@@ -19,7 +20,7 @@ const RETENTION = ["spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"
 function keepingPatch({ live }: Removal): object | undefined {
   if (isGenerated(live)) {
     const generated = generatedKeys(live);
-    const supplied = Object.keys(isRecord(live.data) ? live.data : {}).filter((key) => !generated.includes(key));
+    const supplied = [...dataOf(live).keys()].filter((key) => !generated.includes(key));
     return supplied.length > 0 ? { data: Object.fromEntries(supplied.map((key) => [key, null])) } : undefined;
   }
   const collected =

@@ -10,8 +10,8 @@ import { podCauses } from "../health/pod-causes.ts";
 import { createSnapshot } from "../health/snapshot.ts";
 import { isRolled, REVISION_HASH } from "../health/workloads.ts";
 import type { Step } from "../plan/step.ts";
-import { selectorOf } from "../plan/storage.ts";
 import type { Run } from "./run.ts";
+import { selectorText, matchLabelsOf } from "../selector.ts";
 
 function isStuck(pod: Pod, set: Typed<V1StatefulSet>): boolean {
   const { updateRevision, currentRevision, readyReplicas } = set.status ?? {};
@@ -42,7 +42,7 @@ export async function replaceStuckPods(run: Run, step: Step): Promise<void> {
   }
   if (!set || isBehind(set)) return;
   const pods = await client
-    .list<Pod>(pathOf(PODS, ref.namespace), { query: { labelSelector: selectorOf(set) } })
+    .list<Pod>(pathOf(PODS, ref.namespace), { query: { labelSelector: selectorText(matchLabelsOf(set)) } })
     .catch(ignoring(403));
   for (const pod of pods ?? []) {
     const { name, uid, ownerReferences } = pod.metadata;

@@ -1,11 +1,12 @@
 import { structuredPatch } from "diff";
-import { isRecord } from "../../shared/json.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { authored, isKind, labelOf, type Ref } from "../../shared/kube/objects.ts";
 import { isWrite, type Plan } from "../plan/step.ts";
 import { sizeOf } from "../plan/storage.ts";
 import type { Colors } from "./output.ts";
 import { toYaml } from "./yaml.ts";
+import { dataOf } from "../../shared/kube/secret-data.ts";
+import { sortKeys } from "../../shared/json.ts";
 
 export interface Difference {
   object: Ref;
@@ -16,22 +17,11 @@ export interface Difference {
 /** This one holds a copy of the whole object, a Secret's values included. */
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
-function sorted(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(sorted);
-  if (!isRecord(value)) return value;
-  return Object.fromEntries(
-    Object.keys(value)
-      .sort()
-      .flatMap((key) => (value[key] === undefined ? [] : [[key, sorted(value[key])]])),
-  );
-}
-
 function masked(secret: KubeObject, other: KubeObject | undefined, side: string): KubeObject {
-  const others = isRecord(other?.data) ? other.data : {};
-  const entries = Object.entries(isRecord(secret.data) ? secret.data : {});
-  const data = entries.map(([key, value]) => [
+  const others = dataOf(other);
+  const data = [...dataOf(secret)].map(([key, value]) => [
     key,
-    Object.hasOwn(others, key) && others[key] !== value ? `*** (${side})` : "***",
+    others.has(key) && others.get(key) !== value ? `*** (${side})` : "***",
   ]);
   // Other tools, such as kapp, keep their copies in annotations too.
   const annotations = Object.entries(secret.metadata.annotations ?? {}).map(([key, text]) => [
@@ -50,7 +40,7 @@ function textOf(object: KubeObject | undefined, other: KubeObject | undefined, s
   const { metadata, ...rest } = authored(isKind(object, "Secret") ? masked(object, other, side) : object);
   const { [LAST_APPLIED]: _copy, ...annotations } = metadata.annotations ?? {};
   return toYaml(
-    sorted({
+    sortKeys({
       ...rest,
       metadata: { ...metadata, annotations: Object.keys(annotations).length > 0 ? annotations : undefined },
     }),

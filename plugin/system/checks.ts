@@ -7,6 +7,7 @@ import { VERSION } from "../../shared/version.ts";
 import type { Installation } from "./installation.ts";
 import { isPaused } from "./pause.ts";
 import { mendForProbe } from "./probe.ts";
+import { selectsPods } from "../selector.ts";
 
 interface Finding {
   state: "ok" | "warning" | "broken";
@@ -49,9 +50,9 @@ const configuration: Link = (installation) => {
 const service: Link = (installation) => {
   if (urlOf(installation)) return undefined;
   if (!installation.service) return broken(`there is no Service ${SYSTEM_NAME}`, INSTALL);
-  const selector = Object.entries(installation.service.spec?.selector ?? {});
+
   const labels = installation.deployment?.spec?.template.metadata?.labels;
-  if (labels && (selector.length === 0 || selector.some(([key, value]) => labels[key] !== value))) {
+  if (labels && !selectsPods(installation.service.spec?.selector, labels)) {
     return broken("the Service does not select the replicas", INSTALL);
   }
   return ok(`at ${installation.service.spec?.clusterIP}`);

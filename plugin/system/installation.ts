@@ -15,6 +15,7 @@ import type { Secret } from "../../shared/system/tls-secret.ts";
 import { SELECTOR } from "./deployment.ts";
 import { servedNamespaces } from "./namespaces.ts";
 import { type ProbeResult, probe } from "./probe.ts";
+import { selectorText } from "../selector.ts";
 
 export type Deployment = Typed<V1Deployment>;
 
@@ -33,13 +34,7 @@ export interface Installation {
   probe: ProbeResult;
 }
 
-export const OWN_OBJECTS = {
-  query: {
-    labelSelector: Object.entries(SELECTOR)
-      .map((pair) => pair.join("="))
-      .join(),
-  },
-};
+export const OWN_OBJECTS = { query: { labelSelector: selectorText(SELECTOR) } };
 
 export function readDeployment(client: Client): Promise<Deployment | undefined> {
   return client.get<Deployment>(pathOf(DEPLOYMENTS, SYSTEM_NAMESPACE, SYSTEM_NAME));

@@ -1,10 +1,10 @@
 import type { V1Toleration } from "@kubernetes/client-node";
-import { isRecord } from "../../shared/json.ts";
 import type { KubeObject, Labels } from "../../shared/kube/objects.ts";
 import type { FailurePolicy } from "../../shared/system/configuration.ts";
 import { LIFETIME_RULE, parseLifetime } from "../../shared/system/lifetimes.ts";
 import { TLS_SECRET } from "../../shared/system/names.ts";
 import { Failure, InputError } from "../errors.ts";
+import { parseRecord } from "../../shared/json.ts";
 
 /** Only what was asked for, as it was typed, so that everything else follows the defaults of later releases. */
 export interface InstallOptions {
@@ -21,7 +21,7 @@ export interface InstallOptions {
 }
 
 /** On the Deployment, so that the options roll back with it and come with an install made from manifests. */
-export const OPTIONS = "kubectl-app.dev/install-options";
+const OPTIONS = "kubectl-app.dev/install-options";
 
 const NAMES = [
   "replicas",
@@ -43,10 +43,8 @@ export function optionsAnnotation(options: InstallOptions): Labels {
 export function earlierOptions(deployment: KubeObject | undefined): InstallOptions {
   const text = deployment?.metadata.annotations?.[OPTIONS];
   if (text === undefined) return {};
-  try {
-    const stored: unknown = JSON.parse(text);
-    if (isRecord(stored) && stored.format === 1) return stored;
-  } catch {}
+  const stored = parseRecord(text);
+  if (stored?.format === 1) return stored;
   throw new Failure(`this release cannot read the annotation ${OPTIONS}; give all options again, with --reset-options`);
 }
 

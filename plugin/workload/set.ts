@@ -3,7 +3,8 @@ import { InputError } from "../errors.ts";
 import { parseDocuments } from "../input/parse.ts";
 import { didYouMean } from "../suggest.ts";
 import { asTyped, overlay } from "./overlay.ts";
-import { childOf, type Source } from "./source.ts";
+import { type Source } from "./source.ts";
+import { valueAt } from "../../shared/json.ts";
 
 const KEY = /^(?:\\.|[^.[\\])+(?:\.(?:\\.|[^.[\\])+|\[\d+\])+$/;
 const STEP = /\[(\d+)\]|((?:\\.|[^.[\\])+)/g;
@@ -30,7 +31,7 @@ function readValue(text: string, path: Path, where: string): unknown {
 /** An overlay that puts `value` at `path`. Lists replace, so it has a copy of any list on the way. */
 function overlayFor(current: unknown, [step, ...rest]: Path, value: unknown, where: string): unknown {
   if (step === undefined) return value;
-  const child = childOf(current, step);
+  const child = valueAt(current, [step]);
   if (typeof step === "string" && !Array.isArray(current)) return { [step]: overlayFor(child, rest, value, where) };
   const list = current ?? [];
   if (typeof step === "string") throw new InputError(`${where}: "${step}" is in a list; name an item, as in args[0]`);

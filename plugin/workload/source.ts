@@ -1,6 +1,7 @@
 import type { Path } from "../../shared/json.ts";
 import type { Document } from "../input/document.ts";
 import { asTyped, overlay } from "./overlay.ts";
+import { valueAt } from "../../shared/json.ts";
 
 /** A document or a `--set` that went into a Workload. */
 export interface Layer extends Pick<Document, "directory" | "locate"> {
@@ -12,11 +13,6 @@ export interface Source {
   name: string;
   value: unknown;
   layers: [Layer, ...Layer[]];
-}
-
-export function childOf(value: unknown, step: string | number): unknown {
-  const has = typeof value === "object" && value !== null && Object.hasOwn(value, step);
-  return has ? (value as Record<string, unknown>)[step] : undefined;
 }
 
 export function sourcesOf(documents: Document[]): Map<string, Source> {
@@ -36,7 +32,7 @@ export function sourcesOf(documents: Document[]): Map<string, Source> {
 }
 
 function reach(value: unknown, [step, ...rest]: Path): number {
-  const child = step === undefined ? undefined : childOf(value, step);
+  const child = step === undefined ? undefined : valueAt(value, [step]);
   return child === undefined ? 0 : 1 + reach(child, rest);
 }
 

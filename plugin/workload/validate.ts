@@ -2,8 +2,9 @@ import { isRecord, type Path } from "../../shared/json.ts";
 import { didYouMean } from "../suggest.ts";
 import { type Complaint, complaintsOf } from "./issues.ts";
 import { specSchema, workloadSchema } from "./schema/workload.ts";
-import { childOf, layerAt, type Source } from "./source.ts";
+import { layerAt, type Source } from "./source.ts";
 import type { Workload } from "./workload.ts";
+import { valueAt } from "../../shared/json.ts";
 
 /** A Workload with the fields that passed the schema, so that the other checks can run on those at once. */
 export interface Draft extends Workload {
@@ -95,7 +96,7 @@ export function validate(source: Source): Draft {
     const annotations = { ...metadata.annotations, ...spec?.annotations };
     return { ...draft, namespace: metadata.namespace, spec: { ...spec, labels, annotations } };
   }
-  const written = childOf(source.value, "spec");
+  const written = valueAt(source.value, ["spec"]);
   const fields = Object.entries(isRecord(written) ? written : {});
   return { ...draft, spec: Object.assign({}, ...fields.map(([field, value]) => salvage(field, value, complaints))) };
 }

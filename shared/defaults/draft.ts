@@ -6,16 +6,11 @@ import { Editor } from "./editor.ts";
 import { annotationBytes, annotationOf, annotationRoom, isSet, type Pod } from "./pod.ts";
 import type { Settings } from "./settings.ts";
 import { runsOnWindows } from "./windows.ts";
+import { valueAt } from "../json.ts";
 
 export type Why = Pick<Decision, "reason" | "policy" | "warning">;
 
 export type Rule = (pod: Draft, settings: Settings, context: Context) => void;
-
-function read(root: unknown, path: Path): unknown {
-  let node = root;
-  for (const key of path) node = (node as Record<string | number, unknown> | null | undefined)?.[key];
-  return node;
-}
 
 /** The pod, or one of its containers: paths start there. Every write goes through here and leaves a decision. */
 abstract class Scope {
@@ -24,7 +19,7 @@ abstract class Scope {
 
   /** Writes only where the author wrote nothing. */
   fill(path: Path, value: unknown, why: Why): void {
-    const written = read(this.node, path);
+    const written = valueAt(this.node, path);
     if (!isSet(written)) this.decide("add", path, why, value);
     else if (written !== value) this.skip(path, { reason: "the author set another value", policy: why.policy });
   }
@@ -35,12 +30,12 @@ abstract class Scope {
   }
 
   append(path: Path, value: unknown, why: Why): void {
-    const list = read(this.node, path);
+    const list = valueAt(this.node, path);
     this.put([...path, Array.isArray(list) ? list.length : 0], value, why);
   }
 
   removeWhere<Item>(path: Path, matches: (item: Item) => boolean, why: Why): void {
-    const list = read(this.node, path);
+    const list = valueAt(this.node, path);
     if (!Array.isArray(list)) return;
     for (let index = list.length - 1; index >= 0; index--) {
       if (isRecord(list[index]) && matches(list[index])) this.decide("remove", [...path, index], why);

@@ -1,5 +1,6 @@
 import type { Client } from "./client.ts";
 import { groupVersionPath, type Resource } from "./resources.ts";
+import { memoize } from "../memoize.ts";
 
 interface ResourceList {
   resources: { name: string; kind: string; namespaced: boolean }[];
@@ -14,19 +15,13 @@ export interface Discovery {
 }
 
 export function createDiscovery(client: Client): Discovery {
-  const known = new Map<string, Promise<Resource[]>>();
+  const resourcesAt = memoize(fetchResources);
 
   async function fetchResources(apiVersion: string): Promise<Resource[]> {
     const list = await client.get<ResourceList>(groupVersionPath(apiVersion), { patience: 10_000 });
     return (list?.resources ?? [])
       .filter(({ name }) => !name.includes("/"))
       .map(({ name, kind, namespaced }) => ({ apiVersion, kind, plural: name, namespaced }));
-  }
-
-  function resourcesAt(apiVersion: string): Promise<Resource[]> {
-    const resources = known.get(apiVersion) ?? fetchResources(apiVersion);
-    known.set(apiVersion, resources);
-    return resources;
   }
 
   return {

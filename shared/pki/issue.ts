@@ -1,8 +1,8 @@
-import { createPublicKey, generateKeyPair, randomBytes, sign, X509Certificate } from "node:crypto";
+import { createPublicKey, randomBytes, sign, X509Certificate } from "node:crypto";
 import { isIP } from "node:net";
-import { promisify } from "node:util";
 import forge from "node-forge";
 import { BACKDATE, type KeyPair } from "./read.ts";
+import { createKey } from "./key.ts";
 
 /** Both in milliseconds. */
 export interface Term {
@@ -33,12 +33,6 @@ const LEAF = [
   { name: "keyUsage", critical: true, digitalSignature: true, keyEncipherment: true },
   { name: "extKeyUsage", serverAuth: true, clientAuth: true },
 ];
-
-/** The slow part of issuing, up to seconds on a busy machine. Whoever has a deadline makes the key beforehand. */
-export async function createKey(): Promise<string> {
-  const { privateKey } = await promisify(generateKeyPair)("rsa", { modulusLength: 2048 });
-  return String(privateKey.export({ type: "pkcs8", format: "pem" }));
-}
 
 function publicKeyOf(key: string): forge.pki.PublicKey {
   return forge.pki.publicKeyFromPem(String(createPublicKey(key).export({ type: "spki", format: "pem" })));

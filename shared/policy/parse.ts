@@ -1,9 +1,10 @@
 import * as z from "zod";
-import { isRecord, type Path } from "../json.ts";
+import { type Path } from "../json.ts";
 import type { Policy } from "./policy.ts";
 import { policySchema } from "./schema.ts";
+import { sortKeys } from "../json.ts";
 
-export interface Problem {
+interface Problem {
   path: Path;
   /** Names the field. */
   message: string;
@@ -12,14 +13,6 @@ export interface Problem {
 }
 
 export type ParsedPolicy = { policy: Policy; problems?: undefined } | { policy?: undefined; problems: Problem[] };
-
-/** As the API server stores it: without null fields, and with keys in order, so that a file gives the same pods. */
-function stored(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(stored);
-  if (!isRecord(value)) return value;
-  const keys = Object.keys(value).filter((key) => value[key] !== null);
-  return Object.fromEntries(keys.sort().map((key) => [key, stored(value[key])]));
-}
 
 function fieldsAt(schema: z.core.$ZodType | undefined, path: Path): string[] {
   if (schema instanceof z.ZodOptional) return fieldsAt(schema.unwrap(), path);
@@ -31,7 +24,8 @@ function fieldsAt(schema: z.core.$ZodType | undefined, path: Path): string[] {
 
 /** Turns a `WorkloadDefaults` object into a usable policy, or says why it is none. */
 export function parsePolicy(object: unknown): ParsedPolicy {
-  const { data, error } = policySchema.safeParse(stored(object));
+  // As the API server stores it, so that a file gives the same pods.
+  const { data, error } = policySchema.safeParse(sortKeys(object, null));
   if (data) return { policy: { metadata: { name: data.metadata.name }, spec: data.spec } };
   const problems = error.issues.flatMap((issue): Problem[] => {
     const path = issue.path as Path;

@@ -1,8 +1,9 @@
 import type { V1Secret } from "@kubernetes/client-node";
-import { isRecord } from "../json.ts";
 import type { Typed } from "../kube/objects.ts";
 import { type Certificate, coversName, isValidAt, matchesKey, readCertificates, toPem } from "../pki/read.ts";
 import { SYSTEM_NAMESPACE, TLS_SECRET } from "./names.ts";
+import { textOf, toBase64 } from "../kube/secret-data.ts";
+import { parseRecord } from "../json.ts";
 
 export type Secret = Typed<V1Secret>;
 
@@ -26,22 +27,16 @@ export interface Material {
 }
 
 function readRetirements(text = "{}"): Record<string, number> {
-  try {
-    const times: unknown = JSON.parse(text);
-    if (!isRecord(times)) return {};
-    return Object.fromEntries(Object.entries(times).map(([name, time]) => [name, Date.parse(String(time)) || 0]));
-  } catch {
-    return {};
-  }
+  const times = Object.entries(parseRecord(text) ?? {});
+  return Object.fromEntries(times.map(([name, time]) => [name, Date.parse(String(time)) || 0]));
 }
 
 export function readMaterial(secret: Secret | undefined): Material {
-  const text = (key: string): string => Buffer.from(secret?.data?.[key] ?? "", "base64").toString();
   return {
-    chain: readCertificates(text("tls.crt")),
-    key: text("tls.key"),
-    bundle: readCertificates(text("ca.crt")),
-    caKey: text("ca.key"),
+    chain: readCertificates(textOf(secret, "tls.crt")),
+    key: textOf(secret, "tls.key"),
+    bundle: readCertificates(textOf(secret, "ca.crt")),
+    caKey: textOf(secret, "ca.key"),
     retire: readRetirements(secret?.metadata.annotations?.[RETIRE]),
   };
 }
@@ -67,7 +62,6 @@ export function requestedRotation(secret: Secret | undefined): number | undefine
 
 /** The Secret that takes the place of `live`, by compare-and-swap. Only a new CA ends a request to rotate. */
 export function toSecret(material: Material, live: Secret | undefined, hasNewAuthority = false): Secret {
-  const encode = (text: string): string => Buffer.from(text).toString("base64");
   const { [ROTATE]: rotate, [RETIRE]: _retire, ...others } = live?.metadata.annotations ?? {};
   const retiring = Object.entries(material.retire).map(([name, time]) => [name, new Date(time).toISOString()]);
   const annotations = {
@@ -82,10 +76,10 @@ export function toSecret(material: Material, live: Secret | undefined, hasNewAut
     metadata: { ...live?.metadata, name: TLS_SECRET, namespace: SYSTEM_NAMESPACE, annotations },
     type: live?.type ?? "kubernetes.io/tls",
     data: {
-      "tls.crt": encode(toPem(material.chain)),
-      "tls.key": encode(material.key),
-      "ca.crt": encode(toPem(material.bundle)),
-      "ca.key": encode(material.caKey),
+      "tls.crt": toBase64(toPem(material.chain)),
+      "tls.key": toBase64(material.key),
+      "ca.crt": toBase64(toPem(material.bundle)),
+      "ca.key": toBase64(material.caKey),
     },
   };
 }

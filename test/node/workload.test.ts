@@ -1,7 +1,6 @@
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { textOf } from "../../plugin/app/generated.ts";
 import { DEPLOYMENTS, JOBS, PODS, REPLICA_SETS, SECRETS, SERVICES } from "../../shared/kube/resources.ts";
 import {
   accessFor,
@@ -15,6 +14,7 @@ import {
   until,
 } from "../harness/index.ts";
 import { workload } from "../harness/workloads.ts";
+import { textOf } from "../../shared/kube/secret-data.ts";
 
 const cluster = await sharedCluster();
 const restricted = () => cluster.namespace({ labels: { "pod-security.kubernetes.io/enforce": "restricted" } });

@@ -1,4 +1,4 @@
-import { createKey } from "../../shared/pki/issue.ts";
+import { createKey } from "../../shared/pki/key.ts";
 
 /** Private keys that nothing has been issued with. */
 export interface Keys {

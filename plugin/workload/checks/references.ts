@@ -5,9 +5,9 @@ import { didYouMean } from "../../suggest.ts";
 import { certificateName } from "../expand/certificate.ts";
 import { lineage } from "../inherit.ts";
 import { derivedName } from "../names.ts";
-import { childOf } from "../source.ts";
 import { type Draft, report } from "../validate.ts";
 import { containersOf, entriesOf } from "../workload.ts";
+import { valueAt } from "../../../shared/json.ts";
 
 interface Reference {
   secret?: string;
@@ -32,8 +32,8 @@ export function inventoryOf(drafts: Draft[], plain: KubeObject[]): Inventory {
   }
   for (const { name, spec, source } of drafts) {
     // As written, so that a mistake in a key is not also reported wherever the key is used.
-    const secrets = childOf(childOf(source.value, "spec"), "secrets");
-    for (const secret of keysOf(secrets)) inventory.Secret.set(secret, keysOf(childOf(secrets, secret)));
+    const secrets = valueAt(source.value, ["spec", "secrets"]);
+    for (const secret of keysOf(secrets)) inventory.Secret.set(secret, keysOf(valueAt(secrets, [secret])));
     if (spec.certificate) inventory.Secret.set(certificateName(name), ["tls.crt", "tls.key", "ca.crt"]);
   }
   return inventory;

@@ -1,4 +1,5 @@
 import { X509Certificate } from "node:crypto";
+import { parseRecord } from "../../json.ts";
 
 /** Proof of who we are. */
 export interface Credential {
@@ -13,12 +14,8 @@ export interface Credential {
 
 /** In milliseconds since 1970; `undefined` unless the token is a JWT that has an end. */
 export function tokenExpiry(token: string | undefined): number | undefined {
-  try {
-    const { exp } = JSON.parse(Buffer.from(token?.split(".")[1] ?? "", "base64url").toString());
-    return typeof exp === "number" ? exp * 1000 : undefined;
-  } catch {
-    return undefined;
-  }
+  const { exp } = parseRecord(Buffer.from(token?.split(".")[1] ?? "", "base64url").toString()) ?? {};
+  return typeof exp === "number" ? exp * 1000 : undefined;
 }
 
 /** Our best account of why the API server answered 401. */

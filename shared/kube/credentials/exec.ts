@@ -6,6 +6,7 @@ import { ConnectionError, messageOf } from "../errors.ts";
 import type { ClusterSettings, Context } from "./context.ts";
 import type { Credential } from "./credential.ts";
 import { readPem } from "./kubeconfig.ts";
+import { parseRecord } from "../../json.ts";
 
 interface ExecConfig {
   apiVersion?: string;
@@ -36,14 +37,6 @@ function clusterInfo(cluster: ClusterSettings): object {
   };
 }
 
-function parseReply(output: string): ExecCredential {
-  try {
-    return JSON.parse(output) ?? {};
-  } catch {
-    return {};
-  }
-}
-
 /** Runs a credential plugin, as EKS, GKE, AKS and kubelogin configure one. It shares our terminal, to prompt on. */
 export async function execCredential({ cluster, user }: Context, env: NodeJS.ProcessEnv): Promise<Credential> {
   const { apiVersion, command = "", args, interactiveMode, ...exec }: ExecConfig = user.exec;
@@ -72,7 +65,7 @@ export async function execCredential({ cluster, user }: Context, env: NodeJS.Pro
   });
   if (code !== 0) throw failure(`failed with ${signal ?? `exit code ${code}`}; log in again with its provider's tool`);
 
-  const reply = parseReply(output);
+  const reply: ExecCredential = parseRecord(output) ?? {};
   const { token, clientCertificateData: cert, clientKeyData: key, expirationTimestamp = "" } = reply.status ?? {};
   if (!token && !cert) throw failure("printed no ExecCredential with a token or a certificate");
   if (reply.apiVersion !== apiVersion) throw failure(`answered in ${reply.apiVersion}, not in ${apiVersion}`);
