@@ -1,12 +1,11 @@
 #!/usr/bin/env node
 import { setMaxListeners } from "node:events";
-import { ApiError, ConnectionError, messageOf } from "../shared/kube/errors.ts";
+import { messageOf } from "../shared/kube/errors.ts";
 import { parseCommandLine } from "./cli/parse.ts";
 import { processSession } from "./cli/process-session.ts";
-import { Failure, InputError } from "./errors.ts";
+import { Failure, INTERRUPTED, InputError, isExpected, isInterruption } from "./errors.ts";
 import { createOutput } from "./report/output.ts";
 
-const INTERRUPTED = 130;
 let failureCode = 1;
 
 async function main(): Promise<number> {
@@ -34,12 +33,13 @@ async function main(): Promise<number> {
 /** Prints a failure, and returns its exit code. */
 function report(error: unknown): number {
   const stderr = createOutput(process.stderr, process.env);
-  if (error instanceof Error && error.name === "AbortError") {
+  if (isInterruption(error)) {
     stderr.line("interrupted");
     return INTERRUPTED;
   }
-  const expected = [InputError, Failure, ApiError, ConnectionError].some((type) => error instanceof type);
-  const text = expected ? messageOf(error) : `unexpected ${String(error)} (set KUBECTL_APP_DEBUG=1 to see where)`;
+  const text = isExpected(error)
+    ? messageOf(error)
+    : `unexpected ${String(error)} (set KUBECTL_APP_DEBUG=1 to see where)`;
   stderr.line(`error: ${text}`, (line) => line.replace(/^error:/, stderr.colors.red));
   if (process.env.KUBECTL_APP_DEBUG && error instanceof Error) stderr.line(error.stack);
   return error instanceof InputError ? 2 : failureCode;

@@ -9,7 +9,9 @@ import {
   slimNamespace,
   slimServiceAccount,
 } from "../shared/defaults/context.ts";
-import type { Client, RequestOptions } from "../shared/kube/client.ts";
+import { groupBy } from "../shared/group-by.ts";
+import type { Client } from "../shared/kube/client.ts";
+import { within } from "../shared/kube/client.ts";
 import { hasStatus, messageOf } from "../shared/kube/errors.ts";
 import { type Mirror, mirror, mirrorKey } from "../shared/kube/mirror.ts";
 import type { KubeObject, Typed } from "../shared/kube/objects.ts";
@@ -26,7 +28,6 @@ import type { Policy } from "../shared/policy/policy.ts";
 import { SERVED, SERVED_LABEL } from "../shared/system/names.ts";
 import { createPolicyJudge } from "./policies.ts";
 import type { Reporter } from "./reporter.ts";
-import { groupBy } from "../shared/group-by.ts";
 
 export interface Caches {
   /** By the resource's plural. */
@@ -41,9 +42,7 @@ export interface Caches {
 export class Unavailable extends Error {}
 
 /** Two reads in a row still end within the API server's five seconds. */
-function briefly(): RequestOptions {
-  return { patience: 0, signal: AbortSignal.timeout(1500) };
-}
+const READ_TIMEOUT = 1500;
 
 export function createCaches(client: Client, reporter: Reporter, signal: AbortSignal): Caches {
   const mirrors: Caches["mirrors"] = {};
@@ -95,7 +94,7 @@ export function createCaches(client: Client, reporter: Reporter, signal: AbortSi
     misses.namespaces++;
     try {
       return slimNamespace(
-        (await client.get(pathOf(NAMESPACES, undefined, name), briefly())) ?? { metadata: { name } },
+        (await client.get(pathOf(NAMESPACES, undefined, name), within(READ_TIMEOUT))) ?? { metadata: { name } },
       );
     } catch (error) {
       if (cached) return cached;
@@ -106,7 +105,9 @@ export function createCaches(client: Client, reporter: Reporter, signal: AbortSi
   /** If the API server is away, the cache has the last word: there is no such account. */
   function readAccount(namespace: string, name: string): Promise<ServiceAccount | undefined> {
     misses.serviceaccounts++;
-    return client.get<ServiceAccount>(pathOf(SERVICE_ACCOUNTS, namespace, name), briefly()).catch(() => undefined);
+    return client
+      .get<ServiceAccount>(pathOf(SERVICE_ACCOUNTS, namespace, name), within(READ_TIMEOUT))
+      .catch(() => undefined);
   }
 
   return {

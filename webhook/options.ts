@@ -1,5 +1,6 @@
 import { parseArgs } from "node:util";
 import { parseDuration } from "../shared/duration.ts";
+import { bareHost } from "../shared/host.ts";
 import {
   DEFAULT_CA_LIFETIME,
   DEFAULT_CERT_LIFETIME,
@@ -92,7 +93,7 @@ export function parseOptions(args: string[]): Options | "help" | "version" {
   if (values.url === undefined && !process.env.KUBERNETES_SERVICE_HOST)
     throw new Error("outside a cluster, give --url");
   const url = values.url === undefined ? undefined : value("url", "", parseUrl, "an address like https://HOST:PORT");
-  const host = url?.hostname.replace(/^\[|\]$/g, "") ?? SERVICE_HOST;
+  const host = url ? bareHost(url) : SERVICE_HOST;
   return {
     url: url?.href,
     kubeconfig: values.kubeconfig,

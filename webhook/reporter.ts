@@ -1,6 +1,7 @@
 import { hostname } from "node:os";
 import type { Logger } from "pino";
 import type { Client } from "../shared/kube/client.ts";
+import { within } from "../shared/kube/client.ts";
 import { messageOf } from "../shared/kube/errors.ts";
 import { EVENTS, pathOf } from "../shared/kube/resources.ts";
 import { SYSTEM_NAME, SYSTEM_NAMESPACE } from "../shared/system/names.ts";
@@ -32,7 +33,7 @@ export function createReporter(client: Client, log: Logger): Reporter {
       lastTimestamp: now,
     };
     client
-      .create(pathOf(EVENTS, SYSTEM_NAMESPACE), event, { patience: 0, signal: AbortSignal.timeout(5000) })
+      .create(pathOf(EVENTS, SYSTEM_NAMESPACE), event, within(5000))
       .catch((error) => log.debug({ reason, error: messageOf(error) }, "could not record an Event"));
   }
 

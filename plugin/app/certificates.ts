@@ -1,9 +1,9 @@
 import type { KubeObject } from "../../shared/kube/objects.ts";
+import { textOf } from "../../shared/kube/secret-data.ts";
 import { createAuthority, issueCertificate } from "../../shared/pki/issue.ts";
 import { isIssuedBy, type KeyPair, matchesKey, readCertificate, renewalTime } from "../../shared/pki/read.ts";
 import { canonical } from "../workload/names.ts";
 import { type CertificateRecipe, recipeOf } from "./generated.ts";
-import { textOf } from "../../shared/kube/secret-data.ts";
 
 const DAY = 24 * 60 * 60 * 1000;
 /** Long, because a new CA means that old and new pods distrust each other for the length of a rollout. */

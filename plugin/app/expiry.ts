@@ -1,7 +1,7 @@
 import type { KubeObject } from "../../shared/kube/objects.ts";
+import { textOf } from "../../shared/kube/secret-data.ts";
 import { readCertificate, renewalTime } from "../../shared/pki/read.ts";
 import { recipeOf } from "./generated.ts";
-import { textOf } from "../../shared/kube/secret-data.ts";
 
 /** One line for each of the app's own certificates that is due for renewal, has expired or cannot be read. */
 export function certificateWarnings(liveSecrets: KubeObject[], now: Date): string[] {

@@ -1,15 +1,14 @@
 import { randomInt } from "node:crypto";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { pathOf, SECRETS } from "../../shared/kube/resources.ts";
+import { dataOf, toBase64 } from "../../shared/kube/secret-data.ts";
+import { memoize } from "../../shared/memoize.ts";
+import { createKey } from "../../shared/pki/key.ts";
 import type { KeyPair } from "../../shared/pki/read.ts";
 import type { Cluster } from "../cluster.ts";
 import { Failure } from "../errors.ts";
 import type { App } from "./app.ts";
 import { isWorkloadSecret, recipeAnnotation, recipeOf } from "./generated.ts";
-import { dataOf } from "../../shared/kube/secret-data.ts";
-import { toBase64 } from "../../shared/kube/secret-data.ts";
-import { createKey } from "../../shared/pki/key.ts";
-import { memoize } from "../../shared/memoize.ts";
 
 /** Safe unquoted in a URL, a shell and a connection string. */
 const ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";

@@ -53,3 +53,8 @@ export function withPodAnnotation(object: KubeObject, key: string, value: string
     template.metadata = { ...template.metadata, annotations: { ...template.metadata?.annotations, [key]: value } };
   return copy;
 }
+
+/** The claims that its pods mount by name. */
+export function mountedClaims(object: KubeObject): string[] {
+  return (templateOf(object)?.spec.volumes ?? []).flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? []);
+}

@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline/promises";
 import { labelOf } from "../../shared/kube/objects.ts";
 import { checkAppName } from "../app/name.ts";
-import { Failure, InputError } from "../errors.ts";
+import { Failure, INTERRUPTED, InputError } from "../errors.ts";
 import { ownerOf } from "../plan/owner.ts";
 import { holdsData } from "../plan/removals.ts";
 import type { Plan } from "../plan/step.ts";
@@ -48,7 +48,7 @@ function report(removed: Removed, { stdout, stderr }: Session, output?: string):
       );
     }
   }
-  return result === "interrupted" ? 130 : Number(stopped);
+  return result === "interrupted" ? INTERRUPTED : Number(stopped);
 }
 
 export async function run(args: DeleteArgs, session: Session): Promise<number> {

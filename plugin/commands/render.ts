@@ -7,7 +7,7 @@ import type { AppArgs } from "../app/load.ts";
 import { readObjects } from "../app/read.ts";
 import type { GlobalArgs, Positionals } from "../cli/command.ts";
 import { InputError } from "../errors.ts";
-import { toYaml } from "../report/yaml.ts";
+import { toManifest } from "../report/yaml.ts";
 import type { Session } from "../session.ts";
 
 export interface RenderArgs extends GlobalArgs, Positionals, AppArgs, DefaultsArgs {
@@ -43,6 +43,6 @@ export async function run(args: RenderArgs, session: Session): Promise<number> {
     return !reason;
   });
   if (args.output === "json") session.stdout.json({ apiVersion: "v1", kind: "List", items });
-  else session.stdout.write(items.map((item) => toYaml(item)).join("---\n"));
+  else session.stdout.write(toManifest(items));
   return 0;
 }

@@ -10,6 +10,7 @@ import { deploy } from "../release/deploy.ts";
 import { exitCodeOf, type Outcome } from "../release/outcome.ts";
 import { reportOutcome } from "../report/outcome.ts";
 import { withProgress } from "../report/progress.ts";
+import { toManifest } from "../report/yaml.ts";
 import type { Session } from "../session.ts";
 import { systemApp } from "../system/app.ts";
 import { readBundle } from "../system/bundle.ts";
@@ -18,7 +19,6 @@ import { servedNamespaces } from "../system/namespaces.ts";
 import { earlierOptions, type InstallOptions, mergeOptions } from "../system/options.ts";
 import { isPaused } from "../system/pause.ts";
 import { awaitLeftovers, checkSuppliedSecret } from "../system/preflight.ts";
-import { toManifest } from "../system/print.ts";
 import { mendForProbe, probeUntil } from "../system/probe.ts";
 
 export interface InstallArgs extends InstallOptions {

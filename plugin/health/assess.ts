@@ -1,10 +1,9 @@
 import { WAIT_FOR } from "../../shared/defaults/pod.ts";
 import { APP_INIT } from "../../shared/defaults/rules/wait-for.ts";
-import { valueAt } from "../../shared/json.ts";
-import { groupKind, isKind, type KubeObject, type Ref, refOf } from "../../shared/kube/objects.ts";
+import { groupKind, type KubeObject, type Ref, refOf } from "../../shared/kube/objects.ts";
 import { isCustom } from "../plan/waves.ts";
 import type { Assessment, Health, Pod } from "./health.ts";
-import { assessCronJob, assessJob, assessPod } from "./jobs.ts";
+import { assessCronJob, assessJob, assessPod, hasTimeToLive } from "./jobs.ts";
 import { assessByConditions, assessClaim, assessDefinition, assessIngress, assessService } from "./resources.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { assessDaemonSet, assessDeployment, assessReplicaSet, assessStatefulSet } from "./workloads.ts";
@@ -37,8 +36,7 @@ export function awaitedBy({ status, metadata }: Pod): string | undefined {
 }
 
 function gone(known: KubeObject): Assessment {
-  const expires = isKind(known, "Job.batch") && valueAt(known, ["spec", "ttlSecondsAfterFinished"]) !== undefined;
-  return expires
+  return hasTimeToLive(known)
     ? { state: "ready", summary: "finished, and removed by its time to live" }
     : { state: "failed", summary: "missing" };
 }

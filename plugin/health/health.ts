@@ -3,7 +3,7 @@ import type { Ref, Typed } from "../../shared/kube/objects.ts";
 
 export type Pod = Typed<V1Pod>;
 
-export type Reason =
+type Reason =
   | "Crash"
   | "InitContainerFailed"
   | "OutOfMemory"
@@ -66,4 +66,9 @@ export type Assessment = Pick<Health, "state" | "summary"> & Partial<Health>;
 
 export function times(count: number): string {
   return ["once", "twice"][count - 1] ?? `${count} times`;
+}
+
+/** Whether it has failed, or has a cause that is unlikely to pass by itself. */
+export function isTroubled({ state, causes }: Health): boolean {
+  return state === "failed" || causes.some(({ outlook }) => outlook !== "passing");
 }

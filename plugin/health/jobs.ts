@@ -1,6 +1,8 @@
 import type { V1CronJob, V1Job } from "@kubernetes/client-node";
+import { valueAt } from "../../shared/json.ts";
 import { conditionOf, holds } from "../../shared/kube/conditions.ts";
 import type { Typed } from "../../shared/kube/objects.ts";
+import { isKind, type KubeObject } from "../../shared/kube/objects.ts";
 import { type Assessment, type Cause, type Pod, times } from "./health.ts";
 import { podCauses } from "./pod-causes.ts";
 import { refusedPods } from "./refused-pods.ts";
@@ -56,4 +58,9 @@ export function assessPod(pod: Pod, snapshot: Snapshot): Assessment {
 
 export function assessCronJob({ spec }: Typed<V1CronJob>): Assessment {
   return { state: "ready", summary: spec?.suspend ? "suspended" : `scheduled ${spec?.schedule}` };
+}
+
+/** Such a Job is deleted by the cluster once it has finished. */
+export function hasTimeToLive(object: KubeObject): boolean {
+  return isKind(object, "Job.batch") && valueAt(object, ["spec", "ttlSecondsAfterFinished"]) !== undefined;
 }

@@ -1,9 +1,9 @@
 import type { CoreV1Event } from "@kubernetes/client-node";
-import { valueAt } from "../../shared/json.ts";
+import { groupBy } from "../../shared/group-by.ts";
 import { hasStatus } from "../../shared/kube/errors.ts";
 import { type Mirror, mirror } from "../../shared/kube/mirror.ts";
 import type { KubeObject, Typed } from "../../shared/kube/objects.ts";
-import { isKind, keyOf, refOf } from "../../shared/kube/objects.ts";
+import { keyOf, refOf } from "../../shared/kube/objects.ts";
 import {
   CLAIMS,
   CONTROLLER_REVISIONS,
@@ -17,9 +17,9 @@ import {
 import { templateOf } from "../app/templates.ts";
 import type { Cluster } from "../cluster.ts";
 import { PART_OF } from "../plan/owner.ts";
-import { createSnapshot, type Event, type Snapshot } from "./snapshot.ts";
 import { matchLabelsOf } from "../selector.ts";
-import { groupBy } from "../../shared/group-by.ts";
+import { hasTimeToLive } from "./jobs.ts";
+import { createSnapshot, type Event, type Snapshot } from "./snapshot.ts";
 
 export interface Subject {
   resource: Resource;
@@ -94,7 +94,7 @@ export async function observe({ client }: Cluster, subjects: Subject[], signal: 
   // A Job with a time to live can be gone between two snapshots; how it ended must not go with it.
   const jobs = new Map<string, KubeObject>();
   const keep = (object: KubeObject): KubeObject => {
-    if (isKind(object, "Job.batch") && valueAt(object, ["spec", "ttlSecondsAfterFinished"]) !== undefined) {
+    if (hasTimeToLive(object)) {
       jobs.set(keyOf(refOf(object)), object);
     }
     return object;

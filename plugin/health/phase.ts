@@ -4,6 +4,7 @@ import { holderOf } from "../release/lock.ts";
 import type { Stored } from "../release/state.ts";
 import { assess } from "./assess.ts";
 import type { Health } from "./health.ts";
+import { isTroubled } from "./health.ts";
 import type { Sight } from "./sight.ts";
 import type { Snapshot } from "./snapshot.ts";
 
@@ -34,8 +35,7 @@ export function counted({ state }: Stored, healths: Health[]): Health[] {
 export function phaseOf(stored: Stored, all: Health[], now: number): Phase {
   const current = currentOf(stored.state);
   const healths = counted(stored, all);
-  if (healths.some(({ state, causes }) => state === "failed" || causes.some(({ outlook }) => outlook !== "passing")))
-    return "Degraded";
+  if (healths.some(isTroubled)) return "Degraded";
   const moving = current?.verified || lastGood(stored.state, current?.number) ? "Upgrading" : "Provisioning";
   if (holderOf(stored)) return moving;
   if (healths.every(({ state }) => state === "ready")) return "Ready";

@@ -3,6 +3,8 @@ import { isSidecar } from "../../shared/defaults/pod.ts";
 import { valueAt } from "../../shared/json.ts";
 import { conditionOf } from "../../shared/kube/conditions.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
+import { CLAIMS } from "../../shared/kube/resources.ts";
+import { mountedClaims } from "../app/templates.ts";
 import { containerCause } from "./container-causes.ts";
 import type { Cause, Pod } from "./health.ts";
 import { missingCause } from "./missing.ts";
@@ -21,11 +23,9 @@ export function lastingStatusesOf({ spec, status }: Pod): V1ContainerStatus[] {
   ];
 }
 
-export function claimsUsedBy({ spec, metadata: { namespace } }: Pod, snapshot: Snapshot): KubeObject[] {
-  const names = (spec?.volumes ?? []).flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? []);
-  return names.flatMap(
-    (name) => snapshot.get({ apiVersion: "v1", kind: "PersistentVolumeClaim", namespace, name }) ?? [],
-  );
+export function claimsUsedBy(pod: Pod, snapshot: Snapshot): KubeObject[] {
+  const { namespace } = pod.metadata;
+  return mountedClaims(pod).flatMap((name) => snapshot.get({ ...CLAIMS, namespace, name }) ?? []);
 }
 
 export function unboundCause(claim: KubeObject, detail: string): Cause {

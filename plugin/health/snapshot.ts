@@ -1,7 +1,7 @@
+import { groupBy } from "../../shared/group-by.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { keyOf, type Ref, refOf } from "../../shared/kube/objects.ts";
 import type { Pod } from "./health.ts";
-import { groupBy } from "../../shared/group-by.ts";
 
 export interface Event {
   /** The UID of the object that it is about. */

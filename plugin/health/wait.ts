@@ -8,6 +8,7 @@ import type { Progress } from "../report/progress.ts";
 import { assess } from "./assess.ts";
 import { type Diagnosis, diagnose, diagnoseAll, distinctCauses } from "./diagnosis.ts";
 import type { Health } from "./health.ts";
+import { isTroubled } from "./health.ts";
 import { observe, type Subject } from "./observe.ts";
 import { createPatience, type Hopeless } from "./patience.ts";
 import { createSettling } from "./settling.ts";
@@ -91,11 +92,7 @@ export async function waitFor(cluster: Cluster, wait: Wait, progress: Progress):
         if (outage) progress.warn(`the last news of the app may be stale: ${messageOf(outage)}`);
         const unready = relevant.filter(({ state }) => state !== "ready");
         const blamed =
-          culprits.size > 0
-            ? unready.filter(
-                (health) => culprits.has(health) || health.causes.some(({ outlook }) => outlook !== "passing"),
-              )
-            : unready;
+          culprits.size > 0 ? unready.filter((health) => culprits.has(health) || isTroubled(health)) : unready;
         return {
           end: culprits.size > 0 ? "failed" : "timeout",
           healths,

@@ -2,11 +2,11 @@ import { isRecord, valueAt } from "../../shared/json.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
 import type { KubeObject, Ref } from "../../shared/kube/objects.ts";
 import { AUTOSCALERS, pathOf } from "../../shared/kube/resources.ts";
+import { memoize } from "../../shared/memoize.ts";
 import { owns } from "./fields.ts";
 import { isOwned } from "./owner.ts";
 import type { Scope } from "./scope.ts";
 import type { Target } from "./step.ts";
-import { memoize } from "../../shared/memoize.ts";
 
 export const SCALABLE = ["Deployment.apps", "StatefulSet.apps", "ReplicaSet.apps", "ReplicationController"];
 

@@ -1,10 +1,10 @@
-import { hasStatus } from "../../shared/kube/errors.ts";
+import { groupBy } from "../../shared/group-by.ts";
+import { ignoring } from "../../shared/kube/errors.ts";
 import { groupKind, groupOf, type KubeObject, keyOf, type Ref, refOf } from "../../shared/kube/objects.ts";
 import { pathOf, type Resource } from "../../shared/kube/resources.ts";
 import type { Cluster } from "../cluster.ts";
 import { inParallel } from "../parallel.ts";
 import { type Owner, PART_OF } from "./owner.ts";
-import { groupBy } from "../../shared/group-by.ts";
 
 export interface Live {
   object: KubeObject;
@@ -27,15 +27,11 @@ export async function readLive(cluster: Cluster, owner: Owner, refs: Ref[]): Pro
     const resource = await resourceOf(cluster, first);
     if (!resource) return;
     const query = { labelSelector: `${PART_OF}=${owner.id}` };
-    const listed =
-      group.length === 1
-        ? []
-        : await cluster.client.list(pathOf(resource, first.namespace), { query }).catch((error: unknown) => {
-            // A role may allow `get` on named objects and no `list`.
-            if (hasStatus(error, 403, 404)) return [];
-            throw error;
-          });
-    const byKey = new Map(listed.map((object) => [keyOf(refOf(object)), object]));
+    const list = (): Promise<KubeObject[] | undefined> =>
+      // A role may allow `get` on named objects and no `list`.
+      cluster.client.list(pathOf(resource, first.namespace), { query }).catch(ignoring(403, 404));
+    const listed = group.length === 1 ? undefined : await list();
+    const byKey = new Map(listed?.map((object) => [keyOf(refOf(object)), object]));
     await inParallel(group, async (ref) => {
       const path = pathOf(resource, ref.namespace, ref.name);
       const object = byKey.get(keyOf(ref)) ?? (await cluster.client.get(path));

@@ -8,9 +8,9 @@ import { CLAIMS, pathOf } from "../../shared/kube/resources.ts";
 import { parseQuantity } from "../../shared/quantity.ts";
 import { claimTemplatesOf } from "../app/templates.ts";
 import { inParallel } from "../parallel.ts";
+import { matchLabelsOf, selectorText } from "../selector.ts";
 import { PART_OF } from "./owner.ts";
 import type { Growth, Target } from "./step.ts";
-import { selectorText, matchLabelsOf } from "../selector.ts";
 
 export function sizeOf(claim: unknown): string {
   return String(valueAt(claim, ["spec", "resources", "requests", "storage"]));

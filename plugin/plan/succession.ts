@@ -3,7 +3,7 @@ import type { KubeObject } from "../../shared/kube/objects.ts";
 import { isKind, labelOf } from "../../shared/kube/objects.ts";
 import { CLAIMS, pathOf } from "../../shared/kube/resources.ts";
 import { WORKLOAD } from "../app/app.ts";
-import { claimTemplatesOf, templateOf } from "../app/templates.ts";
+import { claimTemplatesOf, mountedClaims, templateOf } from "../app/templates.ts";
 import type { Scope } from "./scope.ts";
 import { isWrite, type Plan, type Refusal, type Removal, type Step } from "./step.ts";
 
@@ -15,10 +15,6 @@ function hostPortsOf(object: KubeObject): string[] {
       const port = spec?.hostNetwork ? containerPort : hostPort;
       return port ? `${port}/${protocol}` : [];
     });
-}
-
-function mountedClaims(object: KubeObject): string[] {
-  return (templateOf(object)?.spec.volumes ?? []).flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? []);
 }
 
 /** What an old workload holds that a new one needs, and that only one of them can have. */

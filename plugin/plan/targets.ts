@@ -11,12 +11,12 @@ import {
   type Typed,
 } from "../../shared/kube/objects.ts";
 import { CRDS, pathOf, type Resource } from "../../shared/kube/resources.ts";
+import { toBase64 } from "../../shared/kube/secret-data.ts";
 import type { Cluster } from "../cluster.ts";
 import { Failure, InputError } from "../errors.ts";
 import { markOwned, type Owner } from "./owner.ts";
 import type { Target } from "./step.ts";
 import { whyUnserved } from "./unserved.ts";
-import { toBase64 } from "../../shared/kube/secret-data.ts";
 
 const BASE64 = /^[A-Za-z0-9+/\r\n]*=?=?[\r\n]*$/;
 

@@ -1,11 +1,10 @@
 import type { V1ValidatingWebhook } from "@kubernetes/client-node";
 import { valueAt } from "../../shared/json.ts";
-import { groupOf, isKind, type KubeObject } from "../../shared/kube/objects.ts";
+import { groupOf, isKind, type KubeObject, type Labels } from "../../shared/kube/objects.ts";
 import { GATES, isGate, WORKLOAD } from "../app/app.ts";
 import { templateOf } from "../app/templates.ts";
-import type { Step } from "./step.ts";
 import { selectsPods } from "../selector.ts";
-import { type Labels } from "../../shared/kube/objects.ts";
+import type { Step } from "./step.ts";
 
 /**
  * The order of writing; removal goes the other way. Custom resources do not wait for workloads to be ready,

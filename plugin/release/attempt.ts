@@ -1,5 +1,5 @@
-import { ApiError, ConnectionError, messageOf } from "../../shared/kube/errors.ts";
-import { Failure, InputError } from "../errors.ts";
+import { messageOf } from "../../shared/kube/errors.ts";
+import { isExpected, isInterruption } from "../errors.ts";
 import type { Health } from "../health/health.ts";
 import type { Plan } from "../plan/step.ts";
 import { sparingWhatPodsUse } from "./in-use.ts";
@@ -17,8 +17,8 @@ export interface Attempt extends Pick<Outcome, "result" | "failure" | "causes" |
 /** Turns what stopped a run into data. Anything but Ctrl-C and the failures that we know is thrown on. */
 export function stoppedBy(error: unknown): Attempt {
   const nothing = { deployed: false, healths: [], causes: [], unready: [] };
-  if (error instanceof Error && error.name === "AbortError") return { ...nothing, result: "interrupted" };
-  if (![Failure, InputError, ApiError, ConnectionError].some((type) => error instanceof type)) throw error;
+  if (isInterruption(error)) return { ...nothing, result: "interrupted" };
+  if (!isExpected(error)) throw error;
   const { diagnoses = [], culprits = [] } = error instanceof NotReady ? error.result : {};
   const unready = culprits.map(({ ref, summary }) => ({ object: ref, summary }));
   return { ...nothing, result: "failed", failure: messageOf(error), causes: diagnoses, unready };

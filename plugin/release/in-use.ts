@@ -6,8 +6,8 @@ import { usesOf } from "../app/references.ts";
 import { templateOf } from "../app/templates.ts";
 import type { Pod } from "../health/health.ts";
 import type { Plan, Removal } from "../plan/step.ts";
+import { matchLabelsOf, selectsPods } from "../selector.ts";
 import type { Run } from "./run.ts";
-import { selectsPods, matchLabelsOf } from "../selector.ts";
 
 function needsOf(object: KubeObject, namespace: string | undefined): string[] {
   const spec = templateOf(object)?.spec;

@@ -1,4 +1,5 @@
 import type { Ref } from "../../shared/kube/objects.ts";
+import { INTERRUPTED } from "../errors.ts";
 import type { Diagnosis } from "../health/diagnosis.ts";
 import type { Health } from "../health/health.ts";
 import type { Change } from "./run.ts";
@@ -42,6 +43,6 @@ export function addressesOf(healths: Health[]): Address[] {
 }
 
 export function exitCodeOf({ result, rollback }: Pick<Outcome, "result" | "rollback">): number {
-  if (result === "interrupted" || rollback?.result === "interrupted") return 130;
+  if (result === "interrupted" || rollback?.result === "interrupted") return INTERRUPTED;
   return result === "failed" ? 1 : 0;
 }

@@ -1,6 +1,7 @@
 import { valueAt } from "../../shared/json.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
 import { isKind } from "../../shared/kube/objects.ts";
+import { dataOf } from "../../shared/kube/secret-data.ts";
 import { generatedKeys } from "../app/generated.ts";
 import { templateOf } from "../app/templates.ts";
 import { inParallel } from "../parallel.ts";
@@ -9,7 +10,6 @@ import type { Removal } from "../plan/step.ts";
 import { WAVES, type Wave, waveOf } from "../plan/waves.ts";
 import { awaitGone } from "./gone.ts";
 import { type Run, record } from "./run.ts";
-import { dataOf } from "../../shared/kube/secret-data.ts";
 
 /** A webhook goes first: one that outlives its pods blocks what it judges, the rest of this removal included. */
 const ORDER: Wave[] = ["webhooks", ...WAVES.toReversed().filter((wave) => wave !== "webhooks")];

@@ -10,8 +10,8 @@ import { podCauses } from "../health/pod-causes.ts";
 import { createSnapshot } from "../health/snapshot.ts";
 import { isRolled, REVISION_HASH } from "../health/workloads.ts";
 import type { Step } from "../plan/step.ts";
+import { matchLabelsOf, selectorText } from "../selector.ts";
 import type { Run } from "./run.ts";
-import { selectorText, matchLabelsOf } from "../selector.ts";
 
 function isStuck(pod: Pod, set: Typed<V1StatefulSet>): boolean {
   const { updateRevision, currentRevision, readyReplicas } = set.status ?? {};

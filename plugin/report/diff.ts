@@ -1,12 +1,12 @@
 import { structuredPatch } from "diff";
+import { sortKeys } from "../../shared/json.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { authored, isKind, labelOf, type Ref } from "../../shared/kube/objects.ts";
+import { dataOf } from "../../shared/kube/secret-data.ts";
 import { isWrite, type Plan } from "../plan/step.ts";
 import { sizeOf } from "../plan/storage.ts";
 import type { Colors } from "./output.ts";
 import { toYaml } from "./yaml.ts";
-import { dataOf } from "../../shared/kube/secret-data.ts";
-import { sortKeys } from "../../shared/json.ts";
 
 export interface Difference {
   object: Ref;

@@ -1,10 +1,10 @@
+import { groupBy } from "../../shared/group-by.ts";
 import { keyOf, labelOf } from "../../shared/kube/objects.ts";
 import { exitCodeOf, type Outcome, type Rollback } from "../release/outcome.ts";
 import type { Change } from "../release/run.ts";
 import type { Session } from "../session.ts";
 import { diagnosisLines } from "./change.ts";
 import { table } from "./table.ts";
-import { groupBy } from "../../shared/group-by.ts";
 
 /** "2 created, 1 updated". */
 export function tally(changes: Change[]): string {

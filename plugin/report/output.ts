@@ -19,7 +19,7 @@ export interface Output {
 const COLOR_CODES = /\u001b\[[0-9;]*m/g;
 const CONTROLS = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
 
-function escaped(character: string): string {
+export function escaped(character: string): string {
   return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 }
 

@@ -6,7 +6,7 @@ import type { Session } from "../session.ts";
 import { changeLine } from "./change.ts";
 import { tally } from "./outcome.ts";
 
-export function changesOf({ steps, growths, removals }: Plan, verb: "pruned" | "deleted" = "pruned"): Change[] {
+function changesOf({ steps, growths, removals }: Plan, verb: "pruned" | "deleted" = "pruned"): Change[] {
   const fates = { prune: verb, keep: "kept", leave: "left" } as const;
   return [
     ...steps.map(({ ref, action, reason }): Change => ({ ...ref, action: DONE[action], reason })),

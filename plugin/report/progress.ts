@@ -1,6 +1,7 @@
 import { keyOf, labelOf } from "../../shared/kube/objects.ts";
 import type { Diagnosis } from "../health/diagnosis.ts";
 import type { Health } from "../health/health.ts";
+import { isTroubled } from "../health/health.ts";
 import type { Change } from "../release/run.ts";
 import type { Session } from "../session.ts";
 import { changeLine, diagnosisLines } from "./change.ts";
@@ -50,10 +51,10 @@ async function createProgress(session: Session, home: string): Promise<Progress>
     const lines = printable(
       table(rows.map((health) => [labelOf(health.ref, home), summaryOf(health).replace(/\s+/g, " ")])),
     ).split("\n");
-    const marked = rows.map(({ state, causes }, row) => {
-      const troubled = state === "failed" || causes.some(({ outlook }) => outlook !== "passing");
+    const marked = rows.map((health, row) => {
       const spinner = colors.cyan(SPINNER[Math.floor(elapsed / 100) % SPINNER.length]);
-      return `${state === "ready" ? colors.green("✓") : troubled ? colors.red("✗") : spinner} ${lines[row]}`;
+      const unready = isTroubled(health) ? colors.red("✗") : spinner;
+      return `${health.state === "ready" ? colors.green("✓") : unready} ${lines[row]}`;
     });
     const ready = healths.filter(({ state }) => state === "ready").length;
     view?.show(

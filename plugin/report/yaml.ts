@@ -1,4 +1,6 @@
+import type { KubeObject } from "../../shared/kube/objects.ts";
 import { PLAIN_TEXT, plainValue } from "../input/scalars.ts";
+import { escaped } from "./output.ts";
 
 // Written here because js-yaml's dump takes four times as long, a third of a large `render`.
 
@@ -12,10 +14,7 @@ const UNPRINTABLE = /[^\P{Cc}\n\t]|[\p{Cs}\u2028-\u202e\u2066-\u2069\ufeff\ufffe
 const LONGEST_KEY = 1000;
 
 function quoted(text: string): string {
-  return JSON.stringify(text.replace(/\p{Cs}/gu, "\ufffd")).replace(
-    UNPRINTABLE,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return JSON.stringify(text.replace(/\p{Cs}/gu, "\ufffd")).replace(UNPRINTABLE, escaped);
 }
 
 function inline(text: string): string {
@@ -56,4 +55,9 @@ function valueText(value: unknown, indent: string): string {
 /** One document, which kubectl reads back as `value`. */
 export function toYaml(value: unknown): string {
   return `${valueText(value, "")}\n`;
+}
+
+/** A document for each object. */
+export function toManifest(objects: readonly KubeObject[]): string {
+  return objects.map(toYaml).join("---\n");
 }

@@ -1,13 +1,14 @@
+import { bareHost } from "../../shared/host.ts";
 import { isTrusted, lifetimeOf } from "../../shared/pki/read.ts";
 import { parsePolicy } from "../../shared/policy/parse.ts";
 import { caBundleOf, webhookOf } from "../../shared/system/configuration.ts";
 import { SERVICE_HOST, SYSTEM_NAME, SYSTEM_NAMESPACE } from "../../shared/system/names.ts";
 import { type Material, readMaterial, whyUnusable } from "../../shared/system/tls-secret.ts";
 import { VERSION } from "../../shared/version.ts";
+import { selectsPods } from "../selector.ts";
 import type { Installation } from "./installation.ts";
 import { isPaused } from "./pause.ts";
 import { mendForProbe } from "./probe.ts";
-import { selectsPods } from "../selector.ts";
 
 interface Finding {
   state: "ok" | "warning" | "broken";
@@ -77,7 +78,7 @@ const certificate: Link = (installation, now) => {
   const material = materialOf(installation);
   if (!material) return broken(`there is no Secret ${secretName}`, mend);
   const url = urlOf(installation);
-  const problem = whyUnusable(material, url ? new URL(url).hostname.replace(/^\[|\]$/g, "") : SERVICE_HOST, now);
+  const problem = whyUnusable(material, url ? bareHost(new URL(url)) : SERVICE_HOST, now);
   const [leaf] = material.chain;
   if (problem || !leaf) return broken(`Secret ${secretName}: ${problem}`, mend);
   const [authority] = material.bundle;

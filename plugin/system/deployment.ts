@@ -5,7 +5,7 @@ import { VERSION } from "../../shared/version.ts";
 import { BUNDLE_DIRECTORY, bundleName, loaderCommand } from "./bundle.ts";
 import { type InstallOptions, optionsAnnotation, parseNodeSelector, parseToleration } from "./options.ts";
 
-export const NODE_IMAGE = "docker.io/library/node:24-alpine";
+const NODE_IMAGE = "docker.io/library/node:24-alpine";
 
 /** Left alone, V8 sizes its heap by the node's memory, not the pod's. */
 export const NODE_FLAGS: readonly string[] = ["--max-semi-space-size=4", "--max-old-space-size=160"];

@@ -12,10 +12,10 @@ import {
   TLS_SECRET,
 } from "../../shared/system/names.ts";
 import type { Secret } from "../../shared/system/tls-secret.ts";
+import { selectorText } from "../selector.ts";
 import { SELECTOR } from "./deployment.ts";
 import { servedNamespaces } from "./namespaces.ts";
 import { type ProbeResult, probe } from "./probe.ts";
-import { selectorText } from "../selector.ts";
 
 export type Deployment = Typed<V1Deployment>;
 

@@ -1,10 +1,9 @@
-import { isRecord, type Path } from "../../shared/json.ts";
+import { isRecord, type Path, valueAt } from "../../shared/json.ts";
 import { InputError } from "../errors.ts";
 import { parseDocuments } from "../input/parse.ts";
 import { didYouMean } from "../suggest.ts";
 import { asTyped, overlay } from "./overlay.ts";
-import { type Source } from "./source.ts";
-import { valueAt } from "../../shared/json.ts";
+import type { Source } from "./source.ts";
 
 const KEY = /^(?:\\.|[^.[\\])+(?:\.(?:\\.|[^.[\\])+|\[\d+\])+$/;
 const STEP = /\[(\d+)\]|((?:\\.|[^.[\\])+)/g;

@@ -1,7 +1,7 @@
 import type { Path } from "../../shared/json.ts";
+import { valueAt } from "../../shared/json.ts";
 import type { Document } from "../input/document.ts";
 import { asTyped, overlay } from "./overlay.ts";
-import { valueAt } from "../../shared/json.ts";
 
 /** A document or a `--set` that went into a Workload. */
 export interface Layer extends Pick<Document, "directory" | "locate"> {

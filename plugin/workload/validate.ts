@@ -1,10 +1,9 @@
-import { isRecord, type Path } from "../../shared/json.ts";
+import { isRecord, type Path, valueAt } from "../../shared/json.ts";
 import { didYouMean } from "../suggest.ts";
 import { type Complaint, complaintsOf } from "./issues.ts";
 import { specSchema, workloadSchema } from "./schema/workload.ts";
 import { layerAt, type Source } from "./source.ts";
 import type { Workload } from "./workload.ts";
-import { valueAt } from "../../shared/json.ts";
 
 /** A Workload with the fields that passed the schema, so that the other checks can run on those at once. */
 export interface Draft extends Workload {

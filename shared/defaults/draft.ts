@@ -1,12 +1,11 @@
 import type { V1Container, V1PodSecurityContext, V1PodSpec, V1SecurityContext } from "@kubernetes/client-node";
-import { isRecord, type Path } from "../json.ts";
+import { isRecord, type Path, valueAt } from "../json.ts";
 import type { Context } from "./context.ts";
 import type { Decision } from "./decision.ts";
 import { Editor } from "./editor.ts";
 import { annotationBytes, annotationOf, annotationRoom, isSet, type Pod } from "./pod.ts";
 import type { Settings } from "./settings.ts";
 import { runsOnWindows } from "./windows.ts";
-import { valueAt } from "../json.ts";
 
 export type Why = Pick<Decision, "reason" | "policy" | "warning">;
 

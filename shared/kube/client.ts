@@ -6,14 +6,14 @@ import { createTransport, type Request, type Send, type TransportOptions } from 
 
 export type RequestOptions = Pick<Request, "query" | "accept" | "signal" | "patience">;
 
-export interface RemoveOptions extends RequestOptions {
+interface RemoveOptions extends RequestOptions {
   uid?: string;
   /** The object stays until what it owns is gone. */
   foreground?: boolean;
   dryRun?: boolean;
 }
 
-export interface Page<T> {
+interface Page<T> {
   items: T[];
   resourceVersion: string;
 }
@@ -89,4 +89,9 @@ export function createClient(connection: Connection, transportOptions: Transport
       return (await request({ ...options, method: "DELETE", path, query, body }).catch(ignoring(404))) !== undefined;
     },
   };
+}
+
+/** For a request that is tried once, and given up after this many milliseconds. */
+export function within(timeout: number): RequestOptions {
+  return { patience: 0, signal: AbortSignal.timeout(timeout) };
 }

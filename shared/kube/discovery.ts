@@ -1,6 +1,6 @@
+import { memoize } from "../memoize.ts";
 import type { Client } from "./client.ts";
 import { groupVersionPath, type Resource } from "./resources.ts";
-import { memoize } from "../memoize.ts";
 
 interface ResourceList {
   resources: { name: string; kind: string; namespaced: boolean }[];

@@ -1,6 +1,6 @@
 export type Labels = Record<string, string>;
 
-export interface OwnerReference {
+interface OwnerReference {
   apiVersion: string;
   kind: string;
   name: string;

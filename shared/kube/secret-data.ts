@@ -1,5 +1,5 @@
 import { isRecord } from "../json.ts";
-import { type KubeObject } from "./objects.ts";
+import type { KubeObject } from "./objects.ts";
 
 /** Its values as they are stored, in base64. */
 export function dataOf(secret: KubeObject | undefined): Map<string, string> {

@@ -7,7 +7,7 @@ import type { Login } from "./credentials/login.ts";
 import { ApiError, hasStatus, isPassing, type StatusDetails, UnreachableError } from "./errors.ts";
 import { exchange, readText } from "./exchange.ts";
 
-export type Query = Record<string, string | number | boolean | undefined>;
+type Query = Record<string, string | number | boolean | undefined>;
 
 export interface Request {
   method?: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";

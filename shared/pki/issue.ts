@@ -1,8 +1,8 @@
 import { createPublicKey, randomBytes, sign, X509Certificate } from "node:crypto";
 import { isIP } from "node:net";
 import forge from "node-forge";
-import { BACKDATE, type KeyPair } from "./read.ts";
 import { createKey } from "./key.ts";
+import { BACKDATE, type KeyPair } from "./read.ts";
 
 /** Both in milliseconds. */
 export interface Term {

@@ -1,8 +1,7 @@
 import * as z from "zod";
-import { type Path } from "../json.ts";
+import { type Path, sortKeys } from "../json.ts";
 import type { Policy } from "./policy.ts";
 import { policySchema } from "./schema.ts";
-import { sortKeys } from "../json.ts";
 
 interface Problem {
   path: Path;

@@ -1,9 +1,9 @@
 import type { V1Secret } from "@kubernetes/client-node";
+import { parseRecord } from "../json.ts";
 import type { Typed } from "../kube/objects.ts";
+import { textOf, toBase64 } from "../kube/secret-data.ts";
 import { type Certificate, coversName, isValidAt, matchesKey, readCertificates, toPem } from "../pki/read.ts";
 import { SYSTEM_NAMESPACE, TLS_SECRET } from "./names.ts";
-import { textOf, toBase64 } from "../kube/secret-data.ts";
-import { parseRecord } from "../json.ts";
 
 export type Secret = Typed<V1Secret>;
 

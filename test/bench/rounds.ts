@@ -4,7 +4,7 @@ export interface Effort {
   rounds: number;
 }
 
-export type Target = { atMost: number } | { atLeast: number };
+type Target = { atMost: number } | { atLeast: number };
 
 /** One line of the report. With a peer the target is for the ratio of ours to theirs; without, for ours itself. */
 export interface Figure {

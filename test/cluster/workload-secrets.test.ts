@@ -1,12 +1,12 @@
 import { describe, expect, test } from "vitest";
 import { completeApp } from "../../plugin/app/complete.ts";
 import { DEPLOYMENTS, pathOf, SECRETS } from "../../shared/kube/resources.ts";
+import { textOf } from "../../shared/kube/secret-data.ts";
 import { issueCertificate } from "../../shared/pki/issue.ts";
 import { coversName, isIssuedBy, readCertificate } from "../../shared/pki/read.ts";
 import { ok, sharedCluster } from "../harness/index.ts";
 import { workload } from "../harness/workloads.ts";
 import { expansion } from "../unit/workload/expansion.ts";
-import { textOf } from "../../shared/kube/secret-data.ts";
 
 const cluster = await sharedCluster();
 const DAY = 86_400_000;

@@ -6,7 +6,7 @@ import { processDir, repoPath } from "./files.ts";
 import { type Result, type Running, type RunOptions, start } from "./processes.ts";
 
 /** A string is split at white space, with no quoting. */
-export type Args = string | string[];
+type Args = string | string[];
 type Run = (args: Args, options?: RunOptions) => Promise<Result>;
 type Start = (args: Args, options?: RunOptions) => Running;
 

@@ -8,7 +8,7 @@ import { tempDir } from "./files.ts";
 import { freePort } from "./ports.ts";
 import { type Running, start } from "./processes.ts";
 
-export interface ApiServer extends TestCluster {
+interface ApiServer extends TestCluster {
   /** Kills this API server. */
   stopApiServer(): Promise<void>;
   /** Starts it again on the same port, and waits until it is ready. */

@@ -5,7 +5,7 @@ import { connect } from "../../shared/kube/connection.ts";
 import { type Access, accessFor } from "./access.ts";
 import { listen } from "./ports.ts";
 
-export interface SeenRequest {
+interface SeenRequest {
   method: string;
   path: string;
   query: URLSearchParams;
@@ -14,7 +14,7 @@ export interface SeenRequest {
 }
 
 /** A status to answer with, "drop" to hang up, "drop-reply" to do so once the server has acted, or nothing to pass on. */
-export type Verdict = number | "drop" | "drop-reply" | undefined;
+type Verdict = number | "drop" | "drop-reply" | undefined;
 
 export interface ApiProxy extends Access {
   requests: SeenRequest[];

@@ -2,6 +2,7 @@ import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { DEPLOYMENTS, JOBS, PODS, REPLICA_SETS, SECRETS, SERVICES } from "../../shared/kube/resources.ts";
+import { textOf } from "../../shared/kube/secret-data.ts";
 import {
   accessFor,
   examplePath,
@@ -14,7 +15,6 @@ import {
   until,
 } from "../harness/index.ts";
 import { workload } from "../harness/workloads.ts";
-import { textOf } from "../../shared/kube/secret-data.ts";
 
 const cluster = await sharedCluster();
 const restricted = () => cluster.namespace({ labels: { "pod-security.kubernetes.io/enforce": "restricted" } });

@@ -1,12 +1,12 @@
 import { describe, expect, test } from "vitest";
 import { createAuthority, issueCertificate } from "../../shared/pki/issue.ts";
+import { createKey } from "../../shared/pki/key.ts";
 import { isTrusted, readCertificates, toPem } from "../../shared/pki/read.ts";
 import { readMaterial, requestedRotation, toSecret } from "../../shared/system/tls-secret.ts";
 import { nextOwnStep } from "../../webhook/certs/own.ts";
 import { reissue } from "../../webhook/certs/reissue.ts";
 import { HANDOVER } from "../../webhook/certs/step.ts";
 import { nextSuppliedStep } from "../../webhook/certs/supplied.ts";
-import { createKey } from "../../shared/pki/key.ts";
 
 const DAY = 86_400_000;
 const START = Date.parse("2030-01-01T00:00:00Z");

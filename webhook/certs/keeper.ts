@@ -1,4 +1,5 @@
 import type { Client } from "../../shared/kube/client.ts";
+import { within } from "../../shared/kube/client.ts";
 import { hasStatus, messageOf } from "../../shared/kube/errors.ts";
 import { mirror } from "../../shared/kube/mirror.ts";
 import { MUTATING_WEBHOOKS, pathOf, SECRETS } from "../../shared/kube/resources.ts";
@@ -44,6 +45,7 @@ export interface Keeper {
 
 type Write = Reissue | Extract<Step, { material: Material }>;
 
+const REQUEST_TIMEOUT = 5000;
 const POLL = 60_000;
 const LONGEST_PAUSE = 2000;
 const SECRETS_PATH = pathOf(SECRETS, SYSTEM_NAMESPACE);
@@ -70,14 +72,13 @@ export function keepCertificates(client: Client, keeper: Keeper, options: Keeper
   const secretName = tlsSecret ?? TLS_SECRET;
   const alarm = createAlarm(signal);
   const spareKeys = createSpareKeys(alarm.ring);
-  const briefly = (): { signal: AbortSignal; patience: number } => ({ signal: AbortSignal.timeout(5000), patience: 0 });
   let trusted: { chain: string; since: number } | undefined;
 
   async function store({ action }: Write, material: Material, secret: Secret | undefined): Promise<void> {
     const next = toSecret(material, secret, action === "create" || action === "turnOver");
     // Of replicas that try at once, the API server lets one win; the others read its result.
-    if (secret) await client.replace(secretPath(secretName), next, briefly());
-    else await client.create(SECRETS_PATH, next, briefly());
+    if (secret) await client.replace(secretPath(secretName), next, within(REQUEST_TIMEOUT));
+    else await client.create(SECRETS_PATH, next, within(REQUEST_TIMEOUT));
     reporter.event(...EVENTS[action]);
   }
 
@@ -97,7 +98,7 @@ export function keepCertificates(client: Client, keeper: Keeper, options: Keeper
       { op: "replace", path: "/metadata/resourceVersion", value: metadata.resourceVersion },
       ...webhooks.map((_, index) => ({ op: "add", path: `/webhooks/${index}/clientConfig/caBundle`, value })),
     ];
-    await client.patch(CONFIGURATION_PATH, patch, briefly());
+    await client.patch(CONFIGURATION_PATH, patch, within(REQUEST_TIMEOUT));
     trusted = undefined;
     reporter.event("CABundleUpdated", `set the caBundle to ${bundle.length} CA certificate(s)`);
   }
@@ -105,9 +106,9 @@ export function keepCertificates(client: Client, keeper: Keeper, options: Keeper
   /** Resolves with the time of the next step. */
   async function takeStep(): Promise<number> {
     // In this order, and with the patch conditional, a slow replica cannot put an older bundle over a newer one.
-    const configuration = await client.get<Configuration>(CONFIGURATION_PATH, briefly());
+    const configuration = await client.get<Configuration>(CONFIGURATION_PATH, within(REQUEST_TIMEOUT));
     keeper.configuration = configuration;
-    const secret = await client.get<Secret>(secretPath(secretName), briefly());
+    const secret = await client.get<Secret>(secretPath(secretName), within(REQUEST_TIMEOUT));
     const now = Date.now();
     const stored = readMaterial(secret);
     const caBundle = configuration?.webhooks?.length ? caBundleOf(configuration) : undefined;

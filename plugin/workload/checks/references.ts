@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import { isRecord, type Path } from "../../../shared/json.ts";
+import { isRecord, type Path, valueAt } from "../../../shared/json.ts";
 import type { KubeObject } from "../../../shared/kube/objects.ts";
 import { didYouMean } from "../../suggest.ts";
 import { certificateName } from "../expand/certificate.ts";
@@ -7,7 +7,6 @@ import { lineage } from "../inherit.ts";
 import { derivedName } from "../names.ts";
 import { type Draft, report } from "../validate.ts";
 import { containersOf, entriesOf } from "../workload.ts";
-import { valueAt } from "../../../shared/json.ts";
 
 interface Reference {
   secret?: string;

@@ -123,4 +123,3 @@ export const workloadSchema = fields({
 });
 
 export type Spec = z.output<typeof specSchema>;
-export type WorkloadDocument = z.output<typeof workloadSchema>;

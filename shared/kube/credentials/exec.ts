@@ -2,11 +2,11 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { basename, dirname, resolve } from "node:path";
 import { isatty } from "node:tty";
+import { parseRecord } from "../../json.ts";
 import { ConnectionError, messageOf } from "../errors.ts";
 import type { ClusterSettings, Context } from "./context.ts";
 import type { Credential } from "./credential.ts";
 import { readPem } from "./kubeconfig.ts";
-import { parseRecord } from "../../json.ts";
 
 interface ExecConfig {
   apiVersion?: string;

@@ -1,10 +1,6 @@
 import { BlockList, isIP } from "node:net";
+import { bareHost } from "../../host.ts";
 import { ConnectionError } from "../errors.ts";
-
-/** A URL's host as a resolver or a certificate spells it. */
-function bareHost(url: URL): string {
-  return url.hostname.replace(/^\[|\]$/g, "");
-}
 
 function inRange(host: string, address: string, bits?: string): boolean {
   const version = isIP(address);
