@@ -54,6 +54,14 @@ function risksOf(container: V1Container, spec: V1PodSpec, decisions: Decision[])
       "may-need-root",
       `image ${container.image} will not start if its user is root or a name; set runAsUser`,
     ]);
+  } else if (
+    at("runAsNonRoot")?.action === "skip" &&
+    decisions.some(({ rule, value }) => rule === "capabilities" && value === "ALL")
+  ) {
+    risks.push([
+      "may-need-root",
+      `image ${container.image} keeps only the capabilities that it adds; if it runs as root, add the others that it needs`,
+    ]);
   }
   if (at("readOnlyRootFilesystem")?.action === "add") {
     risks.push([

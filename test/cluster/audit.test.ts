@@ -151,6 +151,9 @@ describe.concurrent("with the CRD", () => {
       deployment("key", mounting(key)),
       deployment("key-group", mounting(key, { securityContext: { fsGroup: 1 } })),
       deployment("root", { securityContext: { runAsUser: 0 } }),
+      deployment("adds", {
+        containers: [{ name: "a", image: "a:1", securityContext: { capabilities: { add: ["IPC_LOCK"] } } }],
+      }),
       deployment("exempt", {}, { annotations: { "kubectl-app.dev/skip": "true" } }),
     );
     expect(rulesOf("risk", await audit(ns, "--profile restricted"))).toEqual({
@@ -160,6 +163,7 @@ describe.concurrent("with the CRD", () => {
       key: ["may-need-root", "root-only-file"],
       "key-group": ["may-need-root"],
       root: Array(2).fill("fails-restricted"),
+      adds: ["may-need-root", "fails-restricted", "fails-restricted"],
       exempt: Array(4).fill("fails-restricted"),
     });
   });

@@ -74,9 +74,11 @@ test("no profile touches a privileged container, and its neighbour gets everythi
   expect(web.securityContext).toMatchObject(RESTRICTED);
 });
 
-test("a container whose author set UID 0, at either level, is not made non-root", () => {
-  expect(restricted(secured({ runAsUser: 0 })).security).toEqual({ ...ANY_USER, runAsUser: 0 });
-  expect(restricted({ spec: { securityContext: { runAsUser: 0 } } }).security).toEqual(ANY_USER);
+test("a container whose author set UID 0, at either level, stays root and can still chown", () => {
+  expect(restricted(secured({ runAsUser: 0 })).security).toEqual({ ...BASELINE, runAsUser: 0 });
+  expect(restricted({ spec: { securityContext: { runAsUser: 0 } } }).security).toEqual(BASELINE);
+  expect(restricted(secured({ runAsNonRoot: false })).security).toEqual({ ...BASELINE, runAsNonRoot: false });
+  expect(restricted(secured({ runAsNonRoot: false, runAsUser: 7 })).security).toMatchObject(ANY_USER);
   const overridden = restricted({ ...secured({ runAsUser: 7 }), spec: { securityContext: { runAsUser: 0 } } });
   expect(overridden.security).toEqual({ ...IMAGE_USER, runAsUser: 7 });
 });
