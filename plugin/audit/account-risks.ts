@@ -1,4 +1,4 @@
-import { findAccount, pullSecretsOf } from "../../shared/defaults/accounts.ts";
+import { accountsNeeded, findAccount, pullSecretsOf } from "../../shared/defaults/accounts.ts";
 import type { Defaulted } from "../../shared/defaults/apply-defaults.ts";
 import type { Context } from "../../shared/defaults/context.ts";
 import { accountOf, type Pod } from "../../shared/defaults/pod.ts";
@@ -35,7 +35,9 @@ export async function accountRisks(
   }
 
   const unmoved = decisions.find(({ rule, warning }) => rule === "account" && warning);
-  if (unmoved) risks.push({ type: "risk", rule: "missing-account", reason: unmoved.reason, policy: unmoved.policy });
+  const isMissing = (target: string): boolean => !findAccount(context, target);
+  if (unmoved && accountsNeeded(before, context).slice(1).some(isMissing))
+    risks.push({ type: "risk", rule: "missing-account", reason: unmoved.reason, policy: unmoved.policy });
   if (!account && name !== "default") {
     risks.push({
       type: "risk",

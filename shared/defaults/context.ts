@@ -12,8 +12,9 @@ export interface Namespace extends ObjectType {
 }
 
 export interface ServiceAccount extends ObjectType {
-  metadata?: { name?: string };
+  metadata?: { name?: string; annotations?: Record<string, string> };
   automountServiceAccountToken?: boolean;
+  secrets?: readonly { name?: string }[];
   imagePullSecrets?: readonly { name?: string }[];
 }
 
@@ -50,6 +51,9 @@ export interface Context {
 /** OpenShift gives each namespace a range of UIDs, and refuses a pod that names one outside it. */
 export const UID_RANGE = "openshift.io/sa.scc.uid-range";
 
+/** The API server refuses a pod of such an account for any Secret that the account does not list. */
+export const ENFORCE_SECRETS = "kubernetes.io/enforce-mountable-secrets";
+
 export function slimNamespace({ metadata = {} }: Namespace): Namespace {
   const { name, labels, annotations } = metadata;
   const range = annotations?.[UID_RANGE];
@@ -57,8 +61,11 @@ export function slimNamespace({ metadata = {} }: Namespace): Namespace {
 }
 
 export function slimServiceAccount(account: ServiceAccount): ServiceAccount {
-  const { metadata, automountServiceAccountToken, imagePullSecrets } = account;
-  return { metadata: { name: metadata?.name }, automountServiceAccountToken, imagePullSecrets };
+  const { metadata, automountServiceAccountToken, imagePullSecrets, secrets } = account;
+  const slim = { metadata: { name: metadata?.name }, automountServiceAccountToken, imagePullSecrets };
+  const enforced = metadata?.annotations?.[ENFORCE_SECRETS];
+  if (enforced === undefined) return slim;
+  return { ...slim, metadata: { ...slim.metadata, annotations: { [ENFORCE_SECRETS]: enforced } }, secrets };
 }
 
 export function slimLimitRange({ spec }: LimitRange): LimitRange {

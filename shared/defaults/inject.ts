@@ -1,9 +1,10 @@
-import type { V1PodSpec } from "@kubernetes/client-node";
+import type { V1Container, V1PodSpec } from "@kubernetes/client-node";
 import type { InitContainer, Quantities } from "../policy/policy.ts";
 import { amount, limitsOf, outOfRange, overBudget, peak } from "./budget.ts";
 import { type Context, UID_RANGE } from "./context.ts";
 import type { Draft, Why } from "./draft.ts";
-import { containersOf } from "./pod.ts";
+import { unlistedSecret } from "./mountable.ts";
+import { accountOf, containersOf } from "./pod.ts";
 import { LEGACY_SECCOMP } from "./rules/seccomp.ts";
 import { NON_ROOT_ID } from "./settings.ts";
 
@@ -87,7 +88,10 @@ export function inject(pod: Draft, injection: Injection, context: Context): bool
     resources: resourcesFor(pod.spec, injection, context),
     securityContext: securityFor(pod.spec, container, context),
   };
-  let cause = obstacle(pod, container.name) ?? outOfRange(complete, context);
+  let cause =
+    obstacle(pod, container.name) ??
+    outOfRange(complete, context) ??
+    unlistedSecret({ containers: [container as V1Container] }, accountOf(pod.spec), context);
   if (!cause) {
     // Were a later container let in, it could change the sums, and a second pass would decide otherwise.
     pod.whyFull ??= overBudget(pod.spec, complete, index, context);

@@ -51,9 +51,9 @@ export function ensureVolume(pod: Draft, volume: V1Volume, why: Why): void {
   if (volume.emptyDir) pod.scratchVolumes.push(volume.name);
 }
 
-/** With one slash at each end, so that a prefix is a parent. */
+/** With one slash at each end, so that a prefix is a parent. In nearly every image, /var/run is a link to /run. */
 function directory(path: unknown): string {
-  return posix.normalize(`/${typeof path === "string" ? path : ""}/`);
+  return posix.normalize(`/${typeof path === "string" ? path : ""}/`).replace(/^\/var\/run\//, "/run/");
 }
 
 function isReadOnly(spec: V1PodSpec, { name, readOnly }: V1VolumeMount): boolean {

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { slimServiceAccount } from "../../shared/defaults/context.ts";
 import { toPatch } from "../../shared/defaults/patch.ts";
 import { stampedDecisions } from "../../shared/defaults/stamp.ts";
 import { defaulted } from "../defaults/examples.ts";
@@ -23,6 +24,39 @@ const moving = { serviceAccount: { name: "workload" } };
 test("withholding the token takes the flag, the volume and its mounts", () => {
   const { spec, web } = defaulted(admitted());
   expect([spec.automountServiceAccountToken, spec.volumes, web.volumeMounts]).toEqual([false, [], []]);
+});
+
+test("nothing is added that an account with a list of mountable Secrets would refuse", () => {
+  const annotations = { "kubernetes.io/enforce-mountable-secrets": "true" };
+  const strict = { metadata: { name: "workload", annotations }, secrets: [{ name: "listed" }] };
+  const reading = (name) => ({ name, image: "agent:1", envFrom: [{ secretRef: { name } }] });
+  const options = {
+    serviceAccounts: [slimServiceAccount(strict)],
+    policy: {
+      serviceAccount: { name: "workload", imagePullSecrets: ["registry"] },
+      initContainers: [reading("listed"), reading("other")],
+    },
+  };
+  const { spec, warnings } = defaulted(options);
+  expect(spec).toMatchObject({ serviceAccountName: "workload", initContainers: [{ name: "listed" }] });
+  expect(spec.imagePullSecrets).toBeUndefined();
+  expect(warnings).toEqual([expect.stringContaining("not registry"), expect.stringContaining("not other")]);
+
+  const unmoved = defaulted({ ...options, spec: { volumes: [{ name: "key", secret: { secretName: "key" } }] } });
+  expect([unmoved.spec.serviceAccountName, unmoved.warnings]).toEqual([
+    undefined,
+    [expect.stringContaining("not key")],
+  ]);
+});
+
+test("no token is mounted in a Secret at /run/secrets, to which /var/run/secrets leads", () => {
+  const volumeMounts = [{ name: "own", mountPath: "/run/secrets" }];
+  const { web, warnings } = defaulted({
+    container: { volumeMounts },
+    spec: { volumes: [{ name: "own", secret: { secretName: "own" } }] },
+    policy: { serviceAccount: { tokens: [{ audience: "vault", path: "/var/run/secrets/vault/token" }] } },
+  });
+  expect([web.volumeMounts, warnings]).toEqual([volumeMounts, [expect.stringContaining("read-only volume own")]]);
 });
 
 test.each([

@@ -1,5 +1,6 @@
 import { findAccount, pullSecretsOf } from "../accounts.ts";
 import type { Rule } from "../draft.ts";
+import { unlistedSecret } from "../mountable.ts";
 import { accountOf, isSet } from "../pod.ts";
 import { removeApiToken } from "./api-token.ts";
 
@@ -17,6 +18,11 @@ export const account: Rule = (pod, { merged }, context) => {
     const reason = `service account ${name} does not exist in this namespace, so the pod stays on default`;
     return pod.skip(FIELD, { reason, policy, warning: true });
   }
+  const inherited = pullSecretsOf(findAccount(context, "default"));
+  const listed = pullSecretsOf(pod.spec);
+  const isInherited = listed.length === inherited.length && listed.every((secret, at) => secret === inherited[at]);
+  const refusal = unlistedSecret(isInherited ? { ...pod.spec, imagePullSecrets: [] } : pod.spec, name, context);
+  if (refusal) return pod.skip(FIELD, { reason: `${refusal}, so the pod stays on default`, policy, warning: true });
 
   const why = { reason: "the policy moves pods off the account default", policy };
   pod.put(FIELD, name, why);
@@ -24,9 +30,7 @@ export const account: Rule = (pod, { merged }, context) => {
   if (target.automountServiceAccountToken === false && !isSet(pod.spec.automountServiceAccountToken)) {
     removeApiToken(pod, { reason: `account ${name} mounts no token`, policy });
   }
-  const inherited = pullSecretsOf(findAccount(context, "default"));
-  const listed = pullSecretsOf(pod.spec);
-  if (listed.length === inherited.length && listed.every((secret, index) => secret === inherited[index])) {
+  if (isInherited) {
     const reason = "it came with the account default";
     pod.removeWhere(["spec", "imagePullSecrets"], () => true, { reason, policy });
   }
