@@ -7,13 +7,7 @@ import { workloadReference } from "./generators/workload.ts";
 export type Files = Record<string, string>;
 
 /** They run after a build, and give the same text on every machine. */
-const GENERATORS: (() => Files | Promise<Files>)[] = [
-  // One line each.
-  commandReference,
-  manifests,
-  workloadReference,
-  jsonSchemas,
-];
+const GENERATORS: (() => Files | Promise<Files>)[] = [commandReference, manifests, workloadReference, jsonSchemas];
 
 export async function generatedFiles(): Promise<Files> {
   return Object.assign({}, ...(await Promise.all(GENERATORS.map((generate) => generate()))));

@@ -41,3 +41,19 @@ export function findingOf({ action, rule, container, path, value, reason, policy
     .slice(1);
   return { type: action, rule, container, field: field || undefined, value, reason, policy, warning };
 }
+
+export function hasRule(rule: string): (report: WorkloadReport) => boolean {
+  return ({ findings }): boolean => findings.some((finding) => finding.rule === rule);
+}
+
+export function totalsOf(
+  reports: WorkloadReport[],
+): Record<"workloads" | "changed" | "atRisk" | "failRestricted" | "olderPolicy", number> {
+  return {
+    workloads: reports.length,
+    changed: reports.filter(({ findings }) => findings.some(isChange)).length,
+    atRisk: reports.filter(({ findings }) => findings.some(isRisk)).length,
+    failRestricted: reports.filter(hasRule("fails-restricted")).length,
+    olderPolicy: reports.filter(hasRule("older-policy")).length,
+  };
+}

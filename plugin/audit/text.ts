@@ -1,7 +1,7 @@
 import { sentence } from "../../shared/defaults/decision.ts";
 import { isRecord, toJson } from "../../shared/json.ts";
 import { table } from "../report/table.ts";
-import { type Finding, isChange, isRisk, type WorkloadReport } from "./finding.ts";
+import { type Finding, hasRule, isChange, isRisk, totalsOf, type WorkloadReport } from "./finding.ts";
 
 function title({ kind, namespace, name }: WorkloadReport, withNamespace: boolean): string {
   return `${kind.toLowerCase()}/${name}${withNamespace ? ` in ${namespace}` : ""}`;
@@ -66,17 +66,13 @@ function rulesOf(findings: Finding[]): string {
   return [...new Set(findings.map(({ rule }) => rule))].join(",") || "-";
 }
 
-function has(rule: string): (report: WorkloadReport) => boolean {
-  return ({ findings }): boolean => findings.some((finding) => finding.rule === rule);
-}
-
 export function auditTable(reports: WorkloadReport[], withNamespace: boolean): string {
   const rows = reports.map((report) => [
     report.namespace,
     title(report, false),
     report.profile,
     String(report.findings.filter(isChange).length),
-    has("fails-restricted")(report) ? "fails" : "passes",
+    hasRule("fails-restricted")(report) ? "fails" : "passes",
     rulesOf(report.findings.filter(isRisk)),
   ]);
   const header = ["NAMESPACE", "WORKLOAD", "PROFILE", "CHANGES", "RESTRICTED", "RISKS"];
@@ -93,18 +89,6 @@ export function auditDetails(reports: WorkloadReport[], withNamespace: boolean):
     const lines = [...remarks, ...report.findings.filter(isNews)].map(remark);
     return lines.length > 0 ? [title(report, withNamespace), ...lines].join("\n") : [];
   });
-}
-
-export function totalsOf(
-  reports: WorkloadReport[],
-): Record<"workloads" | "changed" | "atRisk" | "failRestricted" | "olderPolicy", number> {
-  return {
-    workloads: reports.length,
-    changed: reports.filter(({ findings }) => findings.some(isChange)).length,
-    atRisk: reports.filter(({ findings }) => findings.some(isRisk)).length,
-    failRestricted: reports.filter(has("fails-restricted")).length,
-    olderPolicy: reports.filter(has("older-policy")).length,
-  };
 }
 
 export function auditTotals(reports: WorkloadReport[]): string {

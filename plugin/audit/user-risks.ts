@@ -18,9 +18,12 @@ function rootOnlyMode({ secret, configMap, downwardAPI, projected }: V1Volume): 
   const groups: (Files | undefined)[] = projected
     ? items(projected.sources).map((part) => part.secret ?? part.configMap ?? part.downwardAPI)
     : [source as Files | undefined];
+  // A source that lists no items has a file for each key, all of the default mode.
+  const filesOf = (group: Files): readonly { mode?: number }[] =>
+    items(group.items).length > 0 ? items(group.items) : [{}];
   return groups
-    .flatMap((group) => (group ? (items(group.items).length > 0 ? items(group.items) : [{}]) : []))
-    .map(({ mode }: { mode?: number }) => mode ?? source?.defaultMode ?? DEFAULT_MODE)
+    .flatMap((group) => (group ? filesOf(group) : []))
+    .map(({ mode }) => mode ?? source?.defaultMode ?? DEFAULT_MODE)
     .find((mode) => (Number(mode) & OTHERS_READ) === 0);
 }
 

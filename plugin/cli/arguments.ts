@@ -87,8 +87,8 @@ export function argumentsOf(command: Command, { words, uses }: Line): Arguments 
   const args = flagArguments(uses, command);
   checkStrays(command, { words, uses });
   checkPositionals(command, words);
-  const [absent] =
-    Object.entries(command.flags).find(([field, { required }]) => required && String(args[field] ?? "") === "") ?? [];
+  const isEmpty = (field: string): boolean => String(args[field] ?? "") === "";
+  const absent = Object.keys(command.flags).find((field) => command.flags[field]?.required && isEmpty(field));
   if (absent) throw usageError(command, `${command.name} needs --${flagName(absent)}`);
   return { ...args, positionals: words };
 }

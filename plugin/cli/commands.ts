@@ -7,16 +7,12 @@ import { WORKLOAD_COMMANDS } from "./workload-commands.ts";
 
 /** In the order of the help and of the reference. */
 export const COMMANDS: readonly Command[] = [
-  // Apps
   ...APP_COMMANDS,
 
-  // Workloads
   ...WORKLOAD_COMMANDS,
 
-  // Defaults
   ...DEFAULTS_COMMANDS,
 
-  // The webhook
   ...WEBHOOK_COMMANDS,
 
   VERSION_COMMAND,

@@ -1,5 +1,6 @@
 import { audit } from "../audit/audit.ts";
-import { auditDetails, auditTable, auditTotals, totalsOf } from "../audit/text.ts";
+import { totalsOf } from "../audit/finding.ts";
+import { auditDetails, auditTable, auditTotals } from "../audit/text.ts";
 import type { Session } from "../session.ts";
 
 export interface AuditArgs {

@@ -4,9 +4,10 @@ import type { AppArgs } from "../app/load.ts";
 import { readObjects } from "../app/read.ts";
 import { templateOf } from "../app/templates.ts";
 import type { WorkloadReport } from "../audit/finding.ts";
+import { totalsOf } from "../audit/finding.ts";
 import { reportOn } from "../audit/findings.ts";
 import { clusterLookups } from "../audit/lookups.ts";
-import { explanation, totalsOf } from "../audit/text.ts";
+import { explanation } from "../audit/text.ts";
 import { getWorkload, parseReference } from "../audit/workloads.ts";
 import type { GlobalArgs, Positionals } from "../cli/command.ts";
 import { contextsOfInput, type DefaultsArgs } from "../context/contexts.ts";
@@ -35,9 +36,8 @@ async function objectsOf(
     throw new InputError("--set and --image change what -f reads, and there is no -f");
   // As in kubectl, `deployment web` is `deployment/web`.
   const [first, ...rest] = positionals;
-  const references = (
-    first?.includes("/") || rest.length === 0 ? positionals : rest.map((name) => `${first}/${name}`)
-  ).map(parseReference);
+  const isKindFirst = rest.length > 0 && !first?.includes("/");
+  const references = (isKindFirst ? rest.map((name) => `${first}/${name}`) : positionals).map(parseReference);
   const { client, namespace } = await session.cluster();
   const objects = await Promise.all(references.map((reference) => getWorkload(client, namespace, reference)));
   return { objects, namespace, fromCluster: true };

@@ -7,7 +7,7 @@ import { claimTemplateNames, templateOf } from "../app/templates.ts";
 import type { Session } from "../session.ts";
 import { readCluster, type Scope } from "./from-cluster.ts";
 import { addFiles, readPolicyFiles } from "./from-files.ts";
-import { NAME_LABEL, nameLabel, Surroundings } from "./surroundings.ts";
+import { NAMESPACE_NAME, nameLabel, Surroundings } from "./surroundings.ts";
 
 export interface DefaultsArgs {
   policy: string[];
@@ -25,10 +25,10 @@ export interface Contexts {
 function assumingLabels(policies: Policy[], namespace: string, session: Session): Policy[] {
   return policies.map((policy) => {
     const { matchLabels = {}, matchExpressions = [] } = policy.spec.namespaceSelector ?? {};
-    const name = matchLabels[NAME_LABEL];
+    const name = matchLabels[NAMESPACE_NAME];
     const byName = {
       matchLabels: name === undefined ? {} : nameLabel(name),
-      matchExpressions: matchExpressions.filter(({ key }) => key === NAME_LABEL),
+      matchExpressions: matchExpressions.filter(({ key }) => key === NAMESPACE_NAME),
     };
     const labels = nameLabel(namespace);
     if (selects(byName, labels) && !selects(policy.spec.namespaceSelector, labels)) {

@@ -51,9 +51,9 @@ export class Surroundings {
   }
 }
 
-export const NAME_LABEL = "kubernetes.io/metadata.name";
+export const NAMESPACE_NAME = "kubernetes.io/metadata.name";
 
 /** The API server gives every namespace this label. */
 export function nameLabel(name: string): Record<string, string> {
-  return { [NAME_LABEL]: name };
+  return { [NAMESPACE_NAME]: name };
 }

@@ -44,22 +44,25 @@ export interface AppStatus {
 /** How long an event is news. */
 const RECENT = 10 * 60_000;
 
-function podRow(pod: Pod): AppStatus["pods"][number] {
-  const { metadata, spec, status } = pod;
-  const statuses = statusesOf(pod);
-  const trouble = statuses
+/** The one word that `kubectl get pods` would show. */
+function podStatus(pod: Pod): string {
+  const { metadata, status } = pod;
+  if (metadata.deletionTimestamp) return "Terminating";
+  if (status?.phase === "Succeeded") return "Completed";
+  const trouble = statusesOf(pod)
     .map(({ state }) => state?.waiting?.reason ?? (state?.terminated?.exitCode ? state.terminated.reason : undefined))
     .find(Boolean);
+  return status?.reason ?? trouble ?? status?.phase ?? "Pending";
+}
+
+function podRow(pod: Pod): AppStatus["pods"][number] {
+  const { metadata, spec } = pod;
   return {
     name: metadata.name ?? "",
-    status: metadata.deletionTimestamp
-      ? "Terminating"
-      : status?.phase === "Succeeded"
-        ? "Completed"
-        : (status?.reason ?? trouble ?? status?.phase ?? "Pending"),
+    status: podStatus(pod),
     ready: lastingStatusesOf(pod).filter(({ ready }) => ready).length,
     containers: (spec?.containers.length ?? 0) + (spec?.initContainers ?? []).filter(isSidecar).length,
-    restarts: statuses.reduce((sum, { restartCount }) => sum + restartCount, 0),
+    restarts: statusesOf(pod).reduce((sum, { restartCount }) => sum + restartCount, 0),
     node: spec?.nodeName,
     created: metadata.creationTimestamp ?? "",
   };

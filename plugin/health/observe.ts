@@ -99,20 +99,15 @@ export async function observe({ client }: Cluster, subjects: Subject[], signal: 
     }
     return object;
   };
-  const own = [
-    ...groupBy(subjects, ({ resource, object }) => pathOf(resource, object.metadata.namespace)).values(),
-  ].map((group) => {
+  const collections = groupBy(subjects, ({ resource, object }) => pathOf(resource, object.metadata.namespace));
+  const own = [...collections.values()].map((group) => {
     const { resource, object } = group[0] as Subject;
     const ids = new Set(group.map((subject) => subject.object.metadata.labels?.[PART_OF]));
     const selector = ids.size === 1 && !ids.has(undefined) ? `${PART_OF}=${[...ids][0]}` : undefined;
     return { group, watched: watch(resource, object.metadata.namespace, selector, keep) };
   });
-  const namespaces = [
-    ...groupBy(
-      subjects.map(({ object }) => object),
-      ({ metadata }) => metadata.namespace ?? "",
-    ),
-  ].filter(([name]) => name);
+  const namespaced = subjects.map(({ object }) => object).filter(({ metadata }) => metadata.namespace);
+  const namespaces = [...groupBy(namespaced, ({ metadata }) => metadata.namespace ?? "")];
   const events = namespaces.map(([name]) => watch(EVENTS, name, undefined, slimEvent));
   const relatives = namespaces.flatMap(([name, objects]) =>
     relativesOf(objects).map(([resource, selector]) => watch(resource, name, selector, (object) => object)),

@@ -90,11 +90,8 @@ export function assessByConditions(object: KubeObject): Assessment {
     return { state: "progressing", summary: "waiting for its controller" };
   const stalled = conditionOf(object, "Stalled");
   if (stalled?.status === "True") return failedBy(stalled, "change what its controller objects to");
-  const pending = holds(object, "Reconciling")
-    ? conditionOf(object, "Reconciling")
-    : ready?.status === "True"
-      ? undefined
-      : ready;
+  const unready = ready?.status === "True" ? undefined : ready;
+  const pending = holds(object, "Reconciling") ? conditionOf(object, "Reconciling") : unready;
   if (pending)
     return { state: "progressing", summary: `not ready: ${pending.message || pending.reason || pending.type}` };
   return { state: "ready", summary: ready ? "ready" : NO_STATUS };

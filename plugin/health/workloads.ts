@@ -30,7 +30,8 @@ function assessRollout(
   const current = all.filter(isCurrent);
   const pods = current.filter(isActive);
   const unready = pods.filter((pod) => !holds(pod, "Ready"));
-  const summary = `${old > 0 ? `${pods.length - unready.length}/${wanted} new` : `${available}/${wanted}`} ready${old > 0 ? `, ${old} old` : ""}`;
+  const summary =
+    old > 0 ? `${pods.length - unready.length}/${wanted} new ready, ${old} old` : `${available}/${wanted} ready`;
   if (available >= wanted && old <= 0 && unready.length === 0) return { state: "ready", summary, pods };
   const short = pods.length < wanted;
   // A pod that its node turned away is replaced at once, so only the newest can still matter.

@@ -1,4 +1,6 @@
 import type { Client } from "../../shared/kube/client.ts";
+import { hasStatus } from "../../shared/kube/errors.ts";
+import { keyOf, type Ref } from "../../shared/kube/objects.ts";
 import { Failure } from "../errors.ts";
 import type { Owner } from "../plan/owner.ts";
 import { didYouMean } from "../suggest.ts";
@@ -26,4 +28,15 @@ export async function requireApp(client: Client, owner: Owner): Promise<Stored> 
   const stored = await readState(client, owner);
   if (stored?.state.current === undefined) throw await noSuchApp(client, owner);
   return stored;
+}
+
+/** Whether another app's state still lists an object. One that we may not read is taken to. */
+export async function stillHolds(client: Client, other: Owner, ref: Ref): Promise<boolean> {
+  try {
+    const stored = await readState(client, other);
+    return stored?.state.inventory.some((entry) => keyOf(entry) === keyOf(ref)) ?? false;
+  } catch (error) {
+    if (hasStatus(error, 403)) return true;
+    throw error;
+  }
 }

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import type { Client } from "../../shared/kube/client.ts";
 import { hasStatus } from "../../shared/kube/errors.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
-import { isKind, keyOf, type Ref } from "../../shared/kube/objects.ts";
+import { isKind, type Ref } from "../../shared/kube/objects.ts";
 import { NAMESPACES, pathOf } from "../../shared/kube/resources.ts";
 import type { App } from "../app/app.ts";
 import { type CompleteOptions, completeApp } from "../app/complete.ts";
@@ -13,10 +13,10 @@ import { type Owner, ownerOf } from "../plan/owner.ts";
 import { makePlan } from "../plan/plan.ts";
 import type { PlanOptions } from "../plan/scope.ts";
 import type { Plan } from "../plan/step.ts";
+import { stillHolds } from "./apps.ts";
 import { editsInForce, withRestarts } from "./edits.ts";
 import { currentOf } from "./history.ts";
 import type { Revision, State } from "./state.ts";
-import { readState } from "./state-secret.ts";
 
 /** What a command wants the app to become. */
 export interface Release extends Pick<Revision, "description" | "restarts" | "edits"> {
@@ -48,17 +48,6 @@ export function releaseOf(app: App, state: State | undefined): Release {
     .filter((edit) => !standing.includes(edit))
     .map(({ description }) => `this undoes "${description}"`);
   return { app, description: "apply", mode: "apply", completion: "renew", restarts, edits: [], notes };
-}
-
-/** If we may not read the other app's state, we must assume that it does. */
-export async function stillHolds(client: Client, other: Owner, ref: Ref): Promise<boolean> {
-  try {
-    const stored = await readState(client, other);
-    return stored?.state.inventory.some((entry) => keyOf(entry) === keyOf(ref)) ?? false;
-  } catch (error) {
-    if (hasStatus(error, 403)) return true;
-    throw error;
-  }
 }
 
 export function isHome(object: KubeObject, namespace: string): boolean {

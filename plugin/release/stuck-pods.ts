@@ -25,9 +25,8 @@ function isStuck(pod: Pod, set: Typed<V1StatefulSet>): boolean {
 export function mayBeStuck({ ref, live, action }: Step): boolean {
   const { replicas, readyReplicas, updatedReplicas } = (live as Typed<V1StatefulSet> | undefined)?.status ?? {};
   if (!isKind(ref, "StatefulSet.apps") || !replicas) return false;
-  return action === "update"
-    ? readyReplicas !== replicas || updatedReplicas !== replicas
-    : readyReplicas !== replicas && updatedReplicas !== replicas;
+  const [isUnready, isOutdated] = [readyReplicas !== replicas, updatedReplicas !== replicas];
+  return action === "update" ? isUnready || isOutdated : isUnready && isOutdated;
 }
 
 /** A StatefulSet waits for ever for a pod of an abandoned revision to be ready. Deleting the pod lets it go on. */

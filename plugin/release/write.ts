@@ -25,14 +25,13 @@ export const DONE = {
   leave: "left",
 } as const;
 
+/** Writes the managed fields that `handover` asks for, and starts over if the object changes meanwhile. */
 async function handOver(run: Run, step: Step): Promise<void> {
   const { client } = run.cluster;
   let { live } = step;
-  for (
-    let value = live && handover(step, live, run.owner);
-    live && value;
-    value = live && handover(step, live, run.owner)
-  ) {
+  while (live) {
+    const value = handover(step, live, run.owner);
+    if (!value) return;
     const patch = [
       { op: "replace", path: "/metadata/resourceVersion", value: live.metadata.resourceVersion },
       { op: "add", path: "/metadata/managedFields", value },

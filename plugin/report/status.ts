@@ -9,7 +9,9 @@ import { table } from "./table.ts";
 /** Ready to write: printable, and coloured. */
 export function statusText(status: AppStatus, colors: Colors): string {
   const { app, namespace, phase, revision, lock, objects, pods, claims, addresses, causes, warnings } = status;
-  const paint = phase === "Ready" ? colors.green : phase === "Degraded" ? colors.red : colors.yellow;
+  const paint = { Ready: colors.green, Degraded: colors.red, Provisioning: colors.yellow, Upgrading: colors.yellow }[
+    phase
+  ];
   const section = (header: string[], rows: string[][]): string[] =>
     rows.length > 0 ? [printable(table([header, ...rows]))] : [];
   const podRows = pods.map((pod) => [

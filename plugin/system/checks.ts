@@ -10,18 +10,18 @@ import type { Installation } from "./installation.ts";
 import { isPaused } from "./pause.ts";
 import { mendForProbe } from "./probe.ts";
 
-interface Finding {
+interface Verdict {
   state: "ok" | "warning" | "broken";
   detail: string;
   mend?: string;
 }
 
-export interface Check extends Finding {
+export interface Check extends Verdict {
   name: string;
 }
 
 /** A link that does not apply, or cannot be judged while an earlier one is missing, gives nothing. */
-type Link = (installation: Installation, now: number) => Finding | undefined;
+type Link = (installation: Installation, now: number) => Verdict | undefined;
 
 const INSTALL = "kubectl app webhook install";
 const REPLICAS = `kubectl app status ${SYSTEM_NAME} -n ${SYSTEM_NAMESPACE} shows why; ${INSTALL} restores what is missing`;
@@ -29,9 +29,9 @@ const LOGS = `kubectl logs -n ${SYSTEM_NAMESPACE} deployment/${SYSTEM_NAME}`;
 /** The share of its lifetime below which a certificate should long have been renewed. */
 const SOON = 0.2;
 
-const ok = (detail: string): Finding => ({ state: "ok", detail });
-const warning = (detail: string, mend: string): Finding => ({ state: "warning", detail, mend });
-const broken = (detail: string, mend: string): Finding => ({ state: "broken", detail, mend });
+const ok = (detail: string): Verdict => ({ state: "ok", detail });
+const warning = (detail: string, mend: string): Verdict => ({ state: "warning", detail, mend });
+const broken = (detail: string, mend: string): Verdict => ({ state: "broken", detail, mend });
 
 function urlOf({ configuration }: Installation): string | undefined {
   return webhookOf(configuration)?.clientConfig.url;
@@ -126,7 +126,7 @@ const namespaces: Link = ({ namespaces: names }) => {
 export function checkLinks(installation: Installation, now: number): Check[] {
   const links = { configuration, service, replicas, certificate, caBundle, patch, policies, namespaces };
   return Object.entries(links).flatMap(([name, link]) => {
-    const finding = link(installation, now);
-    return finding ? { name, ...finding } : [];
+    const verdict = link(installation, now);
+    return verdict ? { name, ...verdict } : [];
   });
 }

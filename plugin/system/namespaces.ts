@@ -22,7 +22,8 @@ export function servedNamespaces(client: Client): Promise<string[]> {
 
 /** All of them exist, so that a typo in one name changes none. */
 export async function chooseNamespaces(client: Client, { positionals, selector }: NamespaceArgs): Promise<string[]> {
-  if (positionals.length > 0 === Boolean(selector)) {
+  const isNamed = positionals.length > 0;
+  if (isNamed === Boolean(selector)) {
     throw new InputError("name the namespaces, or select them with -l, but not both");
   }
   if (selector) {

@@ -20,10 +20,8 @@ export async function awaitLeftovers(
   deadline: number,
   signal: AbortSignal,
 ): Promise<void> {
-  for (const {
-    kind,
-    metadata: { name },
-  } of objects) {
+  for (const { kind, metadata } of objects) {
+    const { name } = metadata;
     const resource = [NAMESPACES, CRDS].find((candidate) => candidate.kind === kind);
     while (resource && (await client.get(pathOf(resource, undefined, name)))?.metadata.deletionTimestamp) {
       if (Date.now() > deadline) throw new Failure(`${kind} ${name} is still being deleted; see its status for why`);

@@ -83,6 +83,17 @@ const volumeMount = z.strictObject({
   readOnly: z.boolean().optional().describe("Whether it is read-only."),
 });
 
+interface Port {
+  name?: string;
+  containerPort: number;
+  protocol?: string;
+}
+
+function clashes(a: Port, b: Port): boolean {
+  if (a.name && a.name === b.name) return true;
+  return a.containerPort === b.containerPort && (a.protocol ?? "TCP") === (b.protocol ?? "TCP");
+}
+
 const ports = checked(
   z
     .array(
@@ -95,15 +106,7 @@ const ports = checked(
     .max(16),
   {
     message: "two ports have the same name, or the same number and protocol",
-    holds: (all) =>
-      all.every(
-        (a) =>
-          all.filter(
-            (b) =>
-              (a.name && a.name === b.name) ||
-              (a.containerPort === b.containerPort && (a.protocol ?? "TCP") === (b.protocol ?? "TCP")),
-          ).length === 1,
-      ),
+    holds: (all) => all.every((a) => all.filter((b) => clashes(a, b)).length === 1),
     cel: "self.all(a, self.exists_one(b, (has(a.name) && has(b.name) && a.name == b.name) || (a.containerPort == b.containerPort && (has(a.protocol) ? a.protocol : 'TCP') == (has(b.protocol) ? b.protocol : 'TCP'))))",
   },
 );

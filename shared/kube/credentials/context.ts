@@ -83,7 +83,8 @@ export function chooseContext(flags: ConnectionFlags, env: NodeJS.ProcessEnv): C
   const configured = { cluster: pick("cluster"), user: pick("user") };
   const pod = inCluster(env);
   // A context that is broken must not quietly mean the cluster that we happen to run in.
-  const chosen = flags.server || configured.cluster.fields.server ? configured : context.cluster ? undefined : pod;
+  const fallback = context.cluster ? undefined : pod;
+  const chosen = flags.server || configured.cluster.fields.server ? configured : fallback;
   if (!chosen) {
     if (contextName) throw new ConnectionError(`context "${contextName}" names no cluster that has a server`);
     throw new ConnectionError(
