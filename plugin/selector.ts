@@ -1,6 +1,5 @@
 import { valueAt } from "../shared/json.ts";
 import type { KubeObject, Labels } from "../shared/kube/objects.ts";
-import { selects } from "../shared/policy/match.ts";
 
 export function matchLabelsOf(workload: KubeObject): Labels | undefined {
   return valueAt(workload, ["spec", "selector", "matchLabels"]) as Labels | undefined;
@@ -15,5 +14,6 @@ export function selectorText(selector: Labels | undefined): string {
 
 /** As a Service selects pods: an empty selector selects none. */
 export function selectsPods(selector: Labels | undefined, podLabels: Labels | undefined): boolean {
-  return Object.keys(selector ?? {}).length > 0 && selects({ matchLabels: selector }, podLabels);
+  const wanted = Object.entries(selector ?? {});
+  return wanted.length > 0 && wanted.every(([key, value]) => podLabels?.[key] === value);
 }
