@@ -12,6 +12,7 @@ import {
   withWrites,
 } from "../harness/apps.ts";
 import { ok, sharedCluster, tempFile, uniqueName, until } from "../harness/index.ts";
+import { enforcing } from "../harness/index.ts";
 
 const cluster = await sharedCluster();
 const PASSWORD = "correct-horse-battery";
@@ -78,7 +79,7 @@ describe.concurrent("a change that the cluster would refuse writes nothing", () 
   });
 
   test("a pod that Pod Security or a LimitRange would refuse, though its account is not there yet", async () => {
-    const ns = await cluster.namespace({ labels: { "pod-security.kubernetes.io/enforce": "baseline" } });
+    const ns = await cluster.namespace({ labels: enforcing("baseline") });
     await ns.apply({
       apiVersion: "v1",
       kind: "LimitRange",

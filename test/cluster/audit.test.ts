@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { PODS, POLICIES, pathOf, REPLICA_SETS } from "../../shared/kube/resources.ts";
 import { policyCrd } from "../../shared/policy/crd.ts";
 import { policy } from "../defaults/policies.ts";
-import { asInput, deployment } from "../defaults/workloads.ts";
+import { deployment } from "../defaults/workloads.ts";
 import {
   type ControlPlane,
   corpusPath,
@@ -14,6 +14,8 @@ import {
   uniqueName,
   until,
 } from "../harness/index.ts";
+import { manifests } from "../harness/apps.ts";
+import { enforcing } from "../harness/index.ts";
 
 let cluster: ControlPlane;
 
@@ -46,9 +48,9 @@ function mounting(source, spec = {}) {
 }
 
 test("without the CRD there are no policies, and a user with the edit role gets no warning", async () => {
-  const ns = await cluster.namespace({ labels: { "pod-security.kubernetes.io/enforce": "restricted" } });
+  const ns = await cluster.namespace({ labels: enforcing("restricted") });
   const user = await ns.user({ role: "edit" });
-  const { stdout, stderr } = await user.app("render -f - --from-cluster", { stdin: asInput(deployment("web")) });
+  const { stdout, stderr } = await user.app("render -f - --from-cluster", { stdin: manifests([deployment("web")]) });
   expect(stderr).toBe("");
   expect(stdout).toContain("runAsUser: 65532");
 });
@@ -71,7 +73,7 @@ describe.concurrent("with the CRD", () => {
     const proxy = await startProxy((await governed({ annotations: { a: "b" } })).ns);
     proxy.intercept = async () => void (await until(() => proxy.requests.length >= 4));
     expect(
-      await ok(proxy.app("render -f - --from-cluster", { stdin: asInput(deployment("a"), deployment("b")) })),
+      await ok(proxy.app("render -f - --from-cluster", { stdin: manifests([deployment("a"), deployment("b")]) })),
     ).toContain("a: b");
     expect(proxy.requests).toHaveLength(4);
   });
@@ -79,7 +81,7 @@ describe.concurrent("with the CRD", () => {
   test("context that the user may not read is a warning", async () => {
     const user = await (await cluster.namespace()).user();
     const { code, stdout, stderr } = await user.app("render -f - --from-cluster", {
-      stdin: asInput(deployment("web")),
+      stdin: manifests([deployment("web")]),
     });
     expect(code).toBe(0);
     expect(stdout).toContain("NET_RAW");
@@ -132,7 +134,7 @@ describe.concurrent("with the CRD", () => {
   test("a policy can be tried from a file, and its missing account and pull secret are risks until they exist", async () => {
     const ns = await cluster.namespace();
     await ns.apply(deployment("web"));
-    const flags = `--policy ${tempFile(asInput(policy({ serviceAccount: { name: "workload", imagePullSecrets: ["registry"] } })))}`;
+    const flags = `--policy ${tempFile(manifests([policy({ serviceAccount: { name: "workload", imagePullSecrets: ["registry"] } })]))}`;
     expect(rulesOf("risk", await audit(ns, flags))).toEqual({ web: ["missing-account", "missing-pull-secret"] });
     await ns.apply(
       { apiVersion: "v1", kind: "ServiceAccount", metadata: { name: "workload" } },
@@ -170,7 +172,7 @@ describe.concurrent("with the CRD", () => {
 
   test("an app is reported as rendered under an older policy until it is applied again", async () => {
     const { ns, team, policyWith } = await governed({ annotations: { cost: "1" } });
-    const apply = () => ok(ns.app("apply web -f - --no-wait", { stdin: asInput(deployment("web")) }));
+    const apply = () => ok(ns.app("apply web -f - --no-wait", { stdin: manifests([deployment("web")]) }));
     await apply();
     expect((await audit(ns)).summary).toMatchObject({ changed: 0, olderPolicy: 0 });
     await cluster.apply(policyWith({ annotations: { cost: "2" } }));
@@ -181,9 +183,9 @@ describe.concurrent("with the CRD", () => {
 
   test("so is an app that was applied before there was any policy, unlike a workload that is in no app", async () => {
     const ns = await cluster.namespace();
-    await ok(ns.app("apply web -f - --no-wait", { stdin: asInput(deployment("web")) }));
+    await ok(ns.app("apply web -f - --no-wait", { stdin: manifests([deployment("web")]) }));
     await ns.apply(deployment("plain"));
-    const report = await audit(ns, `--policy ${tempFile(asInput(policy({ annotations: { cost: "1" } })))}`);
+    const report = await audit(ns, `--policy ${tempFile(manifests([policy({ annotations: { cost: "1" } })]))}`);
     expect(rulesOf("note", report)).toEqual({ web: ["older-policy"], plain: [] });
   });
 

@@ -3,9 +3,10 @@ import { describe, expect, test } from "vitest";
 import { FIELD_EXAMPLES } from "../../scripts/generators/workload-examples.ts";
 import { ok, repoPath, sharedCluster, tempDir, until } from "../harness/index.ts";
 import { workload } from "../harness/workloads.ts";
+import { enforcing } from "../harness/index.ts";
 
 const cluster = await sharedCluster();
-const restricted = () => cluster.namespace({ labels: { "pod-security.kubernetes.io/enforce": "restricted" } });
+const restricted = () => cluster.namespace({ labels: enforcing("restricted") });
 const env = { API_TOKEN: "a", REGISTRY_USER: "b", REGISTRY_TOKEN: "c", ADMIN_PASSWORD: "d" };
 
 /** What the reference's examples do not show. */

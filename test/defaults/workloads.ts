@@ -10,5 +10,3 @@ export function deployment(name, spec = {}, metadata = {}) {
     spec: { selector: { matchLabels: { name } }, template },
   };
 }
-
-export const asInput = (...objects) => objects.map((object) => `---\n${JSON.stringify(object)}\n`).join("");

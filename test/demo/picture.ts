@@ -2,6 +2,7 @@
 import { writeFileSync } from "node:fs";
 import xterm from "@xterm/headless";
 import { cleanUp, ok, repoPath, run, sharedCluster, tempDir } from "../harness/index.ts";
+import { enforcing } from "../harness/index.ts";
 
 const COLUMNS = 112;
 const PALETTE = ["#484f58", "#ff7b72", "#7ee787", "#e3b341", "#79c0ff", "#d2a8ff", "#56d4dd", "#e6edf3"];
@@ -26,7 +27,7 @@ const COMMANDS = [
 
 const ns = await (await sharedCluster()).namespace({
   name: "demo",
-  labels: { "pod-security.kubernetes.io/enforce": "restricted" },
+  labels: enforcing("restricted"),
 });
 const cwd = tempDir({ "app.yaml": APP });
 const terminal = new xterm.Terminal({ cols: COLUMNS, rows: 100, allowProposedApi: true });

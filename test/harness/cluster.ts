@@ -20,6 +20,11 @@ export interface TestCluster extends Access {
   namespace(options?: { labels?: Labels; annotations?: Labels; name?: string }): Promise<TestNamespace>;
 }
 
+/** The labels of a namespace that enforces this Pod Security level. */
+export function enforcing(level: "baseline" | "restricted"): Labels {
+  return { "pod-security.kubernetes.io/enforce": level };
+}
+
 export function uniqueName(prefix = "test"): string {
   return `${prefix}-${randomBytes(4).toString("hex")}`;
 }

@@ -1,7 +1,7 @@
 export { type Access, accessFor } from "./access.ts";
 export { cleanUp, onCleanUp } from "./clean-up.ts";
-export { sharedCluster, type TestCluster, type TestNamespace, uniqueName } from "./cluster.ts";
-export { binary, type Commands, commandsFor, offline } from "./commands.ts";
+export { enforcing, sharedCluster, type TestCluster, type TestNamespace, uniqueName } from "./cluster.ts";
+export { binary, type Commands, offline } from "./commands.ts";
 export { type ControlPlane, startControlPlane } from "./control-plane.ts";
 export { corpusPath, examplePath, hasCorpus, repoPath, tempDir, tempFile } from "./files.ts";
 export { type Login, writeKubeconfig } from "./kubeconfig.ts";

@@ -10,6 +10,7 @@ import {
   uniqueName,
   until,
 } from "../harness/index.ts";
+import { enforcing } from "../harness/index.ts";
 
 const BUSYBOX = "test.local/busybox:1";
 const TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount/token";
@@ -64,7 +65,7 @@ export function defaultsInsideContainers(): void {
     test.each(["busybox", "named"])(
       "the image %s runs as 65532 in a namespace that enforces restricted",
       async (image) => {
-        const ns = await served({}, { "pod-security.kubernetes.io/enforce": "restricted" });
+        const ns = await served({}, enforcing("restricted"));
         const sh = await running(ns, pod("user", { image: `test.local/${image}:1` }));
         expect(await sh("echo $(id -u):$(id -g); grep CapBnd /proc/1/status")).toMatch(/^65532:65532\nCapBnd:\s+0+$/);
       },

@@ -1,6 +1,7 @@
 import { describe, expect, test, vi } from "vitest";
 import { apply, claim, configMap, deployment, field, manifests, secret, shell } from "../harness/apps.ts";
 import { ok, sharedCluster } from "../harness/index.ts";
+import { enforcing } from "../harness/index.ts";
 
 // Each of these waits out the same fifteen seconds.
 vi.setConfig({ maxConcurrency: 20 });
@@ -88,7 +89,7 @@ const LASTING = [
       {
         apiVersion: "v1",
         kind: "Namespace",
-        metadata: { name: ns.name, labels: { "pod-security.kubernetes.io/enforce": "baseline" } },
+        metadata: { name: ns.name, labels: enforcing("baseline") },
       },
     ],
     pod: { hostPID: true },

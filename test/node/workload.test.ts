@@ -15,9 +15,10 @@ import {
   until,
 } from "../harness/index.ts";
 import { workload } from "../harness/workloads.ts";
+import { enforcing } from "../harness/index.ts";
 
 const cluster = await sharedCluster();
-const restricted = () => cluster.namespace({ labels: { "pod-security.kubernetes.io/enforce": "restricted" } });
+const restricted = () => cluster.namespace({ labels: enforcing("restricted") });
 const BUSYBOX = "--image busybox=test.local/busybox:1";
 
 async function livePods(ns, name: string) {

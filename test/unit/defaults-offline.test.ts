@@ -1,8 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { templateOf } from "../../plugin/app/templates.ts";
 import { policy } from "../defaults/policies.ts";
-import { asInput, deployment } from "../defaults/workloads.ts";
+import { deployment } from "../defaults/workloads.ts";
 import { offline, ok, tempFile } from "../harness/index.ts";
+import { manifests } from "../harness/apps.ts";
 
 const namespace = (labels) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name: "default", labels } });
 const production = policy({
@@ -11,9 +12,9 @@ const production = policy({
 });
 
 async function explain(objects, ...policyFile) {
-  const flags = policyFile.length > 0 ? ["--policy", tempFile(asInput(...policyFile))] : [];
+  const flags = policyFile.length > 0 ? ["--policy", tempFile(manifests(policyFile))] : [];
   const { stdout, stderr } = await offline.app(["explain", "-f", "-", "-o", "json", ...flags], {
-    stdin: asInput(...objects),
+    stdin: manifests(objects),
   });
   return { ...JSON.parse(stdout).workloads[0], stderr };
 }
@@ -34,7 +35,7 @@ describe.concurrent("without a cluster", () => {
       object("apps/v1", "Deployment", { replicas: 1 }),
     ];
     const { items } = JSON.parse(
-      await ok(offline.app("render -f - -o json", { stdin: asInput(...workloads, ...others) })),
+      await ok(offline.app("render -f - -o json", { stdin: manifests([...workloads, ...others]) })),
     );
     expect(items.slice(0, 8).map((item) => templateOf(item).spec.automountServiceAccountToken)).toEqual(
       Array(8).fill(false),
@@ -86,14 +87,14 @@ describe.concurrent("without a cluster", () => {
       "apiVersion: kubectl-app.dev/v1\nkind: WorkloadDefaults\nmetadata: {name: a}\nspec:\n  security:\n    profil: none\n",
     );
     const { code, stdout, stderr } = await offline.app(["render", "-f", "-", "--policy", file], {
-      stdin: asInput(deployment("web")),
+      stdin: manifests([deployment("web")]),
     });
     expect([code, stdout]).toEqual([2, ""]);
     expect(stderr).toMatch(/app\.yaml:6:5: .*unknown field "profil" in spec\.security; did you mean "profile"\?/);
   });
 
   test("a --policy file that holds no policy is an input error", async () => {
-    const file = tempFile(asInput(deployment("web")));
+    const file = tempFile(manifests([deployment("web")]));
     expect(await offline.app(["render", "-f", file, "--policy", file])).toMatchObject({
       code: 2,
       stderr: expect.stringContaining("this is apps/v1 Deployment"),
@@ -108,7 +109,7 @@ describe.concurrent("without a cluster", () => {
       spec: { image: "web:1", waitFor: ["db:1"] },
     };
     const text = await ok(
-      offline.app("explain -f -", { stdin: asInput(workload, policy({ security: { profile: "restricted" } })) }),
+      offline.app("explain -f -", { stdin: manifests([workload, policy({ security: { profile: "restricted" } })]) }),
     );
     expect(text).toContain("deployment/web: profile restricted, policy team\n");
     expect(text).toMatch(/add +web +team +securityContext\.runAsUser: 65532 +profile restricted\n/);
