@@ -11,8 +11,7 @@ import {
   statefulSet,
   withWrites,
 } from "../harness/apps.ts";
-import { ok, sharedCluster, tempFile, uniqueName, until } from "../harness/index.ts";
-import { enforcing } from "../harness/index.ts";
+import { enforcing, ok, sharedCluster, tempFile, uniqueName, until } from "../harness/index.ts";
 
 const cluster = await sharedCluster();
 const PASSWORD = "correct-horse-battery";

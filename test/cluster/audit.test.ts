@@ -3,9 +3,11 @@ import { PODS, POLICIES, pathOf, REPLICA_SETS } from "../../shared/kube/resource
 import { policyCrd } from "../../shared/policy/crd.ts";
 import { policy } from "../defaults/policies.ts";
 import { deployment } from "../defaults/workloads.ts";
+import { manifests } from "../harness/apps.ts";
 import {
   type ControlPlane,
   corpusPath,
+  enforcing,
   hasCorpus,
   ok,
   startControlPlane,
@@ -14,8 +16,6 @@ import {
   uniqueName,
   until,
 } from "../harness/index.ts";
-import { manifests } from "../harness/apps.ts";
-import { enforcing } from "../harness/index.ts";
 
 let cluster: ControlPlane;
 

@@ -1,9 +1,8 @@
 import { readdirSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { FIELD_EXAMPLES } from "../../scripts/generators/workload-examples.ts";
-import { ok, repoPath, sharedCluster, tempDir, until } from "../harness/index.ts";
+import { enforcing, ok, repoPath, sharedCluster, tempDir, until } from "../harness/index.ts";
 import { workload } from "../harness/workloads.ts";
-import { enforcing } from "../harness/index.ts";
 
 const cluster = await sharedCluster();
 const restricted = () => cluster.namespace({ labels: enforcing("restricted") });

@@ -1,8 +1,7 @@
 // Records the README's picture: real commands on the node tier, in a terminal.
 import { writeFileSync } from "node:fs";
 import xterm from "@xterm/headless";
-import { cleanUp, ok, repoPath, run, sharedCluster, tempDir } from "../harness/index.ts";
-import { enforcing } from "../harness/index.ts";
+import { cleanUp, enforcing, ok, repoPath, run, sharedCluster, tempDir } from "../harness/index.ts";
 
 const COLUMNS = 112;
 const PALETTE = ["#484f58", "#ff7b72", "#7ee787", "#e3b341", "#79c0ff", "#d2a8ff", "#56d4dd", "#e6edf3"];

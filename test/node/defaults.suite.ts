@@ -2,6 +2,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { PODS, POLICIES, pathOf } from "../../shared/kube/resources.ts";
 import { policy } from "../defaults/policies.ts";
 import {
+  enforcing,
   ok,
   onCleanUp,
   SERVED_NAMESPACE,
@@ -10,7 +11,6 @@ import {
   uniqueName,
   until,
 } from "../harness/index.ts";
-import { enforcing } from "../harness/index.ts";
 
 const BUSYBOX = "test.local/busybox:1";
 const TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount/token";

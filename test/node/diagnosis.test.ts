@@ -1,7 +1,6 @@
 import { describe, expect, test, vi } from "vitest";
 import { apply, claim, configMap, deployment, field, manifests, secret, shell } from "../harness/apps.ts";
-import { ok, sharedCluster } from "../harness/index.ts";
-import { enforcing } from "../harness/index.ts";
+import { enforcing, ok, sharedCluster } from "../harness/index.ts";
 
 // Each of these waits out the same fifteen seconds.
 vi.setConfig({ maxConcurrency: 20 });

@@ -5,6 +5,7 @@ import { DEPLOYMENTS, JOBS, PODS, REPLICA_SETS, SECRETS, SERVICES } from "../../
 import { textOf } from "../../shared/kube/secret-data.ts";
 import {
   accessFor,
+  enforcing,
   examplePath,
   hasCorpus,
   loadImage,
@@ -15,7 +16,6 @@ import {
   until,
 } from "../harness/index.ts";
 import { workload } from "../harness/workloads.ts";
-import { enforcing } from "../harness/index.ts";
 
 const cluster = await sharedCluster();
 const restricted = () => cluster.namespace({ labels: enforcing("restricted") });

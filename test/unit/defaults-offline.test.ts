@@ -2,8 +2,8 @@ import { describe, expect, test } from "vitest";
 import { templateOf } from "../../plugin/app/templates.ts";
 import { policy } from "../defaults/policies.ts";
 import { deployment } from "../defaults/workloads.ts";
-import { offline, ok, tempFile } from "../harness/index.ts";
 import { manifests } from "../harness/apps.ts";
+import { offline, ok, tempFile } from "../harness/index.ts";
 
 const namespace = (labels) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name: "default", labels } });
 const production = policy({
