@@ -7,7 +7,7 @@ import { parsePolicy } from "../shared/policy/parse.ts";
 import type { Policy } from "../shared/policy/policy.ts";
 import type { Reporter } from "./reporter.ts";
 
-export type StoredPolicy = KubeObject & { status?: { conditions?: V1Condition[] } };
+type StoredPolicy = KubeObject & { status?: { conditions?: V1Condition[] } };
 
 /**
  * Turns a stored policy into one that the core can use, or into nothing, and says which on its status.

@@ -4,7 +4,7 @@ import type { Socket } from "node:net";
 import express from "express";
 import { createBodyReader, Refusal } from "./admission/body.ts";
 
-export interface ServerOptions {
+interface ServerOptions {
   /** A review's text in, the answer's text out. */
   review: (text: string) => Promise<string>;
   onFailure: (error: unknown) => void;

@@ -12,7 +12,7 @@ export interface CompleteOptions {
   mode: "renew" | "keep" | "replay";
 }
 
-export interface Completed {
+interface Completed {
   /** What gets written. */
   objects: KubeObject[];
   /** The same without generated values, for the revision. Completing these again changes nothing. */

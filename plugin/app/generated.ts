@@ -13,7 +13,7 @@ export interface CertificateRecipe {
 }
 
 /** The value of the annotation `GENERATE`, less its version. It has one of these fields. */
-export interface Recipe {
+interface Recipe {
   /** For each key, a length or a kind of private key. */
   keys?: Record<string, number | "rsa">;
   authority?: true;

@@ -6,11 +6,11 @@ import type { Session } from "../session.ts";
 import { checkAppName } from "./name.ts";
 import { type Located, requireDistinctNames } from "./objects.ts";
 
-export interface ReadArgs extends InputArgs {
+interface ReadArgs extends InputArgs {
   set?: string[];
 }
 
-export interface ReadOptions {
+interface ReadOptions {
   namespace: string;
   /** The app's name, if the command line has one. */
   name?: string;
@@ -20,7 +20,7 @@ export interface ReadOptions {
   anyName?: boolean;
 }
 
-export interface Input {
+interface Input {
   /** The name given, else that of the only Workload. */
   name?: string;
   objects: KubeObject[];

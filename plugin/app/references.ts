@@ -1,6 +1,6 @@
 import type { V1KeyToPath, V1PodSpec } from "@kubernetes/client-node";
 
-export interface Use {
+interface Use {
   kind: "Secret" | "ConfigMap";
   name?: string;
   /** All of them, if `undefined`. */

@@ -2,7 +2,7 @@ import type { V1Container, V1PodSecurityContext, V1PodSpec, V1SecurityContext } 
 import { annotationOf, containersOf, isSet, items, type Pod, words } from "../../shared/defaults/pod.ts";
 import { LEGACY_APP_ARMOR } from "../../shared/defaults/rules/app-armor.ts";
 
-export interface Violation {
+interface Violation {
   container?: string;
   /** From the container if there is one, else from the pod. */
   field: string;

@@ -7,7 +7,7 @@ import { flagsOf } from "./global-flags.ts";
 import { type Line, splitLine } from "./spelling.ts";
 
 /** A command to run, or the topic to show help on: "", "webhook", "apply", "options". */
-export type Invocation = { command: Command; args: Arguments } | { help: string };
+type Invocation = { command: Command; args: Arguments } | { help: string };
 
 /** Flags may come first, and only a command's own flags say which words are their values: so each command is tried. */
 export function findCommand(argv: readonly string[]): { command?: Command; line: Line } {

@@ -3,7 +3,7 @@ import { totalsOf } from "../audit/finding.ts";
 import { auditDetails, auditTable, auditTotals } from "../audit/text.ts";
 import type { Session } from "../session.ts";
 
-export interface AuditArgs {
+interface AuditArgs {
   allNamespaces: boolean;
   policy: string[];
   profile?: string;

@@ -14,7 +14,7 @@ import { contextsOfInput, type DefaultsArgs } from "../context/contexts.ts";
 import { InputError } from "../errors.ts";
 import type { Session } from "../session.ts";
 
-export interface ExplainArgs extends GlobalArgs, Positionals, AppArgs, DefaultsArgs {
+interface ExplainArgs extends GlobalArgs, Positionals, AppArgs, DefaultsArgs {
   output?: string;
 }
 

@@ -21,7 +21,7 @@ import { isPaused } from "../system/pause.ts";
 import { awaitLeftovers, checkSuppliedSecret } from "../system/preflight.ts";
 import { mendForProbe, probeUntil } from "../system/probe.ts";
 
-export interface InstallArgs extends InstallOptions {
+interface InstallArgs extends InstallOptions {
   resetOptions: boolean;
   timeout: number;
   dryRun: boolean;

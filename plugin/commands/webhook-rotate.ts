@@ -9,7 +9,7 @@ import type { Session } from "../session.ts";
 import { readDeployment, suppliedSecretOf } from "../system/installation.ts";
 import { NOT_INSTALLED } from "../system/pause.ts";
 
-export interface RotateArgs {
+interface RotateArgs {
   grace: number;
   wait: boolean;
   timeout: number;

@@ -15,7 +15,7 @@ export interface DefaultsArgs {
   fromCluster: boolean;
 }
 
-export interface Contexts {
+interface Contexts {
   surroundings: Surroundings;
   /** For an object that has a pod template. */
   of(object: KubeObject): Context;

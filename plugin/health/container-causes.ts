@@ -4,7 +4,7 @@ import { missingCause } from "./missing.ts";
 import type { Event } from "./snapshot.ts";
 
 /** One container of one pod, with the events about it. */
-export interface Suspect {
+interface Suspect {
   pod: Pod;
   spec: V1Container;
   status: V1ContainerStatus;

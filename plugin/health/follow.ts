@@ -9,7 +9,7 @@ import { type Observer, observe } from "./observe.ts";
 import { type Sight, sightOf } from "./sight.ts";
 import type { Snapshot } from "./snapshot.ts";
 
-export interface Glimpse {
+interface Glimpse {
   stored: Stored;
   sight: Sight;
   snapshot: Snapshot;

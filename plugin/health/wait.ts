@@ -16,7 +16,7 @@ import { createVigil } from "./vigil.ts";
 
 const TICK = 100;
 
-export interface Wait {
+interface Wait {
   /** Everything of the app that is there so far: one part's trouble may be another's slow start. */
   subjects: Subject[];
   /** Whether the wait is over, given a test for "ready" by `keyOf`. */

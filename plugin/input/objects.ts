@@ -3,7 +3,7 @@ import { groupOf, type KubeObject } from "../../shared/kube/objects.ts";
 import { didYouMean } from "../suggest.ts";
 import { dropAssigned } from "./exported.ts";
 
-export interface Found {
+interface Found {
   object: KubeObject;
   /** Where it is in its document: at the top, or among a List's items. */
   path: Path;

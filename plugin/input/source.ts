@@ -1,7 +1,7 @@
 import { InputError } from "../errors.ts";
 
 /** A place in a file, counted from 1. */
-export interface Place {
+interface Place {
   line: number;
   column: number;
 }

@@ -9,7 +9,7 @@ import { serverSideApply } from "./server-side.ts";
 import type { Refusal, Step, Target } from "./step.ts";
 
 /** Neither is set if the object cannot be judged until others of the app exist. */
-export interface Verdict {
+interface Verdict {
   preview?: KubeObject;
   refusal?: Refusal;
 }

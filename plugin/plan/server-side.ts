@@ -2,7 +2,7 @@ import type { Client, RequestOptions } from "../../shared/kube/client.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import type { Owner } from "./owner.ts";
 
-export interface ApplyOptions extends RequestOptions {
+interface ApplyOptions extends RequestOptions {
   dryRun?: boolean;
   /** Take fields from other managers. Off for a create, so that two apps racing for one name conflict. */
   force: boolean;

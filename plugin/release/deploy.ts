@@ -23,7 +23,7 @@ import { readState } from "./state-secret.ts";
 import { mayBeStuck } from "./stuck-pods.ts";
 import { awaitTurn, latestOf } from "./turn.ts";
 
-export interface DeployOptions extends RunOptions, PrepareOptions {
+interface DeployOptions extends RunOptions, PrepareOptions {
   /** Return to the last good revision on failure. */
   rollback: boolean;
 }

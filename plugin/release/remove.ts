@@ -22,7 +22,7 @@ import type { State } from "./state.ts";
 import { listStates } from "./state-secret.ts";
 import { awaitTurn, latestOf } from "./turn.ts";
 
-export interface RemoveOptions extends Omit<RunOptions, "failFast"> {
+interface RemoveOptions extends Omit<RunOptions, "failFast"> {
   /** Delete the data too. */
   purge?: boolean;
   /** Forget the app and delete nothing. */

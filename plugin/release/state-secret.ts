@@ -42,7 +42,7 @@ export async function readState(client: Client, owner: Owner, options?: RequestO
   return secret && storedOf(secret, owner, now);
 }
 
-export interface Listing {
+interface Listing {
   /** By name. Deleted apps that left data behind are among them. */
   states: Stored[];
   /** One state that is damaged, or from a later release, must not hide the others. */

@@ -8,7 +8,7 @@ import { sizeOf } from "../plan/storage.ts";
 import type { Colors } from "./output.ts";
 import { toYaml } from "./yaml.ts";
 
-export interface Difference {
+interface Difference {
   object: Ref;
   /** A unified diff. */
   diff: string;

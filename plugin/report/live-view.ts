@@ -1,7 +1,7 @@
 import type { Output } from "./output.ts";
 
 /** Lines at the bottom of a terminal that are redrawn in place. */
-export interface LiveView {
+interface LiveView {
   show(text: string): void;
   clear(): void;
 }

@@ -16,7 +16,7 @@ interface Verdict {
   mend?: string;
 }
 
-export interface Check extends Verdict {
+interface Check extends Verdict {
   name: string;
 }
 

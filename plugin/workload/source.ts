@@ -4,7 +4,7 @@ import type { Document } from "../input/document.ts";
 import { asTyped, overlay } from "./overlay.ts";
 
 /** A document or a `--set` that went into a Workload. */
-export interface Layer extends Pick<Document, "directory" | "locate"> {
+interface Layer extends Pick<Document, "directory" | "locate"> {
   value: unknown;
 }
 

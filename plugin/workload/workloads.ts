@@ -14,7 +14,7 @@ import { sourcesOf } from "./source.ts";
 import { type Draft, report, validate } from "./validate.ts";
 import { entriesOf } from "./workload.ts";
 
-export interface ExpandOptions {
+interface ExpandOptions {
   app: string;
   namespace: string;
   /** The values of `--set`. */

@@ -2,7 +2,7 @@ import type { Path } from "../json.ts";
 
 type Node = Record<string | number, unknown>;
 
-export interface Operation {
+interface Operation {
   op: "add" | "remove";
   path: Path;
   value?: unknown;

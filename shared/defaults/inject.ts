@@ -8,7 +8,7 @@ import { accountOf, containersOf } from "./pod.ts";
 import { LEGACY_SECCOMP } from "./rules/seccomp.ts";
 import { NON_ROOT_ID } from "./settings.ts";
 
-export interface Injection {
+interface Injection {
   container: InitContainer;
   index: number;
   /** What it gets of each resource that it does not name. */

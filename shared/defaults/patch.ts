@@ -2,7 +2,7 @@ import type { PodLike } from "./context.ts";
 import type { Decision } from "./decision.ts";
 import { Editor } from "./editor.ts";
 
-export interface PatchOperation {
+interface PatchOperation {
   op: "add" | "remove";
   path: string;
   value?: unknown;

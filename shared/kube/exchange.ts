@@ -2,7 +2,7 @@ import http, { type IncomingMessage, type RequestOptions } from "node:http";
 import https from "node:https";
 import { messageOf, UnreachableError } from "./errors.ts";
 
-export interface Exchange extends Pick<RequestOptions, "method" | "agent" | "headers" | "signal" | "timeout"> {
+interface Exchange extends Pick<RequestOptions, "method" | "agent" | "headers" | "signal" | "timeout"> {
   body?: Buffer;
   /** Only to be named in a failure: it is the agent that goes through it. */
   proxy?: URL;

@@ -5,7 +5,7 @@ import type { Client, RequestOptions } from "./client.ts";
 import { ApiError, hasStatus } from "./errors.ts";
 import type { KubeObject } from "./objects.ts";
 
-export interface MirrorOptions<Source, Kept> extends Pick<RequestOptions, "query" | "accept"> {
+interface MirrorOptions<Source, Kept> extends Pick<RequestOptions, "query" | "accept"> {
   signal: AbortSignal;
   /** The part of an object that is worth its memory. */
   keep: (object: Source) => Kept;

@@ -30,7 +30,7 @@ export interface TransportOptions {
 /** Resolves with a 2xx response whose body is still to be read; anything else is thrown. */
 export type Send = (request: Request) => Promise<IncomingMessage>;
 
-export interface Transport {
+interface Transport {
   stream: Send;
   /** Reads the body too, and tries again if that breaks off. */
   text(request: Request): Promise<string>;

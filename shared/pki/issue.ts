@@ -5,12 +5,12 @@ import { createKey } from "./key.ts";
 import { BACKDATE, type KeyPair } from "./read.ts";
 
 /** Both in milliseconds. */
-export interface Term {
+interface Term {
   now: number;
   lifetime: number;
 }
 
-export interface Subject {
+interface Subject {
   /** The user's name, to Kubernetes. */
   commonName: string;
   /** The user's groups, to Kubernetes. */

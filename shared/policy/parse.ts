@@ -11,7 +11,7 @@ interface Problem {
   known?: string[];
 }
 
-export type ParsedPolicy = { policy: Policy; problems?: undefined } | { policy?: undefined; problems: Problem[] };
+type ParsedPolicy = { policy: Policy; problems?: undefined } | { policy?: undefined; problems: Problem[] };
 
 function fieldsAt(schema: z.core.$ZodType | undefined, path: Path): string[] {
   if (schema instanceof z.ZodOptional) return fieldsAt(schema.unwrap(), path);

@@ -27,7 +27,7 @@ export function isMutated(pod: KubeObject): boolean {
   return pod.metadata.annotations?.["kubectl-app.dev/defaults"] !== undefined;
 }
 
-export interface Admissions {
+interface Admissions {
   mutated: number;
   /** Each pod that was refused or came back unchanged. */
   failures: string[];

@@ -21,7 +21,7 @@ export interface ControlPlane extends ApiServer {
   stop(): Promise<void>;
 }
 
-export interface ControlPlaneOptions {
+interface ControlPlaneOptions {
   apiServerFlags?: string[];
   /** The controller manager's `--controllers`. Namespaces get their default account from "serviceaccount". */
   controllers?: string[];

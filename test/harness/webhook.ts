@@ -17,7 +17,7 @@ export interface Replica extends Running {
   ready(): Promise<void>;
 }
 
-export interface ReplicaOptions {
+interface ReplicaOptions {
   args?: string[];
   port?: number;
   /** Where the API server calls, if not at `port`. */

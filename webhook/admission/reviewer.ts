@@ -6,7 +6,7 @@ import type { Reporter } from "../reporter.ts";
 import { decide } from "./decide.ts";
 import { type Answer, type Review, readReview, writeAnswer } from "./review.ts";
 
-export interface ReviewerOptions {
+interface ReviewerOptions {
   caches: Caches;
   metrics: Metrics;
   log: Logger;

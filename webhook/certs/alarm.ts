@@ -1,4 +1,4 @@
-export interface Alarm {
+interface Alarm {
   /** Ends early at a ring, also at one that came since the last sleep. */
   sleep(milliseconds: number): Promise<void>;
   ring(): void;

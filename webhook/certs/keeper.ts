@@ -28,7 +28,7 @@ import { createSpareKeys, type Keys } from "./spare-keys.ts";
 import type { Settings, Step } from "./step.ts";
 import { nextSuppliedStep } from "./supplied.ts";
 
-export interface KeeperOptions extends Settings {
+interface KeeperOptions extends Settings {
   /** The name of a Secret that someone else keeps. */
   tlsSecret?: string;
   signal: AbortSignal;

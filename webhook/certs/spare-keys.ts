@@ -7,7 +7,7 @@ export interface Keys {
 }
 
 /** Made ahead, because one takes seconds on a busy node, and a renewal should take milliseconds. */
-export interface SpareKeys {
+interface SpareKeys {
   /** `undefined` while one is still being made. */
   peek(): Keys | undefined;
   spend(uses: (keyof Keys)[]): void;

@@ -4,7 +4,7 @@ import { isIP } from "node:net";
 import { checkServerIdentity, createSecureContext } from "node:tls";
 import { ConnectionError, messageOf } from "../errors.ts";
 
-export interface Tls {
+interface Tls {
   ca?: string;
   cert?: string;
   key?: string;

@@ -4,7 +4,7 @@ import type { Entry } from "./kubeconfig.ts";
 
 const ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
 
-export interface InCluster {
+interface InCluster {
   cluster: Entry;
   user: Entry;
   namespace?: string;
