@@ -164,7 +164,7 @@ describe.concurrent("with the CRD", () => {
       claim: ["claim-owner"],
       key: ["may-need-root", "root-only-file"],
       "key-group": ["may-need-root"],
-      root: Array(2).fill("fails-restricted"),
+      root: Array(3).fill("fails-restricted"),
       adds: ["may-need-root", "fails-restricted", "fails-restricted"],
       exempt: Array(4).fill("fails-restricted"),
     });
