@@ -15,11 +15,12 @@ import type { Session } from "../session.ts";
 import { systemApp } from "../system/app.ts";
 import { readBundle } from "../system/bundle.ts";
 import { readDeployment } from "../system/installation.ts";
+import { awaitLeftovers } from "../system/leftovers.ts";
 import { servedNamespaces } from "../system/namespaces.ts";
 import { earlierOptions, type InstallOptions, mergeOptions } from "../system/options.ts";
 import { isPaused } from "../system/pause.ts";
-import { awaitLeftovers, checkSuppliedSecret } from "../system/preflight.ts";
 import { mendForProbe, probeUntil } from "../system/probe.ts";
+import { checkSuppliedSecret } from "../system/supplied-secret.ts";
 
 interface InstallArgs extends InstallOptions {
   resetOptions: boolean;
@@ -49,6 +50,14 @@ async function rollOut(app: App, isUpgrade: boolean, timeout: number, session: S
   });
 }
 
+/** Whoever installs wrote no manifest, so the mend is a flag. */
+function withImageAdvice(outcome: Outcome, { image }: InstallOptions): Outcome {
+  const flag = image ? "--image" : "--node-image";
+  const advice = `name an image that the nodes can pull with ${flag}; a private registry needs --image-pull-secret`;
+  const causes = outcome.causes.map((cause) => (cause.reason === "ImagePull" ? { ...cause, advice } : cause));
+  return { ...outcome, causes };
+}
+
 export async function run(args: InstallArgs, session: Session): Promise<number> {
   const bundle = readBundle();
   // Also before a real install, so that a mistake is told without a cluster.
@@ -63,11 +72,12 @@ export async function run(args: InstallArgs, session: Session): Promise<number> 
   const options = mergeOptions(args.resetOptions ? {} : earlierOptions(await readDeployment(client)), args);
   const app = systemApp(options, bundle);
   if (options.tlsSecret) await checkSuppliedSecret(client, options.tlsSecret);
-  await awaitLeftovers(client, app.objects, deadlineIn(args.timeout), signal);
+  const leftover = await awaitLeftovers(client, deadlineIn(args.timeout), signal);
+  if (leftover) throw new Failure(leftover);
 
   const isUpgrade = await isInService(client);
   const outcome = await rollOut(app, isUpgrade, args.timeout, session);
-  if (exitCodeOf(outcome) !== 0) return reportOutcome(outcome, session);
+  if (exitCodeOf(outcome) !== 0) return reportOutcome(withImageAdvice(outcome, options), session);
 
   const answer = await probeUntil(client, Date.now() + PROBE_PATIENCE, signal);
   if (answer.problem !== undefined) {

@@ -7,7 +7,9 @@ import { isPaused } from "../system/pause.ts";
 export async function run(args: { output?: string }, session: Session): Promise<number> {
   const installation = await readInstallation((await session.cluster()).client);
   const checks = checkLinks(installation, Date.now());
-  const cause = checks.find(({ state }) => state === "broken");
+  const broken = checks.filter(({ state }) => state === "broken");
+  const [cause] = broken;
+  const paused = isPaused(installation.configuration);
   const { stdout } = session;
 
   if (args.output) {
@@ -15,10 +17,10 @@ export async function run(args: { output?: string }, session: Session): Promise<
     const [certificateExpires, caExpires] = [material?.chain[0], material?.bundle[0]].map(
       (certificate) => certificate && new Date(certificate.notAfter).toISOString(),
     );
-    const { configuration, namespaces } = installation;
+    const { namespaces } = installation;
     stdout.json({
       healthy: !cause,
-      paused: isPaused(configuration),
+      paused,
       certificateExpires,
       caExpires,
       namespaces,
@@ -28,12 +30,13 @@ export async function run(args: { output?: string }, session: Session): Promise<
   }
 
   stdout.line(table([["LINK", "STATE", "DETAIL"], ...checks.map(({ name, state, detail }) => [name, state, detail])]));
-  const advised = cause ? [cause] : checks.filter(({ mend }) => mend);
+  // A pause is the first broken link, but what it was for has to be mended before it.
+  const advised = cause ? broken.slice(0, paused ? 2 : 1).reverse() : checks.filter(({ mend }) => mend);
   if (advised.length > 0) stdout.line();
   for (const { name, state, mend } of advised) {
     stdout.line(`${name} (${state}): ${mend}`, cause ? stdout.colors.red : stdout.colors.yellow);
   }
-  if (installation.probe.problem?.includes("failed calling webhook") && !isPaused(installation.configuration)) {
+  if (installation.probe.problem?.includes("failed calling webhook") && !paused) {
     stdout.line("pods are being refused; to let them through meanwhile: kubectl app webhook pause");
   }
   return cause ? 1 : 0;

@@ -4,9 +4,12 @@ import { ownerOf } from "../plan/owner.ts";
 import { removeApp } from "../release/remove.ts";
 import { withProgress } from "../report/progress.ts";
 import type { Session } from "../session.ts";
+import { awaitLeftovers } from "../system/leftovers.ts";
 import { removeObjects } from "../system/removal.ts";
 
 const LOCK_PATIENCE = 60_000;
+/** A namespace goes in seconds, unless it holds a pod on a dead node or some API is down. */
+const LEFTOVER_PATIENCE = 30_000;
 
 export async function run({ purge }: { purge: boolean }, session: Session): Promise<number> {
   const cluster = await session.cluster();
@@ -25,6 +28,9 @@ export async function run({ purge }: { purge: boolean }, session: Session): Prom
   );
   if (forgotten?.failure) throw new Failure(`${forgotten.failure}; no pod is blocked; run this again to finish`);
   await removeObjects(cluster, purge, ({ kind, metadata }) => tell(kind, metadata.name));
+  // So that manifests can be applied straight after.
+  const leftover = await awaitLeftovers(cluster.client, Date.now() + LEFTOVER_PATIENCE, options.signal);
+  if (leftover) session.warn(leftover);
 
   if (deleted === 0) session.stdout.line("the webhook is not installed");
   else session.stdout.line(`the webhook is uninstalled${purge ? "" : "; policies stay, until --purge"}`);

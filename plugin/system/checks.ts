@@ -5,6 +5,7 @@ import { caBundleOf, webhookOf } from "../../shared/system/configuration.ts";
 import { SERVICE_HOST, SYSTEM_NAME, SYSTEM_NAMESPACE } from "../../shared/system/names.ts";
 import { type Material, readMaterial, whyUnusable } from "../../shared/system/tls-secret.ts";
 import { VERSION } from "../../shared/version.ts";
+import { PART_OF } from "../plan/owner.ts";
 import { selectsPods } from "../selector.ts";
 import type { Installation } from "./installation.ts";
 import { isPaused } from "./pause.ts";
@@ -24,7 +25,9 @@ interface Check extends Verdict {
 type Link = (installation: Installation, now: number) => Verdict | undefined;
 
 const INSTALL = "kubectl app webhook install";
-const REPLICAS = `kubectl app status ${SYSTEM_NAME} -n ${SYSTEM_NAMESPACE} shows why; ${INSTALL} restores what is missing`;
+const APP_REPLICAS = `kubectl app status ${SYSTEM_NAME} -n ${SYSTEM_NAMESPACE} shows why; ${INSTALL} restores what is missing`;
+/** Manifests make no app. */
+const PLAIN_REPLICAS = `kubectl describe pods -n ${SYSTEM_NAMESPACE} shows why`;
 const LOGS = `kubectl logs -n ${SYSTEM_NAMESPACE} deployment/${SYSTEM_NAME}`;
 /** The share of its lifetime below which a certificate should long have been renewed. */
 const SOON = 0.2;
@@ -44,7 +47,10 @@ export function materialOf({ secret }: Installation): Material | undefined {
 const configuration: Link = (installation) => {
   const webhook = webhookOf(installation.configuration);
   if (!webhook) return broken(`there is no MutatingWebhookConfiguration ${SYSTEM_NAME}`, INSTALL);
-  if (isPaused(installation.configuration)) return broken("paused: pods get no defaults", "kubectl app webhook resume");
+  if (isPaused(installation.configuration)) {
+    const when = installation.probe.problem === undefined ? "" : "only once the other links hold, ";
+    return broken("paused: pods get no defaults", `${when}kubectl app webhook resume`);
+  }
   return ok(`calls ${urlOf(installation) ?? SERVICE_HOST}, failure policy ${webhook.failurePolicy}`);
 };
 
@@ -68,7 +74,8 @@ const replicas: Link = (installation) => {
   const ready = deployment.status?.readyReplicas ?? 0;
   const waiting = pods.flatMap(({ status }) => status?.containerStatuses?.[0]?.state?.waiting?.reason ?? []);
   const detail = `${ready} of ${wanted} replicas ready${waiting.length > 0 ? ` (${[...new Set(waiting)].join(", ")})` : ""}`;
-  return ready >= wanted ? ok(detail) : (ready > 0 ? warning : broken)(detail, REPLICAS);
+  const mend = deployment.metadata.labels?.[PART_OF] ? APP_REPLICAS : PLAIN_REPLICAS;
+  return ready >= wanted ? ok(detail) : (ready > 0 ? warning : broken)(detail, mend);
 };
 
 const certificate: Link = (installation, now) => {

@@ -31,8 +31,10 @@ export async function chooseNamespaces(client: Client, { positionals, selector }
     if (names.length === 0) throw new Failure(`no namespace matches ${selector}`);
     return names;
   }
-  const names = [...new Set(positionals)];
-  if (names.some((name) => !/^[a-z0-9-]+$/.test(name))) throw new InputError("a namespace's name is a DNS label");
+  // As `kubectl get namespaces -o name` prints them, too.
+  const names = [...new Set(positionals.map((name) => name.replace(/^(namespaces?|ns)\//, "")))];
+  const bad = names.find((name) => !/^[a-z0-9-]+$/.test(name));
+  if (bad !== undefined) throw new InputError(`${JSON.stringify(bad)} is not the name of a namespace`);
   if (names.includes(PROBE_NAMESPACE)) throw new InputError(`${PROBE_NAMESPACE} is the webhook's own, for its checks`);
   const found = await Promise.all(names.map((name) => client.get(pathOf(NAMESPACES, undefined, name))));
   const missing = names.filter((_, index) => !found[index]);

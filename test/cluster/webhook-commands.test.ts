@@ -60,7 +60,9 @@ test("manifests/ installs with kubectl, and its pods pass restricted", async () 
     "pod-security.kubernetes.io/enforce": "restricted",
   });
   await until(async () => (await cluster.client.list(pathOf(PODS, SYSTEM_NAMESPACE), OWN_OBJECTS)).length === 2);
-  expect((await status()).broken).toEqual(["replicas", "certificate", "caBundle", "patch"]);
+  const { broken, checks } = await status();
+  expect(broken).toEqual(["replicas", "certificate", "caBundle", "patch"]);
+  expect(checks.find(({ name }) => name === "replicas").mend).toContain("kubectl describe pods");
 });
 
 test("its account reaches its own Secret and configuration and no others; anyone may read policies", async () => {
@@ -111,7 +113,7 @@ test("enable takes names or a selector, tells what would change and when; disabl
   expect(printed).toMatch(/1 workload.*only when they restart/s);
   expect([await labelOf(shop), await labelOf(other)]).toEqual(["enabled", "enabled"]);
   await until(async () => isMutated(await admit(cluster, other.name)));
-  await ok(cluster.app(`webhook disable ${other.name}`));
+  await ok(cluster.app(`webhook disable namespace/${other.name}`));
   await until(async () => !isMutated(await admit(cluster, other.name)));
   expect(await status()).toMatchObject({
     code: 0,
@@ -152,6 +154,9 @@ test("with the webhook dead, status names the first broken link and its mend, an
   await expect(admit(cluster, shop.name)).rejects.toThrow("failed calling webhook");
   await ok(cluster.app("webhook pause"));
   await until(() => admit(cluster, shop.name));
+  expect((await cluster.app("webhook status")).stdout).toMatch(
+    /caBundle \(broken\): a running replica.*\nconfiguration \(broken\): only once the other links hold/,
+  );
   expect((await cluster.app("webhook resume")).stderr).toContain("does not answer");
 });
 
@@ -171,5 +176,6 @@ test("uninstall removes the configuration first, also of an install from manifes
 
   await ok(cluster.app("webhook uninstall --purge"));
   expect(await ok(cluster.kubectl(`get ${kinds} -A -l app.kubernetes.io/name=kubectl-app -o name`))).toBe("");
-  await until(async () => !(await cluster.get(CRDS, "workloaddefaults.kubectl-app.dev")));
+  expect(await cluster.get(CRDS, "workloaddefaults.kubectl-app.dev")).toBeUndefined();
+  expect(await ok(cluster.kubectl("get namespaces -o name"))).not.toContain("kubectl-app");
 });

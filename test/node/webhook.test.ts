@@ -108,7 +108,7 @@ describe("the installed webhook", () => {
 
   test("an install whose image cannot be pulled says so, and never puts itself in the way of pods", async () => {
     const { code, stderr } = await cluster.app("webhook install --node-image test.local/absent:1");
-    expect([code, stderr]).toEqual([1, expect.stringMatching(/pull.*test\.local\/absent:1/s)]);
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/pull.*test\.local\/absent:1.*--node-image/s)]);
     expect(await cluster.client.get(CONFIGURATION_PATH)).toBeUndefined();
     await ok(cluster.app("webhook uninstall"));
   });
