@@ -20,6 +20,7 @@ import { servedNamespaces } from "../system/namespaces.ts";
 import { earlierOptions, type InstallOptions, mergeOptions } from "../system/options.ts";
 import { isPaused } from "../system/pause.ts";
 import { mendForProbe, probeUntil } from "../system/probe.ts";
+import { patientWithProbes } from "../system/progress.ts";
 import { checkSuppliedSecret } from "../system/supplied-secret.ts";
 
 interface InstallArgs extends InstallOptions {
@@ -41,7 +42,8 @@ async function isInService(client: Client): Promise<boolean> {
 async function rollOut(app: App, isUpgrade: boolean, timeout: number, session: Session): Promise<Outcome> {
   const cluster = await session.cluster();
   const options = { wait: true, failFast: true, rollback: true, adopt: true, timeout, signal: session.interruption() };
-  return withProgress(session, app.namespace, async (progress) => {
+  return withProgress(session, app.namespace, async (plain) => {
+    const progress = patientWithProbes(plain);
     if (isUpgrade) return deploy(cluster, app, options, progress);
     // Before the replicas are ready, the configuration would block pods in namespaces that already have the label.
     const objects = app.objects.filter(({ kind }) => kind !== MUTATING_WEBHOOKS.kind);

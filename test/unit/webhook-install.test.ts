@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { parseCommandLine } from "../../plugin/cli/parse.ts";
 import { loaderCommand } from "../../plugin/system/bundle.ts";
 import { earlierOptions, mergeOptions, optionsAnnotation } from "../../plugin/system/options.ts";
+import { patientWithProbes } from "../../plugin/system/progress.ts";
 import { offline, ok, run, tempDir } from "../harness/index.ts";
 
 async function manifests(flags = "") {
@@ -103,4 +104,21 @@ test.concurrent.for([
   ["--url https://127.0.0.1:1 --prot 1", "--prot"],
 ])("kubectl-app-webhook %s is refused", async ([flags, cause], { expect }) => {
   expect(await offline.startWebhook(flags).done).toMatchObject({ code: 2, stderr: expect.stringContaining(cause) });
+});
+
+test.each([
+  ["is told once it has lasted", [{ pod: "a" }], ["ImagePull", "Probe"]],
+  ["is not told if it passes", [], ["ImagePull"]],
+])("a replica's failing probe %s", (_, later, expected) => {
+  const told = [];
+  let now = 0;
+  const progress = patientWithProbes({ cause: ({ reason }) => told.push(reason), health() {} }, () => now);
+  progress.cause({ reason: "Probe", pod: "a" });
+  progress.cause({ reason: "ImagePull", pod: "b" });
+  progress.health([{ causes: [{ pod: "a" }] }]);
+  expect(told).toEqual(["ImagePull"]);
+  now = 60_000;
+  progress.health([{ causes: later }]);
+  progress.health([{ causes: later }]);
+  expect(told).toEqual(expected);
 });
