@@ -70,6 +70,8 @@ export function treesOf(
         merged = true;
         continue;
       }
+      if (key.text !== undefined && key.text !== name)
+        warnAt(key.offset, `this key is read as ${name}; put it in quotes`);
       if (!merged && children.has(name)) {
         warnAt(
           key.offset,

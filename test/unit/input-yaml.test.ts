@@ -171,10 +171,11 @@ describe("mistakes", () => {
   });
 
   test("what kubectl accepts but the author hardly meant is a warning", () => {
-    expect(warnings(`${HEAD}kind: Pod\na: “b”\nc: !d\ntext: un\u00a0mot\n`)).toEqual([
+    expect(warnings(`${HEAD}kind: Pod\na: “b”\nc: !d\ntext: un\u00a0mot\nY: 1\n80: 3\n`)).toEqual([
       expect.stringMatching(/^app.yaml:4:1: this key is repeated.*"---" missing/),
       expect.stringContaining("app.yaml:5:4: curly quotes"),
       expect.stringContaining('app.yaml:6:4: "!" starts a tag'),
+      expect.stringContaining("app.yaml:8:1: this key is read as true"),
     ]);
   });
 });
