@@ -59,6 +59,15 @@ function startCause(suspect: Suspect, text: string): Cause {
       advice: "correct the command, or use an image that has that program",
     };
   }
+  if (/unable to set memory limit|OOM-killed/.test(text)) {
+    const message = `${who} cannot start within its memory limit of ${suspect.spec.resources?.limits?.memory}`;
+    return {
+      reason: "OutOfMemory",
+      outlook: "lasting",
+      message,
+      advice: 'raise it; "m" is a thousandth of a byte, "Mi" a mebibyte',
+    };
+  }
   const message = `${who} cannot start: ${text}`;
   const other: Cause = {
     reason: "CannotStart",

@@ -31,8 +31,9 @@ async function lastLines(client: Client, namespace: string | undefined, cause: C
 export async function diagnose(client: Client, object: Ref, cause: Cause, mask: Mask): Promise<Diagnosis> {
   const { reason, message, advice, pod, container } = cause;
   const log = (await lastLines(client, object.namespace, cause)).map(mask);
-  // A probe's message holds what the program answered; the others hold only names.
-  return { object, reason, message: reason === "Probe" ? mask(message) : message, advice, pod, container, log };
+  // These quote what a program answered, or a command with its variables filled in; the others hold only names.
+  const quotes = ["Probe", "CannotStart", "MissingProgram", "Failed"].includes(reason);
+  return { object, reason, message: quotes ? mask(message) : message, advice, pod, container, log };
 }
 
 /** One cause for each reason and container: ten replicas with one fault are one finding. */

@@ -22,6 +22,10 @@ const REFUSALS: [RegExp, Pick<Cause, "reason" | "outlook" | "advice">][] = [
     },
   ],
   [
+    /pvc \S+ is being deleted/,
+    { reason: "UnboundClaim", outlook: "passing", advice: "wait: a new claim is made once no pod uses the old one" },
+  ],
+  [
     /failed calling webhook/,
     { reason: "Webhook", outlook: "dependent", advice: "mend that webhook, or ask its owner to" },
   ],
