@@ -31,3 +31,6 @@ export function isGate(object: KubeObject): boolean {
 export function isPaused(live: KubeObject): boolean {
   return live.metadata.annotations?.[PAUSED] === "true";
 }
+
+/** On a pod template, from `restart` and from `kubectl rollout restart`. */
+export const RESTARTED_AT = "kubectl.kubernetes.io/restartedAt";

@@ -1,4 +1,5 @@
 import type { V1KeyToPath, V1PodSpec } from "@kubernetes/client-node";
+import { itemsOf } from "../items.ts";
 
 interface Use {
   kind: "Secret" | "ConfigMap";
@@ -9,24 +10,30 @@ interface Use {
 
 function use(kind: Use["kind"], source?: { name?: string; key?: string; items?: V1KeyToPath[] }): Use[] {
   if (!source) return [];
-  return [{ kind, name: source.name, keys: source.key ? [source.key] : source.items?.map(({ key }) => key) }];
+  return [
+    {
+      kind,
+      name: source.name,
+      keys: source.key ? [source.key] : source.items && itemsOf(source.items).map(({ key }) => key),
+    },
+  ];
 }
 
 /** The Secrets and ConfigMaps that a pod's containers read. */
 export function usesOf({ containers, initContainers, volumes }: V1PodSpec): Use[] {
-  const ofContainers = [...(initContainers ?? []), ...(containers ?? [])].flatMap(({ env, envFrom }) => [
-    ...(env ?? []).flatMap(({ valueFrom }) => [
+  const ofContainers = [...itemsOf(initContainers), ...itemsOf(containers)].flatMap(({ env, envFrom }) => [
+    ...itemsOf(env).flatMap(({ valueFrom }) => [
       ...use("Secret", valueFrom?.secretKeyRef),
       ...use("ConfigMap", valueFrom?.configMapKeyRef),
     ]),
-    ...(envFrom ?? []).flatMap(({ secretRef, configMapRef }) => [
+    ...itemsOf(envFrom).flatMap(({ secretRef, configMapRef }) => [
       ...use("Secret", secretRef),
       ...use("ConfigMap", configMapRef),
     ]),
   ]);
-  const sources = (volumes ?? []).flatMap(({ secret, configMap, projected }) => [
+  const sources = itemsOf(volumes).flatMap(({ secret, configMap, projected }) => [
     { secret: secret && { name: secret.secretName, items: secret.items }, configMap },
-    ...(projected?.sources ?? []),
+    ...itemsOf(projected?.sources),
   ]);
   return [
     ...ofContainers,

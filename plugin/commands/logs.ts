@@ -60,7 +60,7 @@ export async function run(args: LogsArgs, session: Session): Promise<number> {
     if (!follow) {
       if (sources.length === 0)
         stderr.line(
-          `no container${container ? ` named ${container}` : ""} of ${name} has ${previous ? "restarted" : "started"}`,
+          `no container${container ? ` named ${container}` : ""} of ${args.positionals[0]} has ${previous ? "restarted" : "started"}`,
         );
       for (const source of sources) await print(source, options, mask);
       break;

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { isRecord, valueAt } from "../../shared/json.ts";
 import type { KubeObject, ManagedFields } from "../../shared/kube/objects.ts";
 import { isKind } from "../../shared/kube/objects.ts";
+import { RESTARTED_AT } from "../app/app.ts";
 import { templateOf, templatePath } from "../app/templates.ts";
 import { digestOf } from "./digest.ts";
 import { MANAGER_PREFIX, type Owner } from "./owner.ts";
@@ -66,6 +67,18 @@ export function withoutAccountAlias(object: KubeObject, live: KubeObject, owner:
   if (serviceAccountName || serviceAccount || !wasOurs) return object;
   const copy = structuredClone(object);
   Object.assign(templateOf(copy)?.spec ?? {}, { serviceAccount: "" });
+  return copy;
+}
+
+/** Putting our own time back after a later `kubectl rollout restart` would restart the pods once more. */
+export function withoutEarlierRestart(object: KubeObject, live: KubeObject, owner: Owner): KubeObject {
+  const path = [...(templatePath(object) ?? []), "metadata", "annotations", RESTARTED_AT];
+  const timeOf = (one: KubeObject): number => Date.parse(String(valueAt(one, path)));
+  if (!(timeOf(live) > timeOf(object)) || owns(live, owner, ...path)) return object;
+  const copy = structuredClone(object);
+  const metadata = templateOf(copy)?.metadata ?? {};
+  const { [RESTARTED_AT]: _ours, ...others } = metadata.annotations ?? {};
+  metadata.annotations = Object.keys(others).length > 0 ? others : undefined;
   return copy;
 }
 

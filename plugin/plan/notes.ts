@@ -1,11 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import type { V1Deployment, V1Service, V1StatefulSet } from "@kubernetes/client-node";
+import { valueAt } from "../../shared/json.ts";
 import type { KubeObject, Typed } from "../../shared/kube/objects.ts";
 import { isKind, labelOf } from "../../shared/kube/objects.ts";
+import { isGate } from "../app/app.ts";
 import { templateOf } from "../app/templates.ts";
 import { predecessorsOf } from "./fields.ts";
 import type { Owner } from "./owner.ts";
-import type { Step } from "./step.ts";
+import type { Removal, Step } from "./step.ts";
 
 function serviceDowntime(live: Typed<V1Service>, next: Typed<V1Service>): string | undefined {
   if (!isDeepStrictEqual(live.spec?.selector, next.spec?.selector)) {
@@ -42,19 +44,37 @@ function rollsBlindly(live: KubeObject, next: KubeObject): boolean {
   return serves && isKind(next, "Deployment.apps") && !isDeepStrictEqual(templateOf(live), templateOf(next));
 }
 
+/** Why changed pods will not be tried, so that "ready" speaks only of the old ones. */
+function heldBack(live: KubeObject, next: KubeObject): string | undefined {
+  if (isDeepStrictEqual(templateOf(live), templateOf(next))) return undefined;
+  if (valueAt(next, ["spec", "paused"])) return "is paused, so its pods do not change until kubectl rollout resume";
+  const onDelete = valueAt(next, ["spec", "updateStrategy", "type"]) === "OnDelete";
+  return onDelete ? "has the strategy OnDelete, so each pod changes only when you delete it" : undefined;
+}
+
 /** What a user should hear about a change before it is made. */
 export function notesOn({ ref, action, live, preview }: Step, owner: Owner): string[] {
   if (action !== "update" || !live || !preview) return [];
   const label = labelOf(ref, owner.namespace);
   const downtime = isKind(ref, "Service") ? serviceDowntime(live, preview) : workloadDowntime(live, preview);
+  const held = heldBack(live, preview);
   const earlier = predecessorsOf(live, owner).map(({ manager }) => manager);
   return [
     ...(downtime ? [`downtime: ${label} ${downtime}`] : []),
-    ...(!downtime && rollsBlindly(live, preview)
+    ...(held ? [`${label} ${held}`] : []),
+    ...(!downtime && !held && rollsBlindly(live, preview)
       ? [`${label} has no readiness probe, so it may drop requests while it rolls`]
       : []),
     ...(earlier.length > 0
       ? [`${label}: fields that ${earlier.join(" and ")} set and the input leaves out are removed`]
       : []),
+  ];
+}
+
+/** Stopping a migration half way is not ours to decide, and neither is hiding that two may now run at once. */
+export function notesOnRunningGate({ ref, live }: Removal, home: string): string[] {
+  if (!isGate(live) || !valueAt(live, ["status", "active"])) return [];
+  return [
+    `${labelOf(ref, home)} of an earlier apply has not ended; it goes on until it does, is pruned or you delete it`,
   ];
 }

@@ -7,9 +7,17 @@ import { isPaused, PAUSED } from "../app/app.ts";
 import { type Autoscaling, SCALABLE } from "./autoscaling.ts";
 import { digestOf } from "./digest.ts";
 import { dryRun, dryRunUpdate } from "./dry-run.ts";
-import { fingerprintOf, ownFields, owns, predecessorsOf, withoutAccountAlias } from "./fields.ts";
+import {
+  fingerprintOf,
+  ownFields,
+  owns,
+  predecessorsOf,
+  withoutAccountAlias,
+  withoutEarlierRestart,
+} from "./fields.ts";
+import { lossOfGenerated } from "./generated.ts";
 import { ownershipRefusal } from "./ownership.ts";
-import { rerunOf } from "./rerun.ts";
+import { isFailedJob, rerunOf } from "./rerun.ts";
 import type { Scope } from "./scope.ts";
 import type { Step, Target } from "./step.ts";
 import { withLiveClaimSizes } from "./storage.ts";
@@ -27,6 +35,10 @@ function reasonToLeave({ object }: Target, live: KubeObject, { mode, owner }: Sc
   return mode === "rollback" && isKind(live, ...NEVER_ROLLED_BACK) ? "never rolled back" : undefined;
 }
 
+function isAsWritten({ ref, digest }: Step, live: KubeObject, { inventory, owner }: Scope): boolean {
+  return inventory.get(keyOf(ref))?.fingerprint === fingerprintOf(digest, live, owner);
+}
+
 async function stepForLive(
   base: Step,
   live: KubeObject,
@@ -41,24 +53,24 @@ async function stepForLive(
   if (reason) return { ...base, live, action: "leave", reason };
   if (live.metadata.deletionTimestamp) return { ...base, live, action: "recreate" };
 
-  const unchanged = isKind(live, "Job.batch") && holds(live, "Failed") ? "recreate" : "unchanged";
-  const recorded = scope.inventory.get(keyOf(base.ref))?.fingerprint;
-  if (recorded === fingerprintOf(base.digest, live, owner)) return { ...base, live, action: unchanged };
+  if (isAsWritten(base, live, scope)) return { ...base, live, action: isFailedJob(live) ? "recreate" : "unchanged" };
+  const loss = lossOfGenerated(base.object, live);
+  if (loss) return { ...base, live, action: "update", refusal: loss };
 
   const autoscaled = isKind(live, ...SCALABLE) && (await autoscaling.decides(base, live));
   const sized = withLiveClaimSizes(autoscaled ? withSpec(base.object, { replicas: undefined }) : base.object, live);
-  const object = withoutAccountAlias(sized, live, owner);
+  const object = withoutEarlierRestart(withoutAccountAlias(sized, live, owner), live, owner);
   const step: Step = { ...base, object, live, autoscaled, action: "update" };
   if (!judged) return step;
-  const rerun = await rerunOf(step, live, scope);
-  if (rerun) return rerun;
   const { preview, ...rest } = await dryRunUpdate(step, live, scope);
+  const rerun = await rerunOf({ ...step, ...rest, preview }, live, scope);
+  if (rerun) return rerun;
   const sameValues = preview && isDeepStrictEqual(authored(preview), authored(live));
   // The same values under other owners still need a write, or we could not remove those fields later.
   const sameOwners =
     autoscaled || (preview && isDeepStrictEqual(ownFields(preview, owner)?.fieldsV1, ownFields(live, owner)?.fieldsV1));
   const same = sameValues && sameOwners && predecessorsOf(live, owner).length === 0;
-  return { ...step, ...rest, preview, action: same || (sameValues && unchanged === "recreate") ? unchanged : "update" };
+  return { ...step, ...rest, preview, action: same ? "unchanged" : "update" };
 }
 
 /** Decides what to do about one object. With `judged` off the API server cannot tell yet, and is not asked. */
@@ -66,6 +78,8 @@ export async function stepFor(target: Target, scope: Scope, autoscaling: Autosca
   const base: Step = { ...target, action: "create", digest: digestOf([target.object, autoscaling.inApp(target.ref)]) };
   const known = scope.live.get(keyOf(target.ref))?.object;
   if (scope.mode !== "apply" && isKind(target.ref, "Job.batch")) {
+    if (known && holds(known, "Complete") && isAsWritten(base, known, scope))
+      return { ...base, live: known, action: "unchanged" };
     return { ...base, live: known, action: "leave", reason: "only apply runs jobs" };
   }
   if (known) return stepForLive(base, known, scope, autoscaling, judged);

@@ -10,7 +10,7 @@ import { autoscalingOf } from "./autoscaling.ts";
 import { definitionKey } from "./dry-run.ts";
 import type { Entry } from "./entry.ts";
 import { readLive } from "./live.ts";
-import { notesOn } from "./notes.ts";
+import { notesOn, notesOnRunningGate } from "./notes.ts";
 import { stepFor } from "./object-step.ts";
 import type { Owner } from "./owner.ts";
 import { entriesToRead, removalsOf } from "./removals.ts";
@@ -65,13 +65,17 @@ export async function makePlan(
   };
   const scope = { ...known, live: await readLive(cluster, owner, entriesToRead(known)) };
   const [steps, leftovers] = await Promise.all([stepsOf(scope), removalsOf(scope)]);
-  const growths = await inParallel(steps, async ({ ref, live, action, refusal }) => {
+  const growths = await inParallel(steps, async ({ ref, action, refusal }) => {
     const target = targets.get(keyOf(ref));
-    return target && live && options.mode === "apply" && action !== "leave" && !refusal
-      ? growthsOf(cluster.client, target, live)
+    return target && options.mode === "apply" && action !== "leave" && !refusal
+      ? growthsOf(cluster.client, target)
       : [];
   });
-  const plan = { steps, growths: growths.flat(), ...leftovers, notes: steps.flatMap((step) => notesOn(step, owner)) };
+  const notes = [
+    ...steps.flatMap((step) => notesOn(step, owner)),
+    ...leftovers.removals.flatMap((removal) => notesOnRunningGate(removal, owner.namespace)),
+  ];
+  const plan = { steps, growths: growths.flat(), ...leftovers, notes };
   await checkSuccession(plan, scope);
   return plan;
 }

@@ -1,9 +1,11 @@
 import { type Path, valueAt } from "../../shared/json.ts";
 import type { ApiError } from "../../shared/kube/errors.ts";
+import { keyOf } from "../../shared/kube/objects.ts";
 import { didYouMean } from "../suggest.ts";
 import { fieldsAt } from "./openapi.ts";
 import type { Scope } from "./scope.ts";
 import type { Refusal, Target } from "./step.ts";
+import { claimTemplateChange } from "./storage.ts";
 
 const IMMUTABLE =
   /immutable|may not change|cannot change|updates to statefulset spec for fields other|pod updates may not/;
@@ -54,6 +56,9 @@ function invalidFields(error: ApiError, target: Target, scope: Scope): string[] 
   if (frozen.length === 0) {
     return causes.map(({ field = "", message = "" }) => `${located(field, target, scope)}: ${shorten(message)}`);
   }
+  const live = scope.live.get(keyOf(target.ref))?.object;
+  const change = live && claimTemplateChange(target.object, live);
+  if (change) return [`volumeClaimTemplates is immutable: ${change}`];
   const fields = frozen.map(({ field = "", message = "" }) =>
     message.includes("statefulset spec")
       ? "its selector, serviceName, podManagementPolicy or volumeClaimTemplates"
@@ -71,7 +76,7 @@ export async function refusalOf(error: ApiError, target: Target, scope: Scope): 
     return { message: problems.join("\n"), malformed: true };
   }
   if (error.reason === "Invalid" && error.details.causes?.length) {
-    return { message: invalidFields(error, target, scope).join("\n") };
+    return { message: invalidFields(error, target, scope).join("\n"), immutable: IMMUTABLE.test(error.message) };
   }
   const mend = error.message.includes("failed calling webhook")
     ? "\nmend that webhook or ask its owner to, then apply again"

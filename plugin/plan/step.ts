@@ -31,6 +31,8 @@ export interface Refusal {
   message: string;
   /** The input does not fit the kind's schema, as against a cluster that will not have it. */
   malformed?: boolean;
+  /** The live object cannot be changed so, though a new one might be accepted. */
+  immutable?: boolean;
 }
 
 /** An object that the app had and no longer has. */
@@ -41,7 +43,7 @@ export interface Removal {
   action: "prune" | "keep" | "leave";
   /** Why it stays. */
   reason?: string;
-  /** It holds a port or a volume that a new workload needs, so it cannot wait until that one is ready. */
+  /** It holds the port, volume or replicas of a new workload, so it cannot wait until that one is ready. */
   first?: boolean;
   refusal?: Refusal;
 }

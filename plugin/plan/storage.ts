@@ -1,7 +1,7 @@
 import type { V1PersistentVolumeClaim } from "@kubernetes/client-node";
 import { valueAt } from "../../shared/json.ts";
 import type { Client } from "../../shared/kube/client.ts";
-import { ApiError } from "../../shared/kube/errors.ts";
+import { ApiError, ignoring } from "../../shared/kube/errors.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { refOf } from "../../shared/kube/objects.ts";
 import { CLAIMS, pathOf } from "../../shared/kube/resources.ts";
@@ -47,15 +47,33 @@ export function withLiveClaimSizes(object: KubeObject, live: KubeObject): KubeOb
   return copy;
 }
 
+/** The API server does not say which claim template changed, and its usual mend, a new StatefulSet, strands the data. */
+export function claimTemplateChange(object: KubeObject, live: KubeObject): string | undefined {
+  const [before, after] = [claimTemplatesOf(live), claimTemplatesOf(object)];
+  for (const old of before) {
+    const name = old.metadata?.name;
+    const next = after.find((template) => template?.metadata?.name === name);
+    const claims = `claims ${name}-${live.metadata.name}-*`;
+    if (!next)
+      return `dropping ${name} would strand the data in ${claims}; to move a Workload's storage, give the new path "name: ${name}"`;
+    if (isLarger(sizeOf(old), sizeOf(next))) return `${claims} cannot shrink from ${sizeOf(old)} to ${sizeOf(next)}`;
+    if ((next.spec?.storageClassName ?? "") !== (old.spec?.storageClassName ?? ""))
+      return `${claims} cannot change their class; to start again without their data, delete the StatefulSet and them`;
+  }
+  return undefined;
+}
+
 export function growthPatch(size: string): object {
   return { spec: { resources: { requests: { storage: size } } } };
 }
 
-export async function growthsOf(client: Client, { object }: Target, live: KubeObject): Promise<Growth[]> {
-  if (claimTemplatesOf(object).length === 0) return [];
-  const small = (await claimsOf(client, live)).filter((claim) =>
-    isLarger(sizeOf(templateFor(claim, object)), sizeOf(claim)),
-  );
+/** A new StatefulSet may have claims too: those that `delete` kept. */
+export async function growthsOf(client: Client, { object }: Target): Promise<Growth[]> {
+  const small = ((await claimsOf(client, object).catch(ignoring(403))) ?? []).filter((claim) => {
+    const size = sizeOf(templateFor(claim, object));
+    const capacity = valueAt(claim, ["status", "capacity", "storage"]) ?? 0;
+    return isLarger(size, sizeOf(claim)) && isLarger(size, String(capacity));
+  });
   return inParallel(small, async (claim): Promise<Growth> => {
     const ref = refOf(claim);
     const growth = {

@@ -4,6 +4,7 @@ import { isKind, labelOf } from "../../shared/kube/objects.ts";
 import { CLAIMS, pathOf } from "../../shared/kube/resources.ts";
 import { WORKLOAD } from "../app/app.ts";
 import { claimTemplatesOf, mountedClaims, templateOf } from "../app/templates.ts";
+import { scaledBy, scaleKey } from "./autoscaling.ts";
 import type { Scope } from "./scope.ts";
 import { isWrite, type Plan, type Refusal, type Removal, type Step } from "./step.ts";
 
@@ -43,8 +44,17 @@ function stranding(old: Removal, next: Step, { removals }: Plan): Refusal | unde
   return { message: `would replace ${labelOf(old.ref)} and strand the data in claim ${names.join(", ")}; ${mend}` };
 }
 
+/** An autoscaler that stayed through the rollout would overrule the replicas that take its place. */
+function dismissAutoscalers({ steps, removals }: Plan): void {
+  const written = new Set(steps.filter(isWrite).map(({ ref }) => scaleKey(ref)));
+  for (const removal of removals)
+    if (removal.action === "prune" && [...scaledBy([removal.live])].some((key) => written.has(key)))
+      removal.first = true;
+}
+
 /** Looks at each workload that goes beside each that comes: for data left behind, and for what they cannot share. */
 export async function checkSuccession(plan: Plan, scope: Scope): Promise<void> {
+  dismissAutoscalers(plan);
   const runs = (object: KubeObject): boolean =>
     templateOf(object) !== undefined && !isKind(object, "Job.batch", "CronJob.batch");
   const leaving = plan.removals.filter(({ action, live }) => action === "prune" && runs(live));

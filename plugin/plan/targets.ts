@@ -12,9 +12,11 @@ import {
 } from "../../shared/kube/objects.ts";
 import { CRDS, pathOf, type Resource } from "../../shared/kube/resources.ts";
 import { toBase64 } from "../../shared/kube/secret-data.ts";
+import { templateOf } from "../app/templates.ts";
 import type { Cluster } from "../cluster.ts";
 import { Failure, InputError } from "../errors.ts";
-import { markOwned, type Owner } from "./owner.ts";
+import { itemsOf } from "../items.ts";
+import { markOwned, type Owner, stateName } from "./owner.ts";
 import type { Target } from "./step.ts";
 import { whyUnserved } from "./unserved.ts";
 
@@ -25,9 +27,9 @@ function definedResources(objects: KubeObject[]): Map<string, Resource> {
   const defined = new Map<string, Resource>();
   for (const object of objects.filter((candidate) => isKind(candidate, groupKind(CRDS)))) {
     const { spec } = object as Partial<Typed<V1CustomResourceDefinition>>;
-    if (!spec?.names || !Array.isArray(spec.versions)) continue;
+    if (!spec?.names) continue;
     const { kind, plural } = spec.names;
-    for (const version of spec.versions.filter(({ served }) => served)) {
+    for (const version of itemsOf(spec.versions).filter(({ served }) => served)) {
       const apiVersion = `${spec.group}/${version.name}`;
       defined.set(`${apiVersion} ${kind}`, { apiVersion, kind, plural, namespaced: spec.scope !== "Cluster" });
     }
@@ -51,12 +53,35 @@ function withPlainData({ stringData, ...secret }: KubeObject, label: string): Ku
   return encoded.length + plain.length > 0 ? { ...secret, data: Object.fromEntries([...encoded, ...plain]) } : secret;
 }
 
+/** Charts often set a variable twice. A pod takes the last value, but server-side apply refuses the list. */
+function withoutOverriddenEnv(object: KubeObject): KubeObject {
+  if (!templateOf(object)) return object;
+  const copy = structuredClone(object);
+  const { containers, initContainers } = templateOf(copy)?.spec ?? {};
+  for (const container of [...itemsOf(initContainers), ...itemsOf(containers)]) {
+    const { env } = container;
+    if (!Array.isArray(env)) continue;
+    container.env = env.filter((variable, index) => {
+      const next = env.findIndex((other, at) => at > index && other?.name === variable?.name);
+      // One that is read before it is overridden cannot go.
+      return (
+        next < 0 || env.slice(index + 1, next + 1).some((other) => `${other?.value}`.includes(`$(${variable?.name})`))
+      );
+    });
+  }
+  return copy;
+}
+
 function sendable(object: KubeObject, ref: Ref, owner: Owner): KubeObject {
+  if (isKind(object, "Secret") && ref.name.startsWith(stateName("")))
+    throw new InputError(
+      `${labelOf(ref)}: such names are kept for apps' state; remove it from the input, or rename it`,
+    );
   const placed = markOwned({ ...object, metadata: { ...object.metadata, namespace: ref.namespace } }, owner);
   if (isKind(object, "Secret")) return withPlainData(placed, labelOf(ref));
   // A controller fills in an aggregated role's rules; applying the usual `rules: []` would empty them each time.
   if (isKind(object, "ClusterRole.rbac.authorization.k8s.io") && object.aggregationRule) delete placed.rules;
-  return placed;
+  return withoutOverriddenEnv(placed);
 }
 
 /** Finds each object's place in the cluster. */

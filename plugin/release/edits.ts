@@ -1,13 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import { isRecord, type Path, valueAt } from "../../shared/json.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
-import type { App } from "../app/app.ts";
+import { type App, RESTARTED_AT } from "../app/app.ts";
 import { identityOf } from "../app/objects.ts";
 import { withPodAnnotation } from "../app/templates.ts";
 import { digestOf } from "../plan/digest.ts";
 import type { Edit, Revision } from "./state.ts";
-
-const RESTARTED_AT = "kubectl.kubernetes.io/restartedAt";
 
 function byIdentity({ objects, namespace }: App): Map<string, KubeObject> {
   return new Map(objects.map((object) => [identityOf(object, namespace), object]));

@@ -45,7 +45,7 @@ function standingLines(outcome: Outcome): string[] {
   if (result === "failed") return [`revision ${revision} stays in place, to be looked at: ${look}`];
   return [
     `interrupted: revision ${revision} of ${app} is unfinished (${tally(changes) || "nothing written"}), nothing was rolled back, and the lock is released`,
-    `apply again to finish it, or go back with: kubectl app rollback ${app} -n ${namespace}`,
+    `apply again to finish it, or go back with: kubectl app ${revision > 1 ? "rollback" : "delete"} ${app} -n ${namespace}`,
   ];
 }
 

@@ -9,6 +9,7 @@ import {
   secret,
   service,
   statefulSet,
+  widgetCrd,
   withWrites,
 } from "../harness/apps.ts";
 import { enforcing, ok, sharedCluster, tempFile, uniqueName, until } from "../harness/index.ts";
@@ -191,4 +192,25 @@ test.concurrent.for([
   ]);
   expect(stderr).toContain(expected);
   expect(stderr).not.toContain(value);
+});
+
+test.concurrent("a list that is none, or holds a null, is an input error", async () => {
+  const ns = await cluster.namespace();
+  const crd = widgetCrd("broken.example");
+  const { code, stderr } = await apply(ns, [
+    deployment("a", { container: { env: { A: "b" }, envFrom: [null] }, pod: { volumes: [null] } }),
+    {
+      apiVersion: "kubectl-app.dev/v1",
+      kind: "Workload",
+      metadata: { name: "b" },
+      spec: { image: "a", container: { env: { A: "b" } }, pod: { volumes: [null] } },
+    },
+    { ...crd, spec: { ...crd.spec, versions: [null] } },
+  ]);
+  expect([code, stderr]).toEqual([2, expect.stringMatching(/deployment\/b: .*expected list/s)]);
+});
+
+test.concurrent("an app's state cannot be one of an app's objects", async () => {
+  const { code, stderr } = await apply(await cluster.namespace(), [secret("kubectl-app.shop", { a: "b" })]);
+  expect([code, stderr]).toEqual([2, expect.stringContaining("kept for apps' state")]);
 });

@@ -215,6 +215,48 @@ describe.concurrent("the traps of server-side apply", () => {
     expect(await replicas()).toBe("3");
   });
 
+  test("an autoscaler that the app drops goes before replicas are set, or it would overrule them", async () => {
+    const ns = await cluster.namespace();
+    const scaleTargetRef = { apiVersion: "apps/v1", kind: "Deployment", name: "web" };
+    const spec = { scaleTargetRef, minReplicas: 3, maxReplicas: 4 };
+    await ok(
+      apply(ns, [
+        deployment("web"),
+        { apiVersion: "autoscaling/v2", kind: "HorizontalPodAutoscaler", metadata: { name: "web" }, spec },
+      ]),
+    );
+    const { stderr } = await apply(ns, [deployment("web", { spec: { replicas: 2 } })]);
+    expect(stderr).toMatch(/horizontalpodautoscaler\/web pruned\ndeployment\/web updated/);
+  });
+
+  test("a variable that is set twice has its last value, unless the first is read", async () => {
+    const ns = await cluster.namespace();
+    const twice = (value) =>
+      deployment("web", {
+        container: {
+          env: [
+            { name: "A", value: "1" },
+            { name: "A", value },
+          ],
+        },
+      });
+    await ok(apply(ns, [twice("2")]));
+    expect(await field(ns, "deployment/web", ".spec.template.spec.containers[0].env[*].value")).toBe("2");
+    expect((await apply(ns, [twice("$(A)2")])).stderr).toContain("duplicate entries");
+  });
+
+  test("apply says when changed pods will not be tried", async () => {
+    const ns = await cluster.namespace();
+    const app = (image) => [
+      deployment("web", { container: { image }, spec: { paused: true } }),
+      statefulSet("db", { container: { image }, spec: { updateStrategy: { type: "OnDelete" } } }),
+    ];
+    await ok(apply(ns, app("a")));
+    expect((await apply(ns, app("b"))).stderr).toMatch(
+      /web is paused, so its pods do not change.*db has the strategy OnDelete/s,
+    );
+  });
+
   test("an autoscaler outside the app is not undone either", async () => {
     const ns = await cluster.namespace();
     await ok(apply(ns, [deployment("web", { spec: { replicas: 1 } })]));

@@ -42,6 +42,12 @@ describe.concurrent("rollback", () => {
     expect(await names(ns, "jobs")).toEqual([]);
   });
 
+  test("a failed Job runs anew once it is mended, though its template is immutable", async () => {
+    const ns = await cluster.namespace();
+    expect((await apply(ns, [job("once", { spec: { activeDeadlineSeconds: 1 } })], "")).code).toBe(1);
+    expect(await ok(apply(ns, [job("once", { container: { image: "mended" } })]))).toContain("1 recreated");
+  });
+
   test("a failed first apply stays, marked failed", async () => {
     const ns = await cluster.namespace();
     const { code, stderr } = await apply(ns, version("1", 1), "--timeout 1s");
@@ -109,6 +115,22 @@ describe.concurrent("quick changes", () => {
     await ok(ns.app("scale shop --replicas 0"));
     expect(await field(ns, "statefulset/db", ".spec.replicas")).toBe("0");
     expect(await history(ns)).toHaveLength(4);
+  });
+
+  test("a later kubectl rollout restart is not undone, and does not stop the next restart", async () => {
+    const ns = await cluster.namespace();
+    const restartedAt = () => field(ns, "deployment/web", ".spec.template.metadata.annotations");
+    await ok(apply(ns, version("1")));
+    await ok(ns.app("restart shop"));
+    // kubectl writes whole seconds.
+    const nextSecond = Math.ceil(Date.now() / 1000) * 1000;
+    await until(() => Date.now() > nextSecond);
+    await ok(ns.kubectl("rollout restart deployment/web"));
+    const byKubectl = await restartedAt();
+    expect(await ok(apply(ns, version("1")))).toContain("is unchanged");
+    expect(await restartedAt()).toBe(byKubectl);
+    await ok(ns.app("restart shop"));
+    expect(await restartedAt()).not.toBe(byKubectl);
   });
 
   test("restart replaces the pods once: the next apply does not do so again", async () => {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { CLAIMS, DEPLOYMENTS, pathOf, SERVICES, STATEFUL_SETS } from "../../shared/kube/resources.ts";
+import { CLAIMS, DEPLOYMENTS, JOBS, pathOf, SERVICES, STATEFUL_SETS } from "../../shared/kube/resources.ts";
 import { ok, sharedCluster, uniqueName, until } from "../harness/index.ts";
 import { workload } from "../harness/workloads.ts";
 
@@ -43,6 +43,25 @@ test.concurrent("a LoadBalancer is pending, gets its address, changes in place, 
   expect(await ns.get(SERVICES, "edge")).toBeUndefined();
 });
 
+test.concurrent("a Workload that is a Job runs anew for any change that a Job cannot take, and for no other", async () => {
+  const ns = await cluster.namespace();
+  const apply = (spec: string) =>
+    ok(ns.app("apply -f - --no-wait", { stdin: workload("once", `image: a\ntype: Job\n${spec}`) }));
+  await apply("");
+  expect(await apply("annotations: {a: b}")).not.toContain("recreated");
+  expect(await apply("podAnnotations: {a: b}")).toContain("1 recreated");
+});
+
+test.concurrent("the next apply says that a before job which outlasted the timeout is still there", async () => {
+  const ns = await cluster.namespace();
+  const input = (image: string) => ({ stdin: workload("web", `image: ${image}\nbefore: {migrate: {}}`) });
+  expect((await ns.app("apply -f - --timeout 1s", input("a"))).code).toBe(1);
+  await until(async () => (await ns.list(JOBS))[0].status.active);
+  expect((await ns.app("diff -f -", input("b"))).stderr).toMatch(
+    /job\/web-migrate-\w+ of an earlier apply has not ended/,
+  );
+});
+
 describe.concurrent("storage", () => {
   test("a change of type or of path that would strand data is refused, with the reason", async () => {
     const ns = await cluster.namespace();
@@ -55,20 +74,22 @@ describe.concurrent("storage", () => {
     });
     expect(await apply("storage: {/moved: 1Gi}")).toMatchObject({
       code: 1,
-      stderr: expect.stringContaining("immutable"),
+      stderr: expect.stringMatching(/strand the data in claims data-db-.*"name: data"/),
     });
+    expect((await apply("storage: {/data: 500Mi}")).stderr).toContain("cannot shrink from 1Gi to 500Mi");
+    expect((await apply("storage: {/data: {size: 1Gi, class: b}}")).stderr).toContain("cannot change their class");
     expect(await ns.get(DEPLOYMENTS, "db")).toBeUndefined();
     await ok(apply("storage: {/moved: {size: 1Gi, name: data}}"));
     const { volumeMounts } = (await ns.get(STATEFUL_SETS, "db")).spec.template.spec.containers[0];
     expect(volumeMounts).toEqual([{ name: "data", mountPath: "/moved" }]);
   });
 
-  test("a larger size grows the claims", async () => {
+  test("a larger size grows the claims, also those that delete kept, unless their volume is as large", async () => {
     const ns = await cluster.namespace();
     const name = uniqueName("growing");
     const volume = {
       storageClassName: name,
-      capacity: { storage: "1Gi" },
+      capacity: { storage: "1500Mi" },
       accessModes: ["ReadWriteOnce"],
       csi: { driver: "a.io", volumeHandle: name },
     };
@@ -87,9 +108,13 @@ describe.concurrent("storage", () => {
     });
     await ok(ns.app("apply -f - --no-wait", input("1Gi")));
     await until(async () => (await ns.get(CLAIMS, "data-db-0")).status.phase === "Bound");
+    expect(await ok(ns.app("apply -f - --dry-run", input("1200Mi")))).not.toContain("grown");
     await ok(ns.app("apply -f - --no-wait", input("2Gi")));
     expect((await ns.get(CLAIMS, "data-db-0")).spec.resources.requests.storage).toBe("2Gi");
     expect((await ns.app("diff -f -", input("2Gi"))).code).toBe(0);
+    await ok(ns.app("delete db --no-wait"));
+    await ok(ns.app("apply -f - --no-wait", input("3Gi")));
+    expect((await ns.get(CLAIMS, "data-db-0")).spec.resources.requests.storage).toBe("3Gi");
   });
 });
 

@@ -50,6 +50,20 @@ describe.concurrent("generated values", () => {
     expect(await values()).toEqual(made);
   });
 
+  test("are never overwritten by another value, which no rollback could undo", async () => {
+    const { ns, apply, value } = await setUp();
+    const version = (key: string) => workload("web", `image: a\nsecrets: {auth: {a: ${key}}}`);
+    await apply(version("{generate: 32}"));
+    const made = await value("auth", "a");
+    const plain = "{apiVersion: v1, kind: Secret, metadata: {name: auth}, stringData: {b: c}}";
+    for (const stdin of [version("{fromEnv: A}"), plain]) {
+      const { code, stderr } = await ns.app("apply shop -f - --no-wait", { stdin, env: { A: "another" } });
+      expect([code, stderr]).toEqual([1, expect.stringContaining("would lose the generated value of a")]);
+    }
+    await apply(version("{fromEnv: A}"), { A: made });
+    expect(await value("auth", "a")).toBe(made);
+  });
+
   test("are in what is written and not in what is stored, and completing that again changes nothing", async () => {
     const { ns } = await setUp();
     const spec =
