@@ -2,6 +2,7 @@ import type { Diagnosis } from "../health/diagnosis.ts";
 import type { Progress } from "../report/progress.ts";
 
 const SLOW_START = 20_000;
+const ADVICE = "a replica has to reach the API server; its log says what it lacks";
 
 /** A replica fails its probe until it has a certificate and warm caches. That is news only if it goes on. */
 export function patientWithProbes(progress: Progress, now: () => number = Date.now): Progress {
@@ -10,7 +11,7 @@ export function patientWithProbes(progress: Progress, now: () => number = Date.n
     ...progress,
     cause(diagnosis): void {
       if (diagnosis.reason !== "Probe") progress.cause(diagnosis);
-      else held = { diagnosis: { ...diagnosis, advice: undefined }, until: now() + SLOW_START };
+      else held = { diagnosis: { ...diagnosis, advice: ADVICE }, until: now() + SLOW_START };
     },
     health(healths): void {
       progress.health(healths);
