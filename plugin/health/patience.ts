@@ -7,6 +7,9 @@ import type { Cause, Health } from "./health.ts";
 /** How long a cause must last before it ends the wait. */
 const GRACE = 15_000;
 
+/** A Service reaches a pod, and a status tells of a new run, only some seconds after the fact. */
+const AFTERMATH = 5000;
+
 interface Trouble {
   since: number;
   /** The runs that had begun while the rest of the app was still coming up. Their crashes prove nothing. */
@@ -41,6 +44,7 @@ export function createPatience(services: Set<string>): (healths: Health[], now: 
   const troubles = new Map<string, Trouble>();
   const mostReady = new Map<string, number>();
   const crashLoops = new Set<string>();
+  const lastComingUp = new Map<string, number>();
 
   function hasProgressed({ ref, pods, summary }: Health): boolean {
     const steady = pods.filter(
@@ -57,9 +61,12 @@ export function createPatience(services: Set<string>): (healths: Health[], now: 
       if (causes.some(({ crashes = 0 }) => crashes > 1)) crashLoops.add(keyOf(ref));
     // Between two crashes a loop looks like a start.
     const comingUp = healths.filter((health) => isComingUp(health, services) && !crashLoops.has(keyOf(health.ref)));
+    for (const { ref } of comingUp) lastComingUp.set(keyOf(ref), now);
+    for (const [key, time] of lastComingUp) if (now - time > AFTERMATH) lastComingUp.delete(key);
     return healths.flatMap((health) => {
       const progressed = hasProgressed(health);
       const othersComingUp = comingUp.some((other) => other !== health);
+      const othersJustUp = lastComingUp.size > (lastComingUp.has(keyOf(health.ref)) ? 1 : 0);
       return health.causes.flatMap((cause) => {
         const { outlook, crashes } = cause;
         if (outlook === "passing" && !crashes) return [];
@@ -67,11 +74,8 @@ export function createPatience(services: Set<string>): (healths: Health[], now: 
         const id = `${keyOf(health.ref)} ${perPod} ${cause.container}`;
         const trouble = troubles.get(id) ?? { since: now, excused: 1 };
         troubles.set(id, trouble);
-        if (progressed) trouble.since = now;
-        if (othersComingUp && outlook !== "lasting") {
-          trouble.since = now;
-          trouble.excused = Math.max(1, (crashes ?? 0) + (outlook === "passing" ? 1 : 0));
-        }
+        if (progressed || (othersComingUp && outlook !== "lasting")) trouble.since = now;
+        if (othersJustUp) trouble.excused = Math.max(1, (crashes ?? 0) + (outlook === "passing" ? 1 : 0));
         const proven = outlook !== "passing" && (crashes === undefined || crashes > trouble.excused);
         return proven && now - trouble.since >= GRACE ? { health, cause } : [];
       });

@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from "vitest";
 import { apply, claim, configMap, deployment, field, manifests, secret, shell } from "../harness/apps.ts";
-import { enforcing, ok, sharedCluster } from "../harness/index.ts";
+import { enforcing, ok, sharedCluster, until } from "../harness/index.ts";
 
 // Each of these waits out the same fifteen seconds.
 vi.setConfig({ maxConcurrency: 20 });
@@ -158,9 +158,11 @@ describe.concurrent("a fault that may mend is shown at once, and waits for the t
     },
   ])("$reason", async ({ reason, pod, container, more = [], says }) => {
     const ns = await cluster.namespace();
-    const applying = ns.startApp("apply shop --timeout 50s -o json -f -", {
-      stdin: manifests([deployment("web", { pod, container }), ...more]),
-    });
+    const app = [deployment("web", { pod, container }), ...more];
+    // A busy node takes its time to start a pod, so the wait that counts begins once the fault is there.
+    await apply(ns, app, "--timeout 1s");
+    await until(async () => says.test(await ok(ns.app("status shop"))), { timeout: 200_000, interval: 2000 });
+    const applying = ns.startApp("apply shop --timeout 20s -o json -f -", { stdin: manifests(app) });
     await applying.printed(says);
     expect(applying.stdout).toBe("");
     const outcome = JSON.parse((await applying.done).stdout);
