@@ -10,6 +10,7 @@ import { readObjects } from "./read.ts";
 export interface AppArgs extends InputArgs {
   image: string[];
   set: string[];
+  namespace?: string;
 }
 
 /** Reads the input, expands its Workloads and gives every pod template the cluster's defaults. */
@@ -19,6 +20,9 @@ export async function loadApp(name: string | undefined, args: AppArgs, session: 
   if (input.name === undefined) {
     throw new InputError("give the app's NAME, before -f: only an input with one Workload can do without");
   }
+  const [named, ...others] = new Set(input.objects.flatMap(({ metadata }) => metadata.namespace || []));
+  if (!args.namespace && named && named !== namespace && others.length === 0)
+    session.warn(`the input names namespace ${named}, but the app and its history are in ${namespace}; choose with -n`);
   const objects = await withDefaults(input.objects, namespace, { policy: [], fromCluster: true }, session, {
     isApp: true,
   });

@@ -56,8 +56,13 @@ export function assessPod(pod: Pod, snapshot: Snapshot): Assessment {
   };
 }
 
-export function assessCronJob({ spec }: Typed<V1CronJob>): Assessment {
-  return { state: "ready", summary: spec?.suspend ? "suspended" : `scheduled ${spec?.schedule}` };
+/** A failed run is told, but holds nothing up: it may be of an earlier revision, which this one mends. */
+export function assessCronJob(cronJob: Typed<V1CronJob>, snapshot: Snapshot): Assessment {
+  const { suspend, schedule } = cronJob.spec ?? {};
+  const ended = snapshot.childrenOf(cronJob, "Job").filter((job) => holds(job, "Complete") || holds(job, "Failed"));
+  const last = ended.sort((a, b) => createdAt(b) - createdAt(a))[0];
+  const failure = last && holds(last, "Failed") ? `; its last run, job/${last.metadata.name}, failed` : "";
+  return { state: "ready", summary: (suspend ? "suspended" : `scheduled ${schedule}`) + failure };
 }
 
 /** Such a Job is deleted by the cluster once it has finished. */

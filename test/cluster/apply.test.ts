@@ -294,6 +294,13 @@ describe.concurrent("namespaces", () => {
     await until(async () => (await ok(cluster.kubectl(`get pods -n ${name} -o name`))).includes("pod/web-"));
   });
 
+  test("an input that names another one gets a warning, unless -n chose the app's", async () => {
+    const ns = await cluster.namespace();
+    const app = [{ ...configMap("a"), metadata: { name: "a", namespace: "default" } }];
+    expect((await apply(ns, app, "--dry-run")).stderr).toContain(`the app and its history are in ${ns.name}`);
+    expect((await apply(ns, app, `--dry-run -n ${ns.name}`)).stderr).toBe("");
+  });
+
   test("an invalid object stops even the namespace from being made", async () => {
     const name = uniqueName();
     const result = await withWrites(cluster, (proxy) =>
