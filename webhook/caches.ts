@@ -41,7 +41,7 @@ export interface Caches {
 /** The context of a pod could not be read. The message is fit for a log. */
 export class Unavailable extends Error {}
 
-/** Two reads in a row still end within the API server's five seconds. */
+/** Three reads in a row still end within the API server's five seconds. */
 const READ_TIMEOUT = 1500;
 
 export function createCaches(client: Client, reporter: Reporter, signal: AbortSignal): Caches {
@@ -69,16 +69,16 @@ export function createCaches(client: Client, reporter: Reporter, signal: AbortSi
   const limitRanges = watch<Typed<LimitRange>, LimitRange>(LIMIT_RANGES, slimLimitRange, () => {
     limitRangesIn = undefined;
   });
-  const policies = watch(POLICIES, createPolicyJudge(client, reporter), () => {
+  const allPolicies = watch(POLICIES, createPolicyJudge(client, reporter), () => {
     policiesIn = new WeakMap();
   });
 
   function policiesFor(namespace: Namespace): Policy[] {
     // A 404 means that there is no CRD.
-    if (hasStatus(policies.error, 404)) return [];
+    if (hasStatus(allPolicies.error, 404)) return [];
     const selected =
       policiesIn.get(namespace) ??
-      [...policies.items.values()].filter(
+      [...allPolicies.items.values()].filter(
         (policy): policy is Policy => !!policy && selects(policy.spec.namespaceSelector, namespace.metadata?.labels),
       );
     policiesIn.set(namespace, selected);
@@ -122,13 +122,14 @@ export function createCaches(client: Client, reporter: Reporter, signal: AbortSi
       // The API server calls only for a namespace with this label, so a copy without it is behind.
       const namespace =
         cached?.metadata?.labels?.[SERVED_LABEL] === SERVED ? cached : await readNamespace(name, cached);
-      const context = { namespace, policies: policiesFor(namespace), limitRanges: limitRangesFor(name) };
-      const found = await Promise.all(
-        accountsNeeded(pod, context).map(
-          (account) => accounts.items.get(mirrorKey({ namespace: name, name: account })) ?? readAccount(name, account),
-        ),
-      );
-      return { ...context, serviceAccounts: found.filter((account) => account !== undefined) };
+      const policies = policiesFor(namespace);
+      const serviceAccounts: ServiceAccount[] = [];
+      for (const needed of accountsNeeded(pod, { namespace, policies })) {
+        const account =
+          accounts.items.get(mirrorKey({ namespace: name, name: needed })) ?? (await readAccount(name, needed));
+        if (account) serviceAccounts.push(account);
+      }
+      return { namespace, policies, limitRanges: limitRangesFor(name), serviceAccounts };
     },
   };
 }

@@ -1,4 +1,5 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
+import type { Decision } from "../shared/defaults/decision.ts";
 import { VERSION } from "../shared/version.ts";
 import type { Caches } from "./caches.ts";
 import type { Keeper } from "./certs/keeper.ts";
@@ -9,7 +10,7 @@ export type Result = "mutated" | "unchanged" | "invalid" | "error";
 export interface Metrics {
   registry: Registry;
   admission(result: Result, seconds?: number): void;
-  decision(rule: string, action: string): void;
+  decision(rule: string, action: Decision["action"]): void;
 }
 
 const RESULTS: readonly Result[] = ["mutated", "unchanged", "invalid", "error"];
@@ -55,9 +56,17 @@ export function createMetrics(caches: Caches, keeper: Keeper): Metrics {
     ...named("kubectl_app_admission_duration_seconds", "From a review's last byte to its answer."),
     buckets: [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5],
   });
-  const decisions = new Counter({
+  // A review makes a dozen decisions, and prom-client checks and hashes the labels of each: they are tallied here.
+  const tallies = new Map<string, Record<Decision["action"], number>>();
+  const decisions: Counter = new Counter({
     ...named("kubectl_app_decisions_total", "Decisions, by rule and by whether it added, removed or skipped."),
     labelNames: ["rule", "action"],
+    collect(): void {
+      for (const [rule, tally] of tallies) {
+        for (const [action, count] of Object.entries(tally)) if (count > 0) decisions.inc({ rule, action }, count);
+      }
+      tallies.clear();
+    },
   });
   sampled(
     Gauge,
@@ -104,6 +113,10 @@ export function createMetrics(caches: Caches, keeper: Keeper): Metrics {
       admissions.inc({ result });
       if (elapsed !== undefined) duration.observe(elapsed);
     },
-    decision: (rule, action) => decisions.inc({ rule, action }),
+    decision(rule, action): void {
+      const tally = tallies.get(rule) ?? { add: 0, remove: 0, skip: 0 };
+      tally[action]++;
+      tallies.set(rule, tally);
+    },
   };
 }

@@ -38,8 +38,9 @@ function creationOf({ object: pod, namespace }: Record<string, unknown>): Review
   if (!isRecord(pod) || !isRecord(pod.spec) || !isRecord(pod.metadata ?? {})) {
     throw new Refusal(400, "request.object is not a pod");
   }
-  const containers = [pod.spec.containers, pod.spec.initContainers].flatMap((list) => list ?? []);
-  if (containers.length > MAX_CONTAINERS) throw new Refusal(413, `a pod may have at most ${MAX_CONTAINERS} containers`);
+  const count = (list: unknown): number => (Array.isArray(list) ? list.length : 0);
+  if (count(pod.spec.containers) + count(pod.spec.initContainers) > MAX_CONTAINERS)
+    throw new Refusal(413, `a pod may have at most ${MAX_CONTAINERS} containers`);
   return { pod, namespace };
 }
 
@@ -58,5 +59,5 @@ export function readReview(text: string): Review {
 }
 
 export function writeAnswer({ uid }: Review, answer: Answer): string {
-  return JSON.stringify({ ...TYPE, response: { uid, ...answer } });
+  return JSON.stringify({ apiVersion: TYPE.apiVersion, kind: TYPE.kind, response: Object.assign({ uid }, answer) });
 }
