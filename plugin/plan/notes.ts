@@ -58,17 +58,26 @@ export function notesOn({ ref, action, live, preview }: Step, owner: Owner): str
   const label = labelOf(ref, owner.namespace);
   const downtime = isKind(ref, "Service") ? serviceDowntime(live, preview) : workloadDowntime(live, preview);
   const held = heldBack(live, preview);
-  const earlier = predecessorsOf(live, owner).map(({ manager }) => manager);
   return [
     ...(downtime ? [`downtime: ${label} ${downtime}`] : []),
     ...(held ? [`${label} ${held}`] : []),
     ...(!downtime && !held && rollsBlindly(live, preview)
       ? [`${label} has no readiness probe, so it may drop requests while it rolls`]
       : []),
-    ...(earlier.length > 0
-      ? [`${label}: fields that ${earlier.join(" and ")} set and the input leaves out are removed`]
-      : []),
   ];
+}
+
+export function notesOnTakeover(steps: Step[], owner: Owner): string[] {
+  const taken = steps.filter(
+    ({ action, live }) => action === "update" && live && predecessorsOf(live, owner).length > 0,
+  );
+  const [first] = taken;
+  if (!first) return [];
+  const tools = new Set(
+    taken.flatMap(({ live }) => (live ? predecessorsOf(live, owner) : []).map(({ manager }) => manager)),
+  );
+  const objects = `${labelOf(first.ref, owner.namespace)}${taken.length > 1 ? ` and ${taken.length - 1} more` : ""}`;
+  return [`${objects}: fields that ${[...tools].join(" and ")} set and the input leaves out are removed`];
 }
 
 /** Stopping a migration half way is not ours to decide, and neither is hiding that two may now run at once. */

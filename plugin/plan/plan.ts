@@ -10,7 +10,7 @@ import { autoscalingOf } from "./autoscaling.ts";
 import { definitionKey } from "./dry-run.ts";
 import type { Entry } from "./entry.ts";
 import { readLive } from "./live.ts";
-import { notesOn, notesOnRunningGate } from "./notes.ts";
+import { notesOn, notesOnRunningGate, notesOnTakeover } from "./notes.ts";
 import { stepFor } from "./object-step.ts";
 import type { Owner } from "./owner.ts";
 import { entriesToRead, removalsOf } from "./removals.ts";
@@ -73,6 +73,7 @@ export async function makePlan(
   });
   const notes = [
     ...steps.flatMap((step) => notesOn(step, owner)),
+    ...notesOnTakeover(steps, owner),
     ...leftovers.removals.flatMap((removal) => notesOnRunningGate(removal, owner.namespace)),
   ];
   const plan = { steps, growths: growths.flat(), ...leftovers, notes };

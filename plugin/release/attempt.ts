@@ -24,14 +24,19 @@ export function stoppedBy(error: unknown): Attempt {
   return { ...nothing, result: "failed", failure: messageOf(error), causes: diagnoses, unready };
 }
 
+/** All the plan's removals but those that had to go first. */
+export async function pruneRest(run: Run, plan: Plan): Promise<void> {
+  const removals = (await sparingWhatPodsUse(run, plan)).filter(({ first }) => !first);
+  await prune(run, removals, "pruned");
+}
+
 /** Rolls a plan out and, if that goes well, prunes. */
 export async function attempt(run: Run, plan: Plan, first?: () => Promise<void>): Promise<Attempt> {
   let healths: Health[] | undefined;
   try {
     await first?.();
     healths = await rollOut(run, plan);
-    const removals = (await sparingWhatPodsUse(run, plan)).filter(({ first }) => !first);
-    await prune(run, removals, "pruned");
+    await pruneRest(run, plan);
     return {
       result: run.wait ? "ready" : "applied",
       deployed: true,

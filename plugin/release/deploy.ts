@@ -126,6 +126,9 @@ async function carryOut(
   const revision = ended(intent.revision, run, end);
   const good = revision.status === "failed" && options.rollback ? lastGood(prepared.state) : undefined;
   if (good) {
+    // What this apply adopted was there before it, so going back must not prune it.
+    const before = new Set(prepared.state.inventory.map(keyOf));
+    for (const { ref, live } of prepared.plan.steps) if (live && !before.has(keyOf(ref))) ledger.forget(ref);
     await lock.update((state) => ({ ...withRevision(state, revision), inventory: ledger.entries() }));
     outcome.rollback = await goBack(cluster, lock, ledger, good, options, progress);
     outcome.migrations = revision.migrations;

@@ -7,7 +7,7 @@ import type { Owner } from "../plan/owner.ts";
 import { refusalsOf } from "../plan/plan.ts";
 import { isWrite, type Plan } from "../plan/step.ts";
 import type { Progress } from "../report/progress.ts";
-import { attempt, stoppedBy } from "./attempt.ts";
+import { attempt, pruneRest, stoppedBy } from "./attempt.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Lock } from "./lock.ts";
 import type { Rollback } from "./outcome.ts";
@@ -48,6 +48,7 @@ function withoutRefused(plan: Plan): Plan {
 function keptServing({ steps, notes }: Plan, healths: Health[], owner: Owner): boolean {
   if (notes.some((note) => note.startsWith("downtime: service/"))) return false;
   const pods = new Map(healths.map((health) => [keyOf(health.ref), health.pods]));
+  if (healths.every((health) => health.pods.length === 0)) return false;
   return steps.filter(isWrite).every(({ ref, live }) => {
     const now = pods.get(keyOf(ref)) ?? [];
     const changed = Date.parse((live && ownFields(live, owner)?.time) ?? "");
@@ -75,8 +76,11 @@ export async function goBack(
     const plan = withoutRefused(prepared.plan);
     ledger.intend(plan);
     await lock.update((latest) => ({ ...latest, inventory: ledger.entries() }));
-    const { result, failure, causes, healths } = await attempt(run, plan);
+    const { result, failure, causes, healths, unready } = await attempt(run, plan);
+    // What only the failed revision had must go, even if the good one is slow to come back.
+    if (unready.length > 0) await pruneRest({ ...run, wait: false }, plan);
     if (refusals.length > 0) return { ...common, result: "failed", failure: refusals.join("\n"), causes };
+    if (unready.length > 0) return { ...common, result: "unready", failure, causes };
     const unbroken = result === "ready" && keptServing(plan, healths, owner);
     return { ...common, result: unbroken ? "serving" : result, failure, causes };
   } catch (error) {

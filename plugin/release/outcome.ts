@@ -11,8 +11,8 @@ export interface Address {
 
 export interface Rollback {
   revision: number;
-  /** "serving": ready, on pods that never stopped. "applied": not waited for. */
-  result: "serving" | "ready" | "applied" | "failed" | "interrupted";
+  /** "serving": ready, on pods that never stopped. "applied": not waited for. "unready": in place, but not up. */
+  result: "serving" | "ready" | "applied" | "unready" | "failed" | "interrupted";
   failure?: string;
   causes: Diagnosis[];
   changes: Change[];

@@ -71,7 +71,10 @@ export function differencesOf({ steps, growths, removals }: Plan, home: string):
     ...steps.filter(isWrite).map(({ ref, action, live, preview, object }) => {
       // What the server would assign to a new object, such as an address, differs from run to run.
       const after = action === "create" ? object : (preview ?? object);
-      return difference(ref, `to ${action}`, textOf(live, after, "before"), textOf(after, live, "after"));
+      const [old, next] = [textOf(live, after, "before"), textOf(after, live, "after")];
+      const remark =
+        action === "update" && old === next ? "same values; which fields are the app's changes" : `to ${action}`;
+      return difference(ref, remark, old, next);
     }),
     ...growths.map(({ ref, live, size }) =>
       difference(ref, "to grow", `storage: ${sizeOf(live)}\n`, `storage: ${size}\n`),

@@ -24,12 +24,14 @@ function failureLines({ failure = "", causes, unready, namespace }: Outcome): st
 function rollbackLines({ revision, result, failure, causes }: Rollback, { app, namespace }: Outcome): string[] {
   const back = `rolled back to revision ${revision}`;
   if (result === "serving") return [`${back}, which is still serving`];
-  if (result === "ready") return [`${back}, which is ready again`];
+  if (result === "ready") return [`${back}, which is ready`];
   if (result === "applied") return [back];
   if (result === "interrupted")
     return [`interrupted while rolling back; finish with: kubectl app rollback ${app} ${revision} -n ${namespace}`];
   return [
-    `the rollback to revision ${revision} did not succeed either: ${failure}`,
+    result === "unready"
+      ? `${back}, which is not ready either: ${failure}`
+      : `the rollback to revision ${revision} failed: ${failure}`,
     ...causes.map((cause) => diagnosisLines(labelOf(cause.object, namespace), cause)),
   ];
 }

@@ -31,7 +31,7 @@ function container(options: InstallOptions, bundle: Buffer | undefined): V1Conta
     livenessProbe: { ...probe("/healthz"), periodSeconds: 10, failureThreshold: 6 },
     readinessProbe: { ...probe("/readyz"), initialDelaySeconds: 2, periodSeconds: 2 },
     // No CPU limit: throttling here would slow the start of every pod.
-    resources: { requests: { cpu: "100m", memory: "128Mi" }, limits: { memory: "256Mi" } },
+    resources: { requests: { cpu: "100m", memory: "128Mi" }, limits: { memory: "384Mi" } },
     securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ["ALL"] } },
     terminationMessagePolicy: "FallbackToLogsOnError",
     ...(bundle && {

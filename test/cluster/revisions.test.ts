@@ -33,7 +33,7 @@ describe.concurrent("rollback", () => {
     const { code, stderr } = await apply(ns, [...failing("2"), configMap("new")], "");
     expect(code).toBe(1);
     expect(stderr).toContain("job/job-2 did not come up");
-    expect(stderr).toContain("rolled back to revision 1, which is still serving");
+    expect(stderr).toContain("rolled back to revision 1, which is ready\n");
     expect(await field(ns, "configmap/a", ".data.key")).toBe("1");
     expect(await names(ns, "configmaps,jobs")).toEqual(["configmap/a", "job/job-2"]);
     expect(await history(ns)).toEqual(["1 deployed *", "2 failed"]);
@@ -46,6 +46,21 @@ describe.concurrent("rollback", () => {
     const ns = await cluster.namespace();
     expect((await apply(ns, [job("once", { spec: { activeDeadlineSeconds: 1 } })], "")).code).toBe(1);
     expect(await ok(apply(ns, [job("once", { container: { image: "mended" } })]))).toContain("1 recreated");
+  });
+
+  test("it deletes what the failed apply made, even if the good revision is not up, and never what it adopted", async () => {
+    const ns = await cluster.namespace();
+    await ok(apply(ns, version("1", 1)));
+    await ns.apply(configMap("adopted"));
+    const { stderr } = await apply(
+      ns,
+      [...version("2", 1), configMap("adopted"), configMap("new")],
+      "--adopt --timeout 1s",
+    );
+    expect(stderr).toContain("rolled back to revision 1, which is not ready either");
+    expect(await names(ns, "configmaps")).toEqual(["configmap/a", "configmap/adopted"]);
+    await ok(apply(ns, version("1", 1)));
+    expect(await names(ns, "configmaps")).toEqual(["configmap/a", "configmap/adopted"]);
   });
 
   test("a failed first apply stays, marked failed", async () => {

@@ -85,7 +85,7 @@ test.concurrent("a StatefulSet's and a DaemonSet's pods that are stuck on a bad 
   expect(stderr).toContain("downtime: statefulset/db stops its only pod before it starts the new one");
   expect(stderr).toMatch(/statefulset\/db did not come up.*cannot pull/);
   expect(stderr).toMatch(/daemonset\/agent did not come up.*cannot pull/);
-  expect(stderr).toContain("rolled back to revision 1, which is ready again");
+  expect(stderr).toContain("rolled back to revision 1, which is ready\n");
   expect(await ok(ns.app("list"))).toMatch(/shop +Ready +2\/2/);
 });
 

@@ -29,8 +29,6 @@ export function createReviewer(options: ReviewerOptions): (text: string) => Prom
 
   async function answerFor({ creation }: Review): Promise<Answer> {
     if (!creation) return { allowed: true };
-    // Watch events that arrived along with this review go first: a policy may be only a moment older than the pod.
-    await nextTurn();
     const cold = caches.whyCold();
     if (cold) throw new Unavailable(cold);
     const { answer, decisions } = decide(creation.pod, await caches.contextFor(creation.pod, creation.namespace));
@@ -61,8 +59,11 @@ export function createReviewer(options: ReviewerOptions): (text: string) => Prom
     return writeAnswer(review, answer);
   }
 
-  return (text): Promise<string> => {
+  // Watch events that arrived along with a review go first: a policy may be only a moment older than the pod.
+  // It is parsed only then, so that a burst of large ones is never in memory in that form all at once.
+  return async (text): Promise<string> => {
     const started = performance.now();
+    await nextTurn();
     return handle(readReview(text), started);
   };
 }
