@@ -1460,7 +1460,7 @@ spec:
           import(process.argv[1]);
         - "--"
         - /bundle/webhook.js.br
-        - fd97f3afbaaf2f12df061f4cf95516c1329b6a5bee8ec11e31e1255f50bb4fe9
+        - 3eeffbb6547aa8abac40cad2be893d47e3b16fc8cd3b23e7aa98c3a0f7ec64fb
         env:
         - name: NODE_OPTIONS
           value: --max-semi-space-size=4 --max-old-space-size=160
@@ -1488,7 +1488,7 @@ spec:
             cpu: 100m
             memory: 128Mi
           limits:
-            memory: 256Mi
+            memory: 384Mi
         securityContext:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true
@@ -1505,7 +1505,7 @@ spec:
       volumes:
       - name: bundle
         configMap:
-          name: kubectl-app-fd97f3afba
+          name: kubectl-app-3eeffbb654
       - name: tmp
         emptyDir:
           sizeLimit: 16Mi
