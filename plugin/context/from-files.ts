@@ -2,30 +2,15 @@ import type { KubeObject } from "../../shared/kube/objects.ts";
 import { POLICIES } from "../../shared/kube/resources.ts";
 import { InputError } from "../errors.ts";
 import type { Document } from "../input/document.ts";
+import { isPolicy } from "../input/policies.ts";
 import { readDocuments } from "../input/read.ts";
 import type { Session } from "../session.ts";
-import { didYouMean } from "../suggest.ts";
 import type { Surroundings } from "./surroundings.ts";
 
-type Located = Pick<Document, "object"> & Partial<Pick<Document, "locate">>;
-
-function isPolicy({ apiVersion, kind }: KubeObject): boolean {
-  return kind === POLICIES.kind && apiVersion.startsWith("kubectl-app.dev/");
-}
-
-async function addPolicies(documents: Located[], into: Surroundings): Promise<void> {
-  if (documents.length === 0) return;
+async function addPolicies(objects: KubeObject[], into: Surroundings): Promise<void> {
+  if (objects.length === 0) return;
   const { parsePolicy } = await import("../../shared/policy/parse.ts");
-  const lines: string[] = [];
-  for (const { object, locate } of documents) {
-    const { policy, problems = [] } = parsePolicy(object);
-    if (policy) into.policies.set(policy.metadata.name, policy);
-    for (const { path, message, known = [] } of problems) {
-      const place = locate ? `${locate(path)}: ` : "";
-      lines.push(`${place}${object.kind} ${object.metadata.name}: ${message}${didYouMean(String(path.at(-1)), known)}`);
-    }
-  }
-  if (lines.length > 0) throw new InputError(lines.join("\n"));
+  for (const { policy } of objects.map(parsePolicy)) if (policy) into.policies.set(policy.metadata.name, policy);
 }
 
 export async function readPolicyFiles(files: string[], session: Session): Promise<Document[]> {
@@ -48,8 +33,5 @@ export async function addFiles(
     );
   }
   for (const object of input) into.add(object, namespace);
-  await addPolicies(
-    [...used, ...input.map((object) => ({ object }))].filter(({ object }) => isPolicy(object)),
-    into,
-  );
+  await addPolicies([...used.map(({ object }) => object), ...input].filter(isPolicy), into);
 }

@@ -10,6 +10,7 @@ import { decode } from "./encoding.ts";
 import { filesOf } from "./files.ts";
 import { fullBudget, isSpent, MAX_BYTES, tooLarge } from "./limits.ts";
 import { type Origin, parseDocuments, type Reading } from "./parse.ts";
+import { checkPolicies } from "./policies.ts";
 import { errorAt, wholeFile } from "./source.ts";
 
 export interface InputArgs {
@@ -94,5 +95,6 @@ export async function readDocuments(args: InputArgs, session: Session): Promise<
   }
   if (problems.length > 0) throw new InputError(problems.join("\n"));
   if (documents.length === 0) throw new InputError(`there are no objects in ${files.join(", ") || "the input"}`);
+  await checkPolicies(documents);
   return documents;
 }

@@ -52,6 +52,12 @@ function heldBack(live: KubeObject, next: KubeObject): string | undefined {
   return onDelete ? "has the strategy OnDelete, so each pod changes only when you delete it" : undefined;
 }
 
+/** The cluster does this, on its author's word, but it is data and should come as no surprise. */
+function dropsClaims(live: KubeObject, next: KubeObject): boolean {
+  const shrinks = Number(valueAt(next, ["spec", "replicas"])) < Number(valueAt(live, ["spec", "replicas"]));
+  return shrinks && valueAt(next, ["spec", "persistentVolumeClaimRetentionPolicy", "whenScaled"]) === "Delete";
+}
+
 /** What a user should hear about a change before it is made. */
 export function notesOn({ ref, action, live, preview }: Step, owner: Owner): string[] {
   if (action !== "update" || !live || !preview) return [];
@@ -60,6 +66,9 @@ export function notesOn({ ref, action, live, preview }: Step, owner: Owner): str
   const held = heldBack(live, preview);
   return [
     ...(downtime ? [`downtime: ${label} ${downtime}`] : []),
+    ...(dropsClaims(live, preview)
+      ? [`${label} has whenScaled: Delete, so the claims of the pods that go are deleted`]
+      : []),
     ...(held ? [`${label} ${held}`] : []),
     ...(!downtime && !held && rollsBlindly(live, preview)
       ? [`${label} has no readiness probe, so it may drop requests while it rolls`]

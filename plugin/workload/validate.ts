@@ -40,7 +40,7 @@ function shown(path: Path): string {
 
 /** "app.yaml:9:3: replicas in Workload web must not be negative". */
 export function problemAt(source: Source, path: Path, text: string): string {
-  return `${layerAt(source, path).locate(path)}: ${shown(path)} in Workload ${source.name} ${text}`;
+  return `${layerAt(source, path).locate(path)}: ${shown(path)} in ${source.name ? `Workload ${source.name}` : "this Workload"} ${text}`;
 }
 
 function suggestion({ path, known = [] }: Complaint): string {

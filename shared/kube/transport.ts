@@ -72,7 +72,7 @@ function warningsOf(response: IncomingMessage): string[] {
   );
 }
 
-/** Sends requests, and rides out a server that is throttling or restarting. A 500 is final: it answers a bad apply. */
+/** Sends requests, and rides out a server that is throttling or restarting. */
 export function createTransport(connection: Connection, options: TransportOptions): Transport {
   // Until the server has answered once, silence means a wrong address, which waiting does not mend.
   let reached = false;

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { type Path, sortKeys } from "../json.ts";
+import { type Path, sortKeys, valueAt } from "../json.ts";
 import type { Policy } from "./policy.ts";
 import { policySchema } from "./schema.ts";
 
@@ -9,6 +9,8 @@ interface Problem {
   message: string;
   /** For an unknown field: those that may stand there. */
   known?: string[];
+  /** For a wrong value: the right ones. */
+  choices?: string[];
 }
 
 type ParsedPolicy = { policy: Policy; problems?: undefined } | { policy?: undefined; problems: Problem[] };
@@ -29,6 +31,12 @@ export function parsePolicy(object: unknown): ParsedPolicy {
   const problems = error.issues.flatMap((issue): Problem[] => {
     const path = issue.path as Path;
     const field = path.join(".") || "the policy";
+    if (issue.code === "invalid_value") {
+      const choices = issue.values.map(String);
+      return [{ path, message: `${field}: use ${choices.join(", ")}`, choices }];
+    }
+    if (issue.code === "invalid_type" && valueAt(object, path) === undefined)
+      return [{ path, message: `${field} is missing` }];
     if (issue.code !== "unrecognized_keys") return [{ path, message: `${field}: ${issue.message}` }];
     return issue.keys.map((key) => ({
       path: [...path, key],

@@ -185,6 +185,17 @@ describe.concurrent("delete", () => {
     expect((await ns.app("delete shop --ignore-not-found")).code).toBe(0);
   });
 
+  test("scaling down says so beforehand if the StatefulSet's own policy will delete claims", async () => {
+    const ns = await cluster.namespace();
+    await ok(
+      apply(ns, [{ ...db, spec: { ...db.spec, persistentVolumeClaimRetentionPolicy: { whenScaled: "Delete" } } }]),
+    );
+    expect((await ns.app("scale shop --replicas 0 --dry-run")).stderr).toContain(
+      "the claims of the pods that go are deleted",
+    );
+    expect((await ns.app("scale shop --replicas 2 --dry-run")).stderr).toBe("");
+  });
+
   test("--purge spares a namespace that another app lives in", async () => {
     const ns = await cluster.namespace();
     await ok(apply(ns, [{ apiVersion: "v1", kind: "Namespace", metadata: { name: ns.name } }], "--adopt"));

@@ -93,6 +93,16 @@ describe.concurrent("without a cluster", () => {
     expect(stderr).toMatch(/app\.yaml:6:5: .*unknown field "profil" in spec\.security; did you mean "profile"\?/);
   });
 
+  test("so is one among an app's own documents", async () => {
+    const file = tempFile(
+      "apiVersion: kubectl-app.dev/v1\nkind: WorkloadDefaults\nmetadata: {}\nspec:\n  security:\n    profile: Restricted\n",
+    );
+    const { code, stderr } = await offline.app(["render", "-f", file]);
+    expect(code).toBe(2);
+    expect(stderr).toContain("app.yaml:3:1: WorkloadDefaults: metadata.name is missing");
+    expect(stderr).toMatch(/app\.yaml:6:5: .*profile: use auto, .*; did you mean "restricted"\?/);
+  });
+
   test("a --policy file that holds no policy is an input error", async () => {
     const file = tempFile(manifests([deployment("web")]));
     expect(await offline.app(["render", "-f", file, "--policy", file])).toMatchObject({
