@@ -1460,7 +1460,7 @@ spec:
           import(process.argv[1]);
         - "--"
         - /bundle/webhook.js.br
-        - 3eeffbb6547aa8abac40cad2be893d47e3b16fc8cd3b23e7aa98c3a0f7ec64fb
+        - d904c4fe893199e865ccdf89b0b33ae02b0b985b894f39df194f55f60227aaf3
         env:
         - name: NODE_OPTIONS
           value: --max-semi-space-size=4 --max-old-space-size=160
@@ -1505,7 +1505,7 @@ spec:
       volumes:
       - name: bundle
         configMap:
-          name: kubectl-app-3eeffbb654
+          name: kubectl-app-d904c4fe89
       - name: tmp
         emptyDir:
           sizeLimit: 16Mi
