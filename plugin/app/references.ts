@@ -1,5 +1,5 @@
 import type { V1KeyToPath, V1PodSpec } from "@kubernetes/client-node";
-import { itemsOf } from "../items.ts";
+import { items } from "../../shared/defaults/pod.ts";
 
 interface Use {
   kind: "Secret" | "ConfigMap";
@@ -14,26 +14,26 @@ function use(kind: Use["kind"], source?: { name?: string; key?: string; items?: 
     {
       kind,
       name: source.name,
-      keys: source.key ? [source.key] : source.items && itemsOf(source.items).map(({ key }) => key),
+      keys: source.key ? [source.key] : source.items && items(source.items).map(({ key }) => key),
     },
   ];
 }
 
 /** The Secrets and ConfigMaps that a pod's containers read. */
 export function usesOf({ containers, initContainers, volumes }: V1PodSpec): Use[] {
-  const ofContainers = [...itemsOf(initContainers), ...itemsOf(containers)].flatMap(({ env, envFrom }) => [
-    ...itemsOf(env).flatMap(({ valueFrom }) => [
+  const ofContainers = [...items(initContainers), ...items(containers)].flatMap(({ env, envFrom }) => [
+    ...items(env).flatMap(({ valueFrom }) => [
       ...use("Secret", valueFrom?.secretKeyRef),
       ...use("ConfigMap", valueFrom?.configMapKeyRef),
     ]),
-    ...itemsOf(envFrom).flatMap(({ secretRef, configMapRef }) => [
+    ...items(envFrom).flatMap(({ secretRef, configMapRef }) => [
       ...use("Secret", secretRef),
       ...use("ConfigMap", configMapRef),
     ]),
   ]);
-  const sources = itemsOf(volumes).flatMap(({ secret, configMap, projected }) => [
+  const sources = items(volumes).flatMap(({ secret, configMap, projected }) => [
     { secret: secret && { name: secret.secretName, items: secret.items }, configMap },
-    ...itemsOf(projected?.sources),
+    ...items(projected?.sources),
   ]);
   return [
     ...ofContainers,

@@ -1,4 +1,5 @@
 import type { V1CustomResourceDefinition } from "@kubernetes/client-node";
+import { items } from "../../shared/defaults/pod.ts";
 import { isRecord } from "../../shared/json.ts";
 import {
   groupKind,
@@ -15,7 +16,6 @@ import { toBase64 } from "../../shared/kube/secret-data.ts";
 import { templateOf } from "../app/templates.ts";
 import type { Cluster } from "../cluster.ts";
 import { Failure, InputError } from "../errors.ts";
-import { itemsOf } from "../items.ts";
 import { markOwned, type Owner, stateName } from "./owner.ts";
 import type { Target } from "./step.ts";
 import { whyUnserved } from "./unserved.ts";
@@ -29,7 +29,7 @@ function definedResources(objects: KubeObject[]): Map<string, Resource> {
     const { spec } = object as Partial<Typed<V1CustomResourceDefinition>>;
     if (!spec?.names) continue;
     const { kind, plural } = spec.names;
-    for (const version of itemsOf(spec.versions).filter(({ served }) => served)) {
+    for (const version of items(spec.versions).filter(({ served }) => served)) {
       const apiVersion = `${spec.group}/${version.name}`;
       defined.set(`${apiVersion} ${kind}`, { apiVersion, kind, plural, namespaced: spec.scope !== "Cluster" });
     }
@@ -58,7 +58,7 @@ function withoutOverriddenEnv(object: KubeObject): KubeObject {
   if (!templateOf(object)) return object;
   const copy = structuredClone(object);
   const { containers, initContainers } = templateOf(copy)?.spec ?? {};
-  for (const container of [...itemsOf(initContainers), ...itemsOf(containers)]) {
+  for (const container of [...items(initContainers), ...items(containers)]) {
     const { env } = container;
     if (!Array.isArray(env)) continue;
     container.env = env.filter((variable, index) => {
