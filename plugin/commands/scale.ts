@@ -32,12 +32,13 @@ export async function run(args: ScaleArgs, session: Session): Promise<number> {
     for (const object of picked) {
       const ref = { ...refOf(object), namespace: object.metadata.namespace ?? namespace };
       const spec = object.spec as { replicas?: number };
-      const others = (await client.list(pathOf(AUTOSCALERS, ref.namespace)).catch(ignoring(403))) ?? [];
-      const autoscaled = scaledBy([...objects, ...others], namespace).has(scaleKey(ref));
-      if (autoscaled && replicas > 0 && spec.replicas !== 0) {
-        throw new Failure(
-          `an autoscaler decides the replicas of ${labelOf(ref)}; change its limits instead, or scale to 0`,
-        );
+      // An autoscaler does nothing at zero, so going there and coming back are ours to do.
+      if (replicas > 0 && spec.replicas !== 0) {
+        const others = (await client.list(pathOf(AUTOSCALERS, ref.namespace)).catch(ignoring(403))) ?? [];
+        if (scaledBy([...objects, ...others], namespace).has(scaleKey(ref)))
+          throw new Failure(
+            `an autoscaler decides the replicas of ${labelOf(ref)}; change its limits instead, or scale to 0`,
+          );
       }
       spec.replicas = replicas;
     }

@@ -22,8 +22,7 @@ function serviceDowntime(live: Typed<V1Service>, next: Typed<V1Service>): string
   return undefined;
 }
 
-function workloadDowntime(live: KubeObject, next: KubeObject): string | undefined {
-  if (isDeepStrictEqual(templateOf(live), templateOf(next))) return undefined;
+function workloadDowntime(next: KubeObject): string | undefined {
   if (isKind(next, "Deployment.apps")) {
     const { strategy, replicas = 1, paused } = (next as Typed<V1Deployment>).spec ?? {};
     const unavailable = strategy?.rollingUpdate?.maxUnavailable;
@@ -37,16 +36,15 @@ function workloadDowntime(live: KubeObject, next: KubeObject): string | undefine
 }
 
 /** Such a pod is sent requests, and costs an old one, from the moment that it starts. */
-function rollsBlindly(live: KubeObject, next: KubeObject): boolean {
+function rollsBlindly(next: KubeObject): boolean {
   const containers = templateOf(next)?.spec.containers ?? [];
   const serves =
     containers.some(({ ports }) => ports?.length) && !containers.some(({ readinessProbe }) => readinessProbe);
-  return serves && isKind(next, "Deployment.apps") && !isDeepStrictEqual(templateOf(live), templateOf(next));
+  return serves && isKind(next, "Deployment.apps");
 }
 
 /** Why changed pods will not be tried, so that "ready" speaks only of the old ones. */
-function heldBack(live: KubeObject, next: KubeObject): string | undefined {
-  if (isDeepStrictEqual(templateOf(live), templateOf(next))) return undefined;
+function heldBack(next: KubeObject): string | undefined {
   if (valueAt(next, ["spec", "paused"])) return "is paused, so its pods do not change until kubectl rollout resume";
   const onDelete = valueAt(next, ["spec", "updateStrategy", "type"]) === "OnDelete";
   return onDelete ? "has the strategy OnDelete, so each pod changes only when you delete it" : undefined;
@@ -62,15 +60,16 @@ function dropsClaims(live: KubeObject, next: KubeObject): boolean {
 export function notesOn({ ref, action, live, preview }: Step, owner: Owner): string[] {
   if (action !== "update" || !live || !preview) return [];
   const label = labelOf(ref, owner.namespace);
-  const downtime = isKind(ref, "Service") ? serviceDowntime(live, preview) : workloadDowntime(live, preview);
-  const held = heldBack(live, preview);
+  const newPods = !isDeepStrictEqual(templateOf(live), templateOf(preview));
+  const downtime = isKind(ref, "Service") ? serviceDowntime(live, preview) : newPods && workloadDowntime(preview);
+  const held = newPods && heldBack(preview);
   return [
     ...(downtime ? [`downtime: ${label} ${downtime}`] : []),
     ...(dropsClaims(live, preview)
       ? [`${label} has whenScaled: Delete, so the claims of the pods that go are deleted`]
       : []),
     ...(held ? [`${label} ${held}`] : []),
-    ...(!downtime && !held && rollsBlindly(live, preview)
+    ...(newPods && !downtime && !held && rollsBlindly(preview)
       ? [`${label} has no readiness probe, so it may drop requests while it rolls`]
       : []),
   ];
