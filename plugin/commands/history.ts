@@ -2,7 +2,7 @@ import { checkAppName } from "../app/name.ts";
 import type { GlobalArgs, Positionals } from "../cli/command.ts";
 import { ownerOf } from "../plan/owner.ts";
 import { requireApp } from "../release/apps.ts";
-import { holderOf } from "../release/lock.ts";
+import { revisionStatus } from "../release/history.ts";
 import { table } from "../report/table.ts";
 import type { Session } from "../session.ts";
 
@@ -14,16 +14,11 @@ export async function run({ positionals: [name = ""], output }: HistoryArgs, ses
   checkAppName(name);
   const { client, namespace } = await session.cluster();
   const stored = await requireApp(client, ownerOf({ name, namespace }));
-  const revisions = stored.state.revisions.map(({ number, status, time, by, description, failure, migrations }) => ({
-    revision: number,
-    status: status === "pending" && !holderOf(stored) ? "interrupted" : status,
-    current: number === stored.state.current,
-    time,
-    by,
-    description,
-    failure,
-    migrations,
-  }));
+  const revisions = stored.state.revisions.map((revision) => {
+    const { number, time, by, description, failure, migrations } = revision;
+    const [status, current] = [revisionStatus(revision, stored), number === stored.state.current];
+    return { revision: number, status, current, time, by, description, failure, migrations };
+  });
   const rows = revisions.map(({ revision, status, current, time, by, description, failure }) => [
     `${revision}`,
     current ? `${status} (current)` : status,

@@ -8,7 +8,7 @@ import { certificateWarnings } from "../app/expiry.ts";
 import { templateOf } from "../app/templates.ts";
 import { maskerFor } from "../mask.ts";
 import { sizeOf } from "../plan/storage.ts";
-import { currentOf } from "../release/history.ts";
+import { currentOf, revisionStatus } from "../release/history.ts";
 import { holderOf } from "../release/lock.ts";
 import { type Address, addressesOf } from "../release/outcome.ts";
 import type { Holder, Stored } from "../release/state.ts";
@@ -89,7 +89,7 @@ function historyWarnings(stored: Stored): string[] {
       `revision ${latest.number} failed${latest === current ? "" : " and was rolled back"}: ${latest.failure}`,
       ...edits,
     ];
-  const unfinished = latest?.status === "interrupted" || (latest?.status === "pending" && !holderOf(stored));
+  const unfinished = latest && revisionStatus(latest, stored) === "interrupted";
   return unfinished ? [`revision ${latest.number} was interrupted; apply again, or roll back`, ...edits] : edits;
 }
 

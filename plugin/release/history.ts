@@ -1,10 +1,16 @@
 import { Failure } from "../errors.ts";
-import type { Revision, State } from "./state.ts";
+import { holderOf } from "./lock.ts";
+import type { Revision, State, Stored } from "./state.ts";
 
 const KEPT_REVISIONS = 10;
 
 export function currentOf(state: State): Revision | undefined {
   return state.revisions.find(({ number }) => number === state.current);
+}
+
+/** A killed command leaves its revision pending, with nobody to hold the lock. */
+export function revisionStatus({ status }: Revision, stored: Stored): Revision["status"] {
+  return status === "pending" && !holderOf(stored) ? "interrupted" : status;
 }
 
 /** The newest revision before `limit` that did not fail. */
