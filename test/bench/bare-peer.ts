@@ -1,14 +1,11 @@
-import { createAuthority, issueCertificate } from "../../shared/pki/issue.ts";
-import { freePort, type Running, repoPath, start, type TestCluster } from "../harness/index.ts";
+import { freePort, loopbackCertificate, type Running, repoPath, start, type TestCluster } from "../harness/index.ts";
 
 export const POD_CREATION = [{ operations: ["CREATE"], apiGroups: [""], apiVersions: ["v1"], resources: ["pods"] }];
 
 export const selecting = (name: string): object => ({ matchLabels: { "kubernetes.io/metadata.name": name } });
 
 export async function serveBareWebhook(cluster: TestCluster, namespace: string): Promise<Running> {
-  const term = { now: Date.now(), lifetime: 3_600_000 };
-  const authority = await createAuthority("bare", term);
-  const leaf = await issueCertificate(authority, { subject: { commonName: "bare" }, names: ["127.0.0.1"] }, term);
+  const { authority, leaf } = await loopbackCertificate("bare");
   const port = await freePort();
   const env = { ...cluster.env, CERT: leaf.certificate, KEY: leaf.key };
   const server = start(process.execPath, [repoPath("test/bench/bare-webhook.mjs"), `${port}`], { env });

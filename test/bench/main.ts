@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { table } from "../../plugin/report/table.ts";
+import { table as markdownTable } from "../../scripts/generators/markdown.ts";
 import { messageOf } from "../../shared/kube/errors.ts";
 import { cleanUp, repoPath } from "../harness/index.ts";
 import { admission } from "./admission.ts";
@@ -9,7 +10,7 @@ import { caches } from "./caches.ts";
 import { chart } from "./chart.ts";
 import { growth } from "./growth.ts";
 import { render } from "./render.ts";
-import { COLUMNS, machine, markdown, rowOf } from "./report.ts";
+import { COLUMNS, machine, rowOf } from "./report.ts";
 import type { Figure } from "./rounds.ts";
 
 const PARTS = { admission, caches, render, apply, distance, growth };
@@ -20,7 +21,7 @@ const USAGE = `npm run bench -- [${NAMES.join("|")} ...] [--quick] [--rounds N] 
 
 function publish(figures: Figure[], svg: string, measuredOn: string): void {
   const page = repoPath("docs/performance.md");
-  const block = `Measured on ${measuredOn}.\n\n![Bars for the table's comparisons](performance.svg)\n\n${markdown(figures)}`;
+  const block = `Measured on ${measuredOn}.\n\n![Bars for the table's comparisons](performance.svg)\n\n${markdownTable(COLUMNS, figures.map(rowOf))}`;
   const between = /(?<=<!-- figures -->\n)[\s\S]*(?=<!-- end of figures -->)/;
   writeFileSync(repoPath("docs/performance.svg"), svg);
   writeFileSync(page, readFileSync(page, "utf8").replace(between, `${block}\n`));

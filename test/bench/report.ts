@@ -28,7 +28,3 @@ export async function machine(): Promise<string> {
   const hardware = `${availableParallelism()} cores (${cpus()[0]?.model}), ${Math.round(totalmem() / 2 ** 30)} GiB`;
   return `${hardware}; Node ${process.version}, ${kubernetes}, Helm ${helm}`;
 }
-
-export function markdown(figures: Figure[]): string {
-  return [COLUMNS, COLUMNS.map(() => "---"), ...figures.map(rowOf)].map((row) => `| ${row.join(" | ")} |`).join("\n");
-}

@@ -9,13 +9,12 @@ import { corpusWorkloads, platformPolicy, podOf } from "../defaults/corpus.ts";
 import { admit, render, throughBothDoors, twins } from "../defaults/doors.ts";
 import { contexts, pods } from "../defaults/generate.ts";
 import { BAD_POLICIES, FULL_POLICY, policy } from "../defaults/policies.ts";
-import { type ControlPlane, hasCorpus, serveWebhook, startControlPlane, until } from "../harness/index.ts";
+import { type ControlPlane, enforcing, hasCorpus, serveWebhook, startControlPlane, until } from "../harness/index.ts";
 
 const SEED = Number(process.env.SEED ?? 1);
 const SCENES = Number(process.env.RUNS ?? 12);
 
 const limit = pLimit(8);
-const enforcing = (level) => ({ metadata: { labels: { "pod-security.kubernetes.io/enforce": level } } });
 const account = (name) => ({ apiVersion: "v1", kind: "ServiceAccount", metadata: { name } });
 const policyOf = (profile) => policy({ security: { profile } });
 
@@ -60,7 +59,7 @@ test.each(BAD_POLICIES)("the API server refuses a policy with %s", async (_, bad
 });
 
 test("a policy that uses every field is accepted, and gives a pod that passes restricted", async () => {
-  const namespace = { metadata: { labels: { ...enforcing("restricted").metadata.labels, "example.com/tier": "" } } };
+  const namespace = { metadata: { labels: { ...enforcing("restricted"), "example.com/tier": "" } } };
   const namespaces = await twins(cluster, {
     policies: [FULL_POLICY],
     namespace,
@@ -117,7 +116,7 @@ describe.skipIf(!hasCorpus)("the corpus", () => {
   test.each(["baseline", "restricted"])(
     "each fixture that passes %s still does, under every profile and the platform policy",
     async (level) => {
-      const namespace = { metadata: { labels: { ...enforcing(level).metadata.labels, tier: "production" } } };
+      const namespace = { metadata: { labels: { ...enforcing(level), tier: "production" } } };
       const fixtures = within(`pod-security/${level}/pass`);
       for (const each of [...PROFILES.map(policyOf), platformPolicy()]) {
         const verdicts = await judge({ policies: [each], namespace, serviceAccounts: [account("workload")] }, fixtures);
@@ -129,7 +128,7 @@ describe.skipIf(!hasCorpus)("the corpus", () => {
 
   test("the fixtures that fail restricted only by omission now pass, and no other", async () => {
     const verdicts = await judge(
-      { namespace: enforcing("restricted") },
+      { namespace: { metadata: { labels: enforcing("restricted") } } },
       within("pod-security/restricted/fail").filter(({ file }) => minor >= 34 || !/hostprobes|procmount/.test(file)),
     );
     expect(verdicts.filter(({ isValid }) => isValid).map(({ file }) => file.replace(/.*\/|\.yaml/g, ""))).toEqual([
@@ -146,7 +145,7 @@ describe.skipIf(!hasCorpus)("the corpus", () => {
     const strict = (
       await twins(cluster, {
         serviceAccounts: [...serviceAccounts, account("quiet")],
-        namespace: enforcing("restricted"),
+        namespace: { metadata: { labels: enforcing("restricted") } },
       })
     ).plain;
     const written = [...all.map(({ object }) => object), ...fc.sample(pods, { seed: SEED, numRuns: SCENES * 8 })];

@@ -18,7 +18,6 @@ import {
   pathOf,
   SERVICE_ACCOUNTS,
 } from "../../shared/kube/resources.ts";
-import { createAuthority, issueCertificate } from "../../shared/pki/issue.ts";
 import { toPem } from "../../shared/pki/read.ts";
 import { parseQuantity } from "../../shared/quantity.ts";
 import { caBundleOf, webhookConfiguration } from "../../shared/system/configuration.ts";
@@ -29,6 +28,7 @@ import {
   type ControlPlane,
   freePort,
   listen,
+  loopbackCertificate,
   ok,
   type Replica,
   SERVED_NAMESPACE,
@@ -76,9 +76,7 @@ function reviewWith(change) {
 
 /** Another webhook, called after ours, that adds a container to pods with the label `inject`. */
 async function startInjector(onReview) {
-  const term = { now: Date.now(), lifetime: 3_600_000 };
-  const authority = await createAuthority("injector", term);
-  const leaf = await issueCertificate(authority, { subject: { commonName: "x" }, names: ["127.0.0.1"] }, term);
+  const { authority, leaf } = await loopbackCertificate("injector");
   const server = createServer({ cert: leaf.certificate, key: leaf.key }, async (incoming, response) => {
     const review = JSON.parse(await readText(incoming));
     onReview(review);

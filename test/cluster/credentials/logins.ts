@@ -1,17 +1,20 @@
 import { readFileSync } from "node:fs";
 import { expect } from "vitest";
-import { createAuthority, issueCertificate } from "../../../shared/pki/issue.ts";
-import { offline, ok, startControlPlane, tempDir, uniqueName, until, writeKubeconfig } from "../../harness/index.ts";
+import {
+  loopbackCertificate,
+  offline,
+  ok,
+  startControlPlane,
+  tempDir,
+  uniqueName,
+  until,
+  writeKubeconfig,
+} from "../../harness/index.ts";
 
 // A control plane that takes tokens and client certificates, and whose audit log tells who asked.
 
-const term = { now: Date.now(), lifetime: 3_600_000 };
-const authority = await createAuthority("clients", term);
-export const carol = await issueCertificate(
-  authority,
-  { subject: { commonName: "carol" }, names: ["127.0.0.1"] },
-  term,
-);
+const { authority, leaf } = await loopbackCertificate("carol");
+export const carol = leaf;
 export const files = tempDir({
   "ca.crt": authority.certificate,
   "carol.crt": carol.certificate,
