@@ -8,11 +8,11 @@ import { deleteApp, planDelete } from "../release/delete.ts";
 import { reportDelete } from "../report/outcome.ts";
 import { reportPlan } from "../report/plan.ts";
 import { withProgress } from "../report/progress.ts";
+import { ownerNamed } from "./cli/app-arguments.ts";
 import { defineCommand } from "./cli/command.ts";
 import { confirm } from "./cli/confirm.ts";
 import { HOOKS, LOCKED_FLAGS } from "./cli/flags.ts";
 import type { CommandSession } from "./cli/session.ts";
-import { ownerNamed } from "./release.ts";
 
 async function confirmPurge({ owner, removals }: Plan, session: CommandSession): Promise<void> {
   const data = removals.filter(({ action, live }) => action === "prune" && holdsData(live));

@@ -6,10 +6,10 @@ import { previewRelease } from "../release/prepare.ts";
 import { applyRequest } from "../release/request.ts";
 import { loadAppWithLiveValues } from "../render/unset-variables.ts";
 import { reportDiff, reportRevisionDiff } from "../report/diff.ts";
+import { ownerNamed, parseRevision } from "./cli/app-arguments.ts";
 import { defineCommand } from "./cli/command.ts";
 import { ADOPT, APP_FLAGS, JSON_OUTPUT } from "./cli/flags.ts";
 import type { CommandSession } from "./cli/session.ts";
-import { ownerNamed, parseRevision } from "./release.ts";
 
 async function openRevisions(
   name: string | undefined,

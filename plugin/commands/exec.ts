@@ -1,9 +1,9 @@
 import { parseAddress } from "../app/address.ts";
 import { chooseContainer, fetchLiveApp, findPod } from "../run/targets.ts";
+import { ownerNamed } from "./cli/app-arguments.ts";
 import { defineCommand } from "./cli/command.ts";
 import { TERMINAL_FLAGS } from "./cli/flags.ts";
 import { execWords, runKubectl } from "./cli/kubectl.ts";
-import { ownerNamed } from "./release.ts";
 
 export const command = defineCommand({
   usage: "NAME[/WORKLOAD] -- COMMAND",

@@ -5,9 +5,10 @@ import { type EditedApp, editRequest } from "../release/request.ts";
 import { exposed } from "../workload/exposure.ts";
 import { complaintsOf } from "../workload/issues.ts";
 import { exposure } from "../workload/schema/network.ts";
+import { ownerNamed } from "./cli/app-arguments.ts";
 import { defineCommand } from "./cli/command.ts";
 import { ROLLOUT_FLAGS } from "./cli/flags.ts";
-import { deployAndReport, ownerNamed } from "./release.ts";
+import { deployAndReport } from "./release.ts";
 
 export const command = defineCommand({
   usage: "NAME[/SERVICE]",

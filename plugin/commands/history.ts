@@ -3,9 +3,9 @@ import { markFailedIfNotUp } from "../health/unwatched.ts";
 import { requireApp } from "../inventory/apps.ts";
 import { openRevision, readRevision } from "../inventory/revisions.ts";
 import { reportHistory, reportRevision } from "../report/history.ts";
+import { ownerNamed, parseRevision } from "./cli/app-arguments.ts";
 import { defineCommand } from "./cli/command.ts";
 import { JSON_OUTPUT } from "./cli/flags.ts";
-import { ownerNamed, parseRevision } from "./release.ts";
 export const command = defineCommand({
   usage: "NAME [REVISION]",
   summary: "List an app's revisions, or show what one held and why it failed",

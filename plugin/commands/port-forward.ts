@@ -3,9 +3,9 @@ import { parseAddress } from "../app/address.ts";
 import { InputError } from "../app/errors.ts";
 import type { Pod } from "../health/health.ts";
 import { chooseService, fetchLiveApp, findPod, type Service } from "../run/targets.ts";
+import { ownerNamed } from "./cli/app-arguments.ts";
 import { defineCommand } from "./cli/command.ts";
 import { runKubectl } from "./cli/kubectl.ts";
-import { ownerNamed } from "./release.ts";
 
 function tcpPortsOf(target: KubeObject): number[] {
   const ports =

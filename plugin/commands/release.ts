@@ -1,6 +1,3 @@
-import { InputError } from "../app/errors.ts";
-import { checkAppName } from "../app/names.ts";
-import { type Owner, ownerOf } from "../inventory/owner.ts";
 import { deploy } from "../release/deploy.ts";
 import { type PrepareOptions, previewRelease } from "../release/prepare.ts";
 import type { ReleaseRequest } from "../release/request.ts";
@@ -10,11 +7,6 @@ import { withProgress } from "../report/progress.ts";
 import type { Args } from "./cli/command.ts";
 import type { ROLLOUT_FLAGS } from "./cli/flags.ts";
 import type { CommandSession } from "./cli/session.ts";
-/** The app that a command's NAME means, in the namespace of `-n` or of the context. */
-export async function ownerNamed(name: string | undefined, session: CommandSession): Promise<Owner> {
-  checkAppName(name ?? "");
-  return ownerOf({ name: name ?? "", namespace: (await session.cluster()).namespace });
-}
 
 /** How every command that makes a revision ends: deploy it, or only plan it, and report. Returns the exit code. */
 export async function deployAndReport(
@@ -28,10 +20,4 @@ export async function deployAndReport(
     deploy(cluster, request, { ...args, signal: session.interruption(), emit }),
   );
   return reportOutcome(outcome, session, args.output);
-}
-
-export function parseRevision(text: string | undefined): number | undefined {
-  if (text === undefined) return undefined;
-  if (/^\d+$/.test(text)) return Number(text);
-  throw new InputError(`REVISION is a number from kubectl app history, not "${text}"`);
 }

@@ -3,9 +3,10 @@ import type { App } from "../app/app.ts";
 import { Failure } from "../app/errors.ts";
 import { isRolling } from "../app/templates.ts";
 import { type EditedApp, editRequest } from "../release/request.ts";
+import { ownerNamed } from "./cli/app-arguments.ts";
 import { defineCommand } from "./cli/command.ts";
 import { ROLLOUT_FLAGS } from "./cli/flags.ts";
-import { deployAndReport, ownerNamed } from "./release.ts";
+import { deployAndReport } from "./release.ts";
 
 export const command = defineCommand({
   usage: "NAME[/WORKLOAD]",

@@ -1,7 +1,8 @@
 import { rollbackRequest } from "../release/request.ts";
+import { ownerNamed, parseRevision } from "./cli/app-arguments.ts";
 import { defineCommand } from "./cli/command.ts";
 import { HOOKS, ROLLOUT_FLAGS } from "./cli/flags.ts";
-import { deployAndReport, ownerNamed, parseRevision } from "./release.ts";
+import { deployAndReport } from "./release.ts";
 
 export const command = defineCommand({
   usage: "NAME [REVISION]",

@@ -21,11 +21,11 @@ import {
 import { lacksProgram, NOT_FOUND } from "../run/program.ts";
 import { recordRerun } from "../run/rerun.ts";
 import { chooseWorkload, fetchLiveApp } from "../run/targets.ts";
+import { ownerNamed } from "./cli/app-arguments.ts";
 import { type Args, defineCommand, type Flags } from "./cli/command.ts";
 import { TERMINAL_FLAGS } from "./cli/flags.ts";
 import { execWords, runKubectl } from "./cli/kubectl.ts";
 import type { CommandSession } from "./cli/session.ts";
-import { ownerNamed } from "./release.ts";
 
 const flags = {
   ...TERMINAL_FLAGS,

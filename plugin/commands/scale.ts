@@ -9,9 +9,10 @@ import { Failure, InputError } from "../app/errors.ts";
 import { isSuspended, isSuspendedByScale, resume, suspend } from "../app/suspension.ts";
 import { SCALABLE, scaledBy, scaleKey } from "../plan/autoscaling.ts";
 import { type EditedApp, editRequest } from "../release/request.ts";
+import { ownerNamed } from "./cli/app-arguments.ts";
 import { defineCommand } from "./cli/command.ts";
 import { ROLLOUT_FLAGS } from "./cli/flags.ts";
-import { deployAndReport, ownerNamed } from "./release.ts";
+import { deployAndReport } from "./release.ts";
 
 const isScalable = (object: KubeObject): boolean => isKind(object, ...SCALABLE);
 const isCronJob = (object: KubeObject): boolean => isKind(object, "CronJob.batch");

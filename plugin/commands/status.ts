@@ -6,9 +6,9 @@ import type { WaitResult } from "../health/wait.ts";
 import { waitForApp } from "../health/wait-for-app.ts";
 import { withProgress } from "../report/progress.ts";
 import { createStatusPrinter } from "../report/status.ts";
+import { ownerNamed } from "./cli/app-arguments.ts";
 import { defineCommand } from "./cli/command.ts";
 import { JSON_OUTPUT, ROLLOUT_FLAGS } from "./cli/flags.ts";
-import { ownerNamed } from "./release.ts";
 
 export const command = defineCommand({
   usage: "NAME",

@@ -2,9 +2,10 @@ import { parseAddress } from "../app/address.ts";
 import type { App } from "../app/app.ts";
 import { type EditedApp, editRequest } from "../release/request.ts";
 import { unexposed } from "../workload/exposure.ts";
+import { ownerNamed } from "./cli/app-arguments.ts";
 import { defineCommand } from "./cli/command.ts";
 import { ROLLOUT_FLAGS } from "./cli/flags.ts";
-import { deployAndReport, ownerNamed } from "./release.ts";
+import { deployAndReport } from "./release.ts";
 
 export const command = defineCommand({
   usage: "NAME[/SERVICE]",

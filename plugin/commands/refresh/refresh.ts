@@ -9,9 +9,9 @@ import type { RunOptions } from "../../release/run.ts";
 import { withProgress } from "../../report/progress.ts";
 import type { RefreshReport } from "../../report/refresh.ts";
 import { reportRefresh } from "../../report/refresh.ts";
+import { ownerNamed } from "../cli/app-arguments.ts";
 import { defineCommand } from "../cli/command.ts";
 import { LOCKED_FLAGS } from "../cli/flags.ts";
-import { ownerNamed } from "../release.ts";
 import { refreshUntilStopped } from "./watch.ts";
 
 async function refreshAndWait(

@@ -2,9 +2,9 @@ import { REFRESHER } from "../../inventory/sources.ts";
 import { deleteApp } from "../../release/delete.ts";
 import { reportDelete } from "../../report/outcome.ts";
 import { withProgress } from "../../report/progress.ts";
+import { ownerNamed } from "../cli/app-arguments.ts";
 import { defineCommand } from "../cli/command.ts";
 import { JSON_OUTPUT, LOCKED_FLAGS } from "../cli/flags.ts";
-import { ownerNamed } from "../release.ts";
 export const command = defineCommand({
   summary: "Remove the namespace's refresher",
   examples: [["Stop refreshing by itself", "kubectl app refresh uninstall -n shop"]],

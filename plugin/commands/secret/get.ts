@@ -3,8 +3,8 @@ import { dataOf } from "../../../shared/kube/secret-data.ts";
 import { parseSecretKey, pickKey, pickSecret } from "../../app/secret-key.ts";
 import { observeApp } from "../../health/observation.ts";
 import { requireApp } from "../../inventory/apps.ts";
+import { ownerNamed } from "../cli/app-arguments.ts";
 import { defineCommand } from "../cli/command.ts";
-import { ownerNamed } from "../release.ts";
 
 export const command = defineCommand({
   usage: "NAME SECRET/KEY",

@@ -1,8 +1,9 @@
 import { parseSecretKey } from "../../app/secret-key.ts";
 import { rotationRequest } from "../../release/rotate.ts";
+import { ownerNamed } from "../cli/app-arguments.ts";
 import { defineCommand } from "../cli/command.ts";
 import { ROLLOUT_FLAGS } from "../cli/flags.ts";
-import { deployAndReport, ownerNamed } from "../release.ts";
+import { deployAndReport } from "../release.ts";
 
 export const command = defineCommand({
   usage: "NAME SECRET/KEY",
