@@ -40,3 +40,8 @@ export function shortHash(value: unknown): string {
 export function withSuffix(name: string, suffix: string): string {
   return `${name.slice(0, NAME_LIMIT - suffix.length - 1).replace(/-+$/, "")}-${suffix}`;
 }
+
+/** "a, b and 3 more" */
+export function listed(names: readonly string[], most = 3): string {
+  return names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
+}

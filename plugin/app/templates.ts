@@ -1,5 +1,5 @@
 import type { V1KeyToPath, V1PersistentVolumeClaim, V1PodSpec, V1StatefulSet } from "@kubernetes/client-node";
-import { items } from "../../shared/defaults/pod.ts";
+import { containersOf, items } from "../../shared/defaults/pod.ts";
 import { isRecord, valueAt } from "../../shared/json.ts";
 import { groupKind, isKind, type KubeObject, type Metadata, type Typed } from "../../shared/kube/objects.ts";
 
@@ -79,8 +79,8 @@ function use(kind: Use["kind"], source?: { name?: string; key?: string; items?: 
 }
 
 /** The Secrets and ConfigMaps that a pod's containers read. */
-export function usesOf({ containers, initContainers, volumes }: V1PodSpec): Use[] {
-  const ofContainers = [...items(initContainers), ...items(containers)].flatMap(({ env, envFrom }) => [
+export function usesOf(spec: V1PodSpec): Use[] {
+  const ofContainers = containersOf(spec).flatMap(({ env, envFrom }) => [
     ...items(env).flatMap(({ valueFrom }) => [
       ...use("Secret", valueFrom?.secretKeyRef),
       ...use("ConfigMap", valueFrom?.configMapKeyRef),
@@ -90,7 +90,7 @@ export function usesOf({ containers, initContainers, volumes }: V1PodSpec): Use[
       ...use("ConfigMap", configMapRef),
     ]),
   ]);
-  const sources = items(volumes).flatMap(({ secret, configMap, projected }) => [
+  const sources = items(spec.volumes).flatMap(({ secret, configMap, projected }) => [
     { secret: secret && { name: secret.secretName, items: secret.items }, configMap },
     ...items(projected?.sources),
   ]);
@@ -98,4 +98,9 @@ export function usesOf({ containers, initContainers, volumes }: V1PodSpec): Use[
     ...ofContainers,
     ...sources.flatMap(({ secret, configMap }) => [...use("Secret", secret), ...use("ConfigMap", configMap)]),
   ];
+}
+
+export function usedBy(workload: KubeObject): Use[] {
+  const template = templateOf(workload);
+  return template ? usesOf(template.spec).filter(({ name }) => name) : [];
 }

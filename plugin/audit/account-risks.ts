@@ -8,6 +8,7 @@ import { hasStatus } from "../../shared/kube/errors.ts";
 import type { Typed } from "../../shared/kube/objects.ts";
 import { CLUSTER_ROLE_BINDINGS, METADATA_LIST, pathOf, ROLE_BINDINGS, SECRETS } from "../../shared/kube/resources.ts";
 import { memoize } from "../../shared/memoize.ts";
+import { listed } from "../app/names.ts";
 import type { Session } from "../app/session.ts";
 import { unlessForbidden } from "../render/from-cluster.ts";
 import type { Finding } from "./finding.ts";
@@ -93,10 +94,6 @@ export function clusterLookups(
       return names?.has(`${namespace}/${name}`) === false;
     },
   };
-}
-
-function listed(names: string[]): string {
-  return names.length > 3 ? `${names.slice(0, 3).join(", ")} and ${names.length - 3} more` : names.join(", ");
 }
 
 /** What can go wrong under any profile. */

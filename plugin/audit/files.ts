@@ -1,11 +1,10 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { items } from "../../shared/defaults/pod.ts";
 import type { Path } from "../../shared/json.ts";
 import { WORKLOAD } from "../app/app.ts";
 import type { Session } from "../app/session.ts";
 import { shellWord } from "../health/likely-default.ts";
 import type { Document } from "../input/document.ts";
+import { kustomizationIn } from "../input/kustomize.ts";
 import { builtName, type InputArgs, readDocuments } from "../input/read.ts";
 import type { Position } from "../input/source.ts";
 import type { DefaultsArgs } from "../render/contexts.ts";
@@ -22,8 +21,6 @@ interface FileOptions extends InputArgs, Omit<DefaultsArgs, "fromCluster"> {
   changes: boolean;
 }
 
-const KUSTOMIZATIONS = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-
 /** The path in the object to what a finding is about. It need not exist: the nearest part that does is used. */
 function pathTo({ container, field = "" }: Finding, { path: base, template }: Subject): Path {
   const keys = field.replace(/\[.*/, "").split(".").filter(Boolean);
@@ -38,7 +35,7 @@ function pathTo({ container, field = "" }: Finding, { path: base, template }: Su
 function positionIn(document: Document, path: Path, { kustomize }: InputArgs): Position {
   const position = document.position(path);
   if (kustomize === undefined || position.file !== builtName(kustomize)) return position;
-  const file = KUSTOMIZATIONS.map((name) => join(kustomize, name)).find(existsSync) ?? kustomize;
+  const file = kustomizationIn(kustomize) ?? kustomize;
   return { file, line: 1, column: 1 };
 }
 

@@ -1,5 +1,5 @@
 import type { V1Container, V1PodSecurityContext, V1PodSpec, V1SecurityContext } from "@kubernetes/client-node";
-import type { Namespace } from "../../shared/defaults/context.ts";
+import { ENFORCE, type Namespace } from "../../shared/defaults/context.ts";
 import { annotationOf, containersOf, isSet, items, type Pod, words } from "../../shared/defaults/pod.ts";
 import { LEGACY_APP_ARMOR } from "../../shared/defaults/rules/app-armor.ts";
 import { BASELINE_CAPABILITIES } from "../../shared/policy/needs.ts";
@@ -22,7 +22,6 @@ type Breach = [field: string, problem: string];
 /** For where there is no cluster to ask. */
 export const DEFAULT_MINOR = 34;
 
-const ENFORCE = "pod-security.kubernetes.io/enforce";
 const RESTRICTED_VOLUME_FIELDS = new Set(
   "name configMap csi downwardAPI emptyDir ephemeral image persistentVolumeClaim projected secret".split(" "),
 );

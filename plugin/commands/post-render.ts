@@ -1,4 +1,5 @@
 import { applyDefaults } from "../../shared/defaults/apply-defaults.ts";
+import { ENFORCE } from "../../shared/defaults/context.ts";
 import { InputError } from "../app/errors.ts";
 import { readStdin } from "../input/read.ts";
 import type { DefaultedTemplate } from "../render/defaults.ts";
@@ -7,7 +8,6 @@ import { printForHelm } from "../report/helm.ts";
 import { defineCommand } from "./cli/command.ts";
 import { objectsForTool, RENDER_FLAGS, recordingWarnings, renderOptionsOf } from "./cli/rendering.ts";
 
-const ENFORCE = "pod-security.kubernetes.io/enforce";
 const NOT_TOLD = "Helm does not tell a post-renderer the release's namespace";
 const PASS_IT = "add --post-renderer-args=--namespace=NAMESPACE";
 

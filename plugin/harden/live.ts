@@ -1,10 +1,10 @@
-import type { V1Container, V1Pod, V1VolumeMount } from "@kubernetes/client-node";
+import type { V1Container, V1VolumeMount } from "@kubernetes/client-node";
 import { containersOf, items } from "../../shared/defaults/pod.ts";
 import { findVolume } from "../../shared/defaults/volumes.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
 import { execInPod } from "../../shared/kube/exec.ts";
-import { isKind, type KubeObject, type Typed } from "../../shared/kube/objects.ts";
+import { isKind, type KubeObject } from "../../shared/kube/objects.ts";
 import {
   CLAIMS,
   DISRUPTION_BUDGETS,
@@ -15,6 +15,7 @@ import {
 } from "../../shared/kube/resources.ts";
 import { selects } from "../../shared/policy/match.ts";
 import { customResources, WORKLOAD_RESOURCES } from "../audit/workloads.ts";
+import type { Pod } from "../health/health.ts";
 import { selectorOf } from "../run/labels.ts";
 import type { Data } from "./search/data.ts";
 import type { Known } from "./search/facts.ts";
@@ -22,8 +23,6 @@ import type { Observation } from "./search/trial.ts";
 import { nameOf, type Subject, writableOutsideVolumes } from "./subject.ts";
 import { LIST_OWNERS, OBSERVE, parseObservation, parseOwners } from "./trials/scripts.ts";
 import { observerArguments } from "./trials/tools.ts";
-
-type Pod = Typed<V1Pod>;
 
 const READ_TIMEOUT = 60_000;
 

@@ -1,5 +1,5 @@
 import { applyDefaults, type Defaulted } from "../../shared/defaults/apply-defaults.ts";
-import type { Context } from "../../shared/defaults/context.ts";
+import { type Context, ENFORCE } from "../../shared/defaults/context.ts";
 import { annotationOf, containersOf, SECURITY_PROFILE, SKIP } from "../../shared/defaults/pod.ts";
 import { NEEDS, type Needs } from "../../shared/policy/needs.ts";
 import { AREAS, type Profile } from "../../shared/policy/policy.ts";
@@ -8,8 +8,6 @@ import { type Need, needsOf } from "./search/need.ts";
 import type { Subject } from "./subject.ts";
 
 // Trials and results go through the core, like any other pod: what is proved is what a user then gets.
-
-const ENFORCE = "pod-security.kubernetes.io/enforce";
 
 /** What each container is to be given, by name, with its profile. */
 export type Settings = Record<string, Needs>;

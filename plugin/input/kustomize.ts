@@ -40,9 +40,13 @@ const KUSTOMIZATION_FILES = ["kustomization.yaml", "kustomization.yml", "Kustomi
 const BASE_FIELDS = /^(resources|bases|components|generators|transformers|validators)$/i;
 const PATCH_FIELDS = /^(patches|patchesStrategicMerge|patchesJson6902|replacements)$/i;
 
+export function kustomizationIn(directory: string): string | undefined {
+  return KUSTOMIZATION_FILES.map((name) => join(directory, name)).find((path) => existsSync(path));
+}
+
 /** The paths and addresses that a directory's kustomization names. An entry of several lines is inline YAML. */
 function entriesOf(directory: string): { bases: string[]; patches: string[] } {
-  const file = KUSTOMIZATION_FILES.map((name) => join(directory, name)).find((path) => existsSync(path));
+  const file = kustomizationIn(directory);
   const kustomization = file ? load(decodeText(readFileSync(file)), { json: true, schema: YAML11_SCHEMA }) : {};
   const pathsIn = (fields: RegExp): string[] =>
     Object.entries(isRecord(kustomization) ? kustomization : {})

@@ -12,7 +12,7 @@ import { CONFIG_MAPS, pathOf, SECRETS } from "../../shared/kube/resources.ts";
 import { memoize } from "../../shared/memoize.ts";
 import { isPaused } from "../app/app.ts";
 import { canonical } from "../app/names.ts";
-import { isRolling, templateOf, usesOf } from "../app/templates.ts";
+import { isRolling, templateOf, usedBy } from "../app/templates.ts";
 import { valuesIn } from "../render/hashes.ts";
 import type { Owner } from "./owner.ts";
 import type { SourceDigests } from "./state.ts";
@@ -45,11 +45,6 @@ export function sourceOf({ kind, name }: { kind: string; name?: string }): strin
 /** The source that a key of `SourceDigests` is about. */
 export function sourceIn(id: string): string {
   return id.slice(0, id.lastIndexOf("/"));
-}
-
-export function usedBy(workload: KubeObject): ReturnType<typeof usesOf> {
-  const template = templateOf(workload);
-  return template ? usesOf(template.spec).filter(({ name }) => name) : [];
 }
 
 /** A source that is missing has no digest: its return is judged against the last one that was seen. */

@@ -1,5 +1,5 @@
 import type { V1CustomResourceDefinition } from "@kubernetes/client-node";
-import { items } from "../../shared/defaults/pod.ts";
+import { containersOf, items } from "../../shared/defaults/pod.ts";
 import { isRecord } from "../../shared/json.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import {
@@ -18,7 +18,8 @@ import { CRDS, pathOf, type Resource } from "../../shared/kube/resources.ts";
 import { toBase64 } from "../../shared/kube/secret-data.ts";
 import type { App } from "../app/app.ts";
 import { didYouMean, Failure, InputError } from "../app/errors.ts";
-import { templateOf } from "../app/templates.ts";
+import { type PodTemplate, templateOf } from "../app/templates.ts";
+import { resourceOf } from "../inventory/live.ts";
 import { markOwned, type Owner, ownerOf, stateName } from "../inventory/owner.ts";
 import type { PlanOptions, Target } from "./step.ts";
 
@@ -76,8 +77,7 @@ function withPlainData({ stringData, ...secret }: KubeObject, label: string): Ku
 function withoutOverriddenEnv(object: KubeObject): KubeObject {
   if (!templateOf(object)) return object;
   const copy = structuredClone(object);
-  const { containers, initContainers } = templateOf(copy)?.spec ?? {};
-  for (const container of [...items(initContainers), ...items(containers)]) {
+  for (const container of containersOf((templateOf(copy) as PodTemplate).spec)) {
     const { env } = container;
     if (!Array.isArray(env)) continue;
     container.env = env.filter((variable, index) => {
@@ -104,16 +104,15 @@ function sendable(object: KubeObject, ref: Ref, owner: Owner): KubeObject {
 }
 
 async function findResource(
-  { discovery }: Cluster,
+  cluster: Cluster,
   object: KubeObject,
   defined: Map<string, Resource>,
   mode: PlanOptions["mode"],
 ): Promise<Resource | undefined> {
   const own = defined.get(`${object.apiVersion} ${object.kind}`);
-  if (mode !== "rollback" || !isCustom(object)) return own ?? discovery.resolve(object);
+  if (mode !== "rollback" || !isCustom(object)) return own ?? cluster.discovery.resolve(object);
   // A CRD is never rolled back, so it may no longer serve the stored version. The dry run tells if another will do.
-  const served = await discovery.resourcesIn(groupOf(object.apiVersion));
-  return (await discovery.resolve(object)) ?? served.find(({ kind }) => kind === object.kind) ?? own;
+  return (await resourceOf(cluster, refOf(object))) ?? own;
 }
 
 /** Finds the place in the cluster of each of these objects of the app. */

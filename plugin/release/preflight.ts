@@ -6,7 +6,7 @@ import type { Client } from "../../shared/kube/client.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
 import { isKind, keyOf, refOf } from "../../shared/kube/objects.ts";
-import { pathOf } from "../../shared/kube/resources.ts";
+import { pathOf, RESOURCE_QUOTAS } from "../../shared/kube/resources.ts";
 import { parseQuantity } from "../../shared/quantity.ts";
 import { Failure } from "../app/errors.ts";
 import { dispensableRevisions } from "../inventory/history.ts";
@@ -20,11 +20,9 @@ const MAX_STATE_BYTES = 900 * 1024;
 /** Fewer entries than this always fit. */
 const ALWAYS_FITS = 2000;
 
-const QUOTAS = { apiVersion: "v1", kind: "ResourceQuota", plural: "resourcequotas", namespaced: true };
-
 /** How many more Secrets the namespace's quotas allow. */
 export async function readFreeSecrets(client: Client, namespace: string): Promise<number> {
-  const quotas = (await client.list(pathOf(QUOTAS, namespace)).catch(ignoring(403))) ?? [];
+  const quotas = (await client.list(pathOf(RESOURCE_QUOTAS, namespace)).catch(ignoring(403))) ?? [];
   const room = quotas.flatMap((quota) =>
     ["secrets", "count/secrets"].map((name) => {
       const [hard, used = 0] = ["hard", "used"].map((field) => valueAt(quota, ["status", field, name]));

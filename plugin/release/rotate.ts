@@ -6,7 +6,7 @@ import { type App, identityOf, isPaused } from "../app/app.ts";
 import { Failure, InputError } from "../app/errors.ts";
 import { generatedKeys, recipeOf } from "../app/generated.ts";
 import { pickKey, pickSecret, type SecretKey } from "../app/secret-key.ts";
-import { isRolling, templateOf, usesOf } from "../app/templates.ts";
+import { isRolling, usedBy } from "../app/templates.ts";
 import type { Owner } from "../inventory/owner.ts";
 import type { State } from "../inventory/state.ts";
 import { generate } from "../render/complete.ts";
@@ -35,13 +35,12 @@ function recipeFor(secret: KubeObject, wanted: SecretKey): number | "rsa" {
 }
 
 function usersOf({ objects, namespace }: App, secret: KubeObject, key: string): KubeObject[] {
-  return objects.filter(isRolling).filter((object) => {
-    const template = templateOf(object);
-    return (template ? usesOf(template.spec) : []).some(({ kind, name, keys }) => {
+  return objects.filter(isRolling).filter((object) =>
+    usedBy(object).some(({ kind, name, keys }) => {
       const used = { apiVersion: "v1", kind, metadata: { name, namespace: object.metadata.namespace } };
       return identityOf(used, namespace) === identityOf(secret, namespace) && (keys?.includes(key) ?? true);
-    });
-  });
+    }),
+  );
 }
 
 /** A revision that gives one generated key a new value, and replaces the pods that read it. */

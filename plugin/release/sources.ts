@@ -1,7 +1,8 @@
 import type { Client } from "../../shared/kube/client.ts";
 import { isKind, keyOf } from "../../shared/kube/objects.ts";
 import { inParallel } from "../../shared/parallel.ts";
-import { isRefreshed, readDigests, sourceIn, sourceOf, sourceReader, usedBy } from "../inventory/sources.ts";
+import { usedBy } from "../app/templates.ts";
+import { isRefreshed, readDigests, sourceIn, sourceOf, sourceReader } from "../inventory/sources.ts";
 import type { State } from "../inventory/state.ts";
 import { changesPods } from "../plan/plan.ts";
 import type { Plan } from "../plan/step.ts";

@@ -3,7 +3,7 @@ import { isRecord } from "../../shared/json.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { type App, identityOf, isBeforeJob, WORKLOAD } from "../app/app.ts";
 import { canonical, shortHash, withSuffix } from "../app/names.ts";
-import { templateOf, usesOf, withPodAnnotation } from "../app/templates.ts";
+import { templateOf, usedBy, withPodAnnotation } from "../app/templates.ts";
 
 /** On a Workload's pod template: a salted hash of what it reads from the app's Secrets and ConfigMaps. */
 export const INPUTS = "kubectl-app.dev/inputs";
@@ -24,8 +24,7 @@ export function valuesIn({ data, binaryData, stringData }: KubeObject, keys?: st
 export function inputHasher({ objects, namespace }: App, salt: string): (object: KubeObject) => string | undefined {
   const byIdentity = new Map(objects.map((object) => [identityOf(object, namespace), object]));
   return (object) => {
-    const template = templateOf(object);
-    const values = (template ? usesOf(template.spec) : []).flatMap(({ kind, name, keys }) => {
+    const values = usedBy(object).flatMap(({ kind, name, keys }) => {
       const metadata = { name, namespace: object.metadata.namespace };
       const source = byIdentity.get(identityOf({ apiVersion: "v1", kind, metadata }, namespace));
       return source ? [valuesIn(source, keys)] : [];

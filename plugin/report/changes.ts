@@ -3,6 +3,7 @@
 import { groupBy } from "../../shared/group-by.ts";
 import type { Ref } from "../../shared/kube/objects.ts";
 import { labelOf } from "../../shared/kube/objects.ts";
+import { listed } from "../app/names.ts";
 import type { Diagnosis } from "../health/diagnosis.ts";
 import type { Note } from "../plan/step.ts";
 import type { Change } from "../release/outcome.ts";
@@ -41,8 +42,8 @@ export function tally(changes: Change[]): string {
 }
 
 function someOf(refs: Ref[], namespace: string): string {
-  const shown = refs.slice(0, 10).map((ref) => labelOf(ref, namespace));
-  return shown.join(", ") + (refs.length > shown.length ? ` and ${refs.length - shown.length} more` : "");
+  const labels = refs.map((ref) => labelOf(ref, namespace));
+  return listed(labels, 10);
 }
 
 export function noteText(note: Note, namespace: string): string {

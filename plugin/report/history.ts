@@ -1,6 +1,7 @@
 import { items } from "../../shared/defaults/pod.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { labelOf, refOf } from "../../shared/kube/objects.ts";
+import { listed } from "../app/names.ts";
 import { templateOf } from "../app/templates.ts";
 import { revisionStatus } from "../inventory/history.ts";
 import type { StoredRevision } from "../inventory/revisions.ts";
@@ -42,7 +43,7 @@ interface Summary
 
 function cellsOf({ revision, status, current, time, by, images, description, message, failure }: Summary): string[] {
   const text = [description, message, failure].filter(Boolean).join(": ").replace(/\s+/g, " ");
-  const shown = images.slice(0, 3).join(", ") + (images.length > 3 ? ` and ${images.length - 3} more` : "");
+  const shown = listed(images);
   return [`${revision}`, current ? `${status} (current)` : status, time.replace(/\.\d+/, ""), by, shown, text];
 }
 

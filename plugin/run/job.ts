@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { V1Container, V1Volume } from "@kubernetes/client-node";
+import { literally } from "../../shared/defaults/pod.ts";
 import { valueAt } from "../../shared/json.ts";
 import type { KubeObject, Labels } from "../../shared/kube/objects.ts";
 import { claimTemplateNames, type PodTemplate, templateOf } from "../app/templates.ts";
@@ -48,8 +49,7 @@ function withProgram(container: V1Container, program: Program): V1Container {
   const { livenessProbe, readinessProbe, startupProbe, lifecycle, ports, ...rest } = container;
   if (program === "own") return rest;
   if (program === "idle") return { ...rest, command: IDLE, args: undefined, stdin: true, tty: false };
-  // The kubelet would expand $(NAME).
-  return { ...rest, command: program.map((word) => word.replaceAll("$", () => "$$")), args: undefined };
+  return { ...rest, command: literally(program), args: undefined };
 }
 
 function withoutHostPorts(container: V1Container): V1Container {

@@ -6,6 +6,7 @@ import { caBundleOf, isPaused, webhookOf } from "../../shared/system/configurati
 import { SERVICE_HOST, SYSTEM_NAME, SYSTEM_NAMESPACE, TLS_SECRET } from "../../shared/system/names.ts";
 import { type Material, readMaterial, whyUnusable } from "../../shared/system/tls-secret.ts";
 import { VERSION } from "../../shared/version.ts";
+import { listed } from "../app/names.ts";
 import { PART_OF } from "../inventory/owner.ts";
 import type { Installation } from "./installation.ts";
 import { PROBE_FIXES } from "./probe.ts";
@@ -126,7 +127,7 @@ const policies: Link = (installation) => {
 
 const namespaces: Link = ({ namespaces: names }) => {
   if (names.length === 0) return warning("none is enabled", "kubectl app webhook enable NAMESPACE");
-  return ok(`${names.slice(0, 8).join(", ")}${names.length > 8 ? ` and ${names.length - 8} more` : ""}`);
+  return ok(listed(names, 8));
 };
 
 export interface WebhookStatus {

@@ -2,6 +2,9 @@ import type { ObjectType, Policy, Profile, Quantities } from "../policy/policy.t
 import { items } from "./pod.ts";
 import type { Versioned } from "./template-version.ts";
 
+/** The namespace label that names the Pod Security level to enforce. */
+export const ENFORCE = "pod-security.kubernetes.io/enforce";
+
 /** A Pod, or the pod template of a workload. */
 export interface PodLike {
   metadata?: object | null;
@@ -58,7 +61,7 @@ export const UID_RANGE = "openshift.io/sa.scc.uid-range";
 
 /** The Pod Security level that the namespace enforces, if it names one. */
 export function enforcedLevel({ namespace }: Context): string | undefined {
-  return namespace?.metadata?.labels?.["pod-security.kubernetes.io/enforce"];
+  return namespace?.metadata?.labels?.[ENFORCE];
 }
 
 /** Linkerd injects the pods of a namespace with this annotation. */

@@ -67,3 +67,8 @@ export const COPIES_PATH = "/.kubectl-app";
 export function isCopier({ volumeMounts }: V1Container): boolean {
   return items(volumeMounts).some(({ mountPath }) => mountPath === COPIES_PATH);
 }
+
+/** For a container's `command` or `args`, in which the kubelet would expand $(NAME), and reads $$ as $. */
+export function literally(words: readonly string[]): string[] {
+  return words.map((word) => word.split("$").join("$$"));
+}

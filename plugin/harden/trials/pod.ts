@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import type { V1Container, V1PodSpec, V1Probe, V1Volume } from "@kubernetes/client-node";
 import { Draft } from "../../../shared/defaults/draft.ts";
 import { inject } from "../../../shared/defaults/inject.ts";
-import { containersOf, items, SKIP } from "../../../shared/defaults/pod.ts";
+import { containersOf, items, literally, SKIP } from "../../../shared/defaults/pod.ts";
 import type { Labels } from "../../../shared/kube/objects.ts";
 import type { InitContainer, Profile } from "../../../shared/policy/policy.ts";
 import { Failure } from "../../app/errors.ts";
@@ -12,7 +12,7 @@ import type { Data } from "../search/data.ts";
 import type { Candidate } from "../search/trial.ts";
 import { lastingContainers, nameOf, runsToCompletion, type Subject, writableOutsideVolumes } from "../subject.ts";
 import { SURVEY } from "./scripts.ts";
-import { INSTALL_TOOLS, literally, observingWrapper, restartProbe, TOOLS_PATH, withTools } from "./tools.ts";
+import { INSTALL_TOOLS, observingWrapper, restartProbe, TOOLS_PATH, withTools } from "./tools.ts";
 
 export const TOOLS = "kubectl-app-trial";
 

@@ -1,11 +1,11 @@
 import { containersOf } from "../../../shared/defaults/pod.ts";
-
 import { Failure } from "../../app/errors.ts";
+import { statusesOf } from "../../health/pod-causes.ts";
 import type { Observation, Trial, TrialFailure } from "../search/trial.ts";
 import { lastingContainers, runsToCompletion } from "../subject.ts";
 import type { Blueprint } from "./pod.ts";
 import { LIST_PORTS, OBSERVE, parseObservation, parsePorts, parseSurvey } from "./scripts.ts";
-import { statusesOf, statusOf, timesEnded } from "./status.ts";
+import { statusOf, timesEnded } from "./status.ts";
 import { checkCommand, observerArguments, restartCommand, withTools } from "./tools.ts";
 import { TrialFailed, type TrialPod } from "./trial-pod.ts";
 

@@ -1,20 +1,18 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { V1Pod } from "@kubernetes/client-node";
 import { type Client, createClient } from "../../../shared/kube/client.ts";
 import type { Cluster } from "../../../shared/kube/cluster.ts";
 import { ApiError } from "../../../shared/kube/errors.ts";
 import { type ExecResult, execInPod } from "../../../shared/kube/exec.ts";
 import { informerKey, startInformer } from "../../../shared/kube/informer.ts";
 import { parseRejection } from "../../../shared/kube/messages.ts";
-import type { KubeObject, Metadata, Typed } from "../../../shared/kube/objects.ts";
+import type { KubeObject, Metadata } from "../../../shared/kube/objects.ts";
 import { CONFIG_MAPS, PODS, pathOf } from "../../../shared/kube/resources.ts";
 import { Failure } from "../../app/errors.ts";
 import type { PodTemplate } from "../../app/templates.ts";
+import type { Pod } from "../../health/health.ts";
 import { RUN_LABEL, removeLeftovers, removeRun, signOfLife } from "./clean-up.ts";
-
-export type Pod = Typed<V1Pod>;
 
 /** One use of `harden` in one namespace. All that it makes belongs to a ConfigMap, and goes with it. */
 export interface Run {

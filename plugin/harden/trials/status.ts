@@ -1,11 +1,8 @@
 import type { V1ContainerStatus } from "@kubernetes/client-node";
 import { isSidecar, items } from "../../../shared/defaults/pod.ts";
+import type { Pod } from "../../health/health.ts";
+import { statusesOf } from "../../health/pod-causes.ts";
 import type { TrialFailure } from "../search/trial.ts";
-import type { Pod } from "./run.ts";
-
-export function statusesOf({ status }: Pod): V1ContainerStatus[] {
-  return [...items(status?.initContainerStatuses), ...items(status?.containerStatuses)];
-}
 
 export function statusOf(pod: Pod, container: string): V1ContainerStatus | undefined {
   return statusesOf(pod).find(({ name }) => name === container);

@@ -1,5 +1,5 @@
 import type { V1Container, V1Probe } from "@kubernetes/client-node";
-import { items } from "../../../shared/defaults/pod.ts";
+import { items, literally } from "../../../shared/defaults/pod.ts";
 import { OBSERVE } from "./scripts.ts";
 
 // An image may have no shell, so each container of a trial pod is given a static busybox. These are its commands.
@@ -18,11 +18,6 @@ export const INSTALL_TOOLS = [
 /** Runs a script with busybox's programs alone. */
 export function withTools(script: string, words: readonly string[] = []): string[] {
   return [BUSYBOX, "sh", "-c", `PATH=${APPLETS}\n${script}`, "sh", ...words];
-}
-
-/** For a container's `command`, in which the kubelet would expand $(NAME), and reads $$ as $. */
-export function literally(command: readonly string[]): string[] {
-  return command.map((word) => word.split("$").join("$$"));
 }
 
 /** A user's check runs in the image's own shell and with its programs, and falls back on busybox's. */

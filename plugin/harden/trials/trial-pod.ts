@@ -5,12 +5,14 @@ import { readText } from "../../../shared/kube/exchange.ts";
 import type { ExecResult } from "../../../shared/kube/exec.ts";
 import { PODS, pathOf } from "../../../shared/kube/resources.ts";
 import { Failure } from "../../app/errors.ts";
+import type { Pod } from "../../health/health.ts";
+import { statusesOf } from "../../health/pod-causes.ts";
 import { denialsIn, keyOfDenial } from "../search/denials.ts";
 import type { Trial, TrialFailure } from "../search/trial.ts";
 import { type Blueprint, TOOLS } from "./pod.ts";
-import { POLL, type Pod, type Run } from "./run.ts";
+import { POLL, type Run } from "./run.ts";
 import { withoutOurLines } from "./scripts.ts";
-import { crashIn, statusesOf, statusOf, timesEnded, whyStuck, whyUnscheduled } from "./status.ts";
+import { crashIn, statusOf, timesEnded, whyStuck, whyUnscheduled } from "./status.ts";
 
 /** Ends a trial whose candidate does not work. Any other error says nothing about the candidate. */
 export class TrialFailed extends Error {

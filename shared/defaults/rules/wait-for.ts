@@ -2,7 +2,7 @@ import { APP_INIT } from "../../policy/policy.ts";
 import type { Rule } from "../draft.ts";
 import { inject, refuseInjection } from "../inject.ts";
 import { isNativeProxy, lateIstioProxyUid } from "../meshes.ts";
-import { isSidecar, items, WAIT_FOR, words } from "../pod.ts";
+import { isSidecar, items, literally, WAIT_FOR, words } from "../pod.ts";
 import { isAtLeastVersion } from "../template-version.ts";
 
 const IMAGE = "busybox:1.37.0";
@@ -56,8 +56,7 @@ export const waitFor: Rule = (pod, { merged }, context) => {
     name: APP_INIT,
     image: merged.waitImage?.value ?? IMAGE,
     command: ["sh", "-c", script(logsErrors), APP_INIT],
-    // The kubelet would expand $(NAME), and reads $$ as $.
-    args: targets.map((target) => target.split("$").join("$$")),
+    args: literally(targets),
     terminationMessagePolicy: "FallbackToLogsOnError",
     securityContext: { readOnlyRootFilesystem: true, ...(proxyUid !== undefined && { runAsUser: proxyUid }) },
   };
