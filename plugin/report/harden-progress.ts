@@ -3,10 +3,9 @@ import { keyOfNeed, type Need } from "../harden/search/need.ts";
 import type { Trial } from "../harden/search/trial.ts";
 import { nameOf } from "../harden/subject.ts";
 import { failureText, grantText } from "./harden.ts";
-import { type Output, printable } from "./output.ts";
+import { createLiveView, type Output, printable, SPINNER } from "./output.ts";
 import { table } from "./table.ts";
 
-const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const FRAME = 100;
 const LONG_LIST = 3;
 
@@ -62,9 +61,7 @@ export async function withTrialProgress<T>(
   stderr: Output,
   work: () => Promise<T>,
 ): Promise<T> {
-  const view = stderr.isTerminal
-    ? (await import("log-update")).createLogUpdate(stderr.stream, { showCursor: true })
-    : undefined;
+  const view = stderr.isTerminal ? await createLiveView(stderr) : undefined;
   const started = Date.now();
   const told = new Set<Trial>();
   let height = 0;
@@ -85,7 +82,7 @@ export async function withTrialProgress<T>(
     // The view redraws only the lines that differ, and can leave some behind when their number changes.
     if (lines.length !== height) view?.clear();
     height = lines.length;
-    view?.(lines.join("\n"));
+    view?.show(lines.join("\n"));
   }
 
   const timer = setInterval(view ? draw : tellEnded, FRAME);

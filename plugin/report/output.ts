@@ -65,6 +65,8 @@ export interface Terminal {
   warn(text: string): void;
 }
 
+export const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+
 /** Lines at the bottom of a terminal that are redrawn in place. */
 interface LiveView {
   show(text: string): void;

@@ -4,10 +4,8 @@ import { type Health, isTroubled } from "../health/health.ts";
 import { describeHolder } from "../inventory/state.ts";
 import { describeTerminating, type Emit, type ReleaseEvent } from "../release/outcome.ts";
 import { changeText, diagnosisLines, noteText } from "./changes.ts";
-import { createLiveView, type Output, printable, type Terminal } from "./output.ts";
+import { createLiveView, type Output, printable, SPINNER, type Terminal } from "./output.ts";
 import { table } from "./table.ts";
-
-const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 
 function summaryOf({ state, summary }: Health): string {
   return state === "settling" ? `${summary}, watching that it stays so` : summary;
@@ -67,18 +65,14 @@ export async function withProgress<T>(
   /** The last summary of each object that has been seen not ready, or has pods. */
   const summaries = new Map<string, string>();
 
-  function print(text: string, paint?: (text: string) => string): void {
-    view?.clear();
-    stderr.line(text, paint);
-  }
-
   function showHealth(healths: Health[]): void {
     const shown = healths.filter(
       ({ ref, state, pods }) => state !== "ready" || (view && pods.length > 0) || summaries.has(keyOf(ref)),
     );
     for (const health of shown) {
       const summary = summaryOf(health);
-      if (!view && summaries.get(keyOf(health.ref)) !== summary) print(`${labelOf(health.ref, namespace)}: ${summary}`);
+      if (!view && summaries.get(keyOf(health.ref)) !== summary)
+        stderr.line(`${labelOf(health.ref, namespace)}: ${summary}`);
       summaries.set(keyOf(health.ref), summary);
     }
     if (shown.length > 0) view?.show(healthView(shown, namespace, Date.now() - started, stderr));
@@ -87,10 +81,10 @@ export async function withProgress<T>(
   function show(event: ReleaseEvent): void {
     if (event.type === "health") showHealth(event.healths);
     else if (event.type === "change") {
-      if (event.change.action !== "unchanged") print(changeText(event.change, namespace));
+      if (event.change.action !== "unchanged") stderr.line(changeText(event.change, namespace));
     } else {
       const notice = noticeOf(event, namespace);
-      if (!notices.has(notice)) print(notice, stderr.colors.yellow);
+      if (!notices.has(notice)) stderr.line(notice, stderr.colors.yellow);
       notices.add(notice);
     }
   }
