@@ -126,7 +126,8 @@ export function parseTrees(part: Source, budget: Budget, warn: (text: () => stri
       }
       entries.set(name, child);
     }
-    return { ...node, entries };
+    node.entries = entries;
+    return node;
   }
 
   function sequence(node: Node, depth: number): Node {
@@ -136,7 +137,8 @@ export function parseTrees(part: Source, budget: Budget, warn: (text: () => stri
       item.offset ||= node.offset;
       items.push(item);
     }
-    return { ...node, items };
+    node.items = items;
+    return node;
   }
 
   function next(depth: number): Node {

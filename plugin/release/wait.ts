@@ -30,9 +30,7 @@ export async function waitForSteps(run: Run, plan: Plan, steps: Step[], count: "
     (step) => isBeforeJob(step.object) && isWrite(step) && ready.has(keyOf(step.ref)),
   );
   for (const { ref } of succeeded) run.completedJobs.add(ref.name);
-  for (const { ref } of result.end === "ready" ? [] : result.healths.filter(({ state }) => state !== "ready")) {
-    run.inventory.markUnfinished(ref);
-  }
-  if (result.end !== "ready") throw new NotReady(result, run.owner.namespace);
-  return result.healths;
+  if (result.end === "ready") return result.healths;
+  for (const { ref, state } of result.healths) if (state !== "ready") run.inventory.markUnfinished(ref);
+  throw new NotReady(result, run.owner.namespace);
 }

@@ -118,10 +118,12 @@ export async function completeApp(cluster: Cluster, app: RenderedApp, options: C
       ? withData(object, { [rotated.key]: rotated.value })
       : object,
   );
-  if (mode !== "replay" && useClaimDirectories) {
+  if (useClaimDirectories) {
     const hashNow = inputHasher({ ...app, objects }, salt);
-    const hashOf = (object: KubeObject): string | undefined =>
-      options.sameInputs?.[hashNow(object) ?? ""] ?? hashNow(object);
+    const hashOf = (object: KubeObject): string | undefined => {
+      const hash = hashNow(object);
+      return options.sameInputs?.[hash ?? ""] ?? hash;
+    };
     const kept = await keepRunningTemplates({ ...app, objects }, (object) =>
       stamped(useClaimDirectories(object), hashOf),
     );

@@ -1,6 +1,7 @@
 import { createHmac } from "node:crypto";
 import { isRecord } from "../../shared/json.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
+import { toBase64 } from "../../shared/kube/secret-data.ts";
 import { type App, identityOf, isBeforeJob, WORKLOAD } from "../app/app.ts";
 import { canonical, shortHash, withSuffix } from "../app/names.ts";
 import { templateOf, usedBy, withPodAnnotation } from "../app/templates.ts";
@@ -10,9 +11,7 @@ export const INPUTS = "kubectl-app.dev/inputs";
 
 export function valuesIn({ data, binaryData, stringData }: KubeObject, keys?: string[]): Record<string, unknown> {
   const entries = (map: unknown): [string, unknown][] => (isRecord(map) ? Object.entries(map) : []);
-  const encoded = entries(stringData).map(
-    ([key, text]) => [key, Buffer.from(String(text)).toString("base64")] as const,
-  );
+  const encoded = entries(stringData).map(([key, text]) => [key, toBase64(String(text))] as const);
   const all = [...entries(data), ...entries(binaryData), ...encoded];
   return Object.fromEntries(all.filter(([key]) => keys?.includes(key) ?? true));
 }

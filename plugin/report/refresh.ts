@@ -99,8 +99,8 @@ export function createLoopPrinter({ stdout, stderr }: Terminal, namespace: strin
   };
 }
 
-function resultOf({ refreshed, wait }: RefreshReport): "failed" | "skipped" | "refreshed" | "unchanged" {
-  if (!refreshed || (wait && wait.end !== "ready")) return "failed";
+function resultOf({ refreshed, wait, error }: RefreshReport): "failed" | "skipped" | "refreshed" | "unchanged" {
+  if (error || !refreshed || (wait && wait.end !== "ready")) return "failed";
   if (refreshed.isSkipped) return "skipped";
   return refreshed.renewed.length + refreshed.rolled.length > 0 ? "refreshed" : "unchanged";
 }
@@ -110,7 +110,7 @@ function jsonOf(report: RefreshReport): object {
   return {
     app: owner.name,
     namespace: owner.namespace,
-    result: error ? "failed" : resultOf(report),
+    result: resultOf(report),
     renewed: refreshed?.renewed ?? [],
     restarted: refreshed?.rolled.map(({ object, changed }) => ({ object: refOf(object), changed })) ?? [],
     failure: error ? messageOf(error) : undefined,
@@ -142,7 +142,7 @@ export function reportRefresh(
   { stdout, stderr }: Terminal,
   { output, dryRun }: { output?: string; dryRun: boolean },
 ): number {
-  const hasFailed = (report: RefreshReport): boolean => Boolean(report.error) || resultOf(report) === "failed";
+  const hasFailed = (report: RefreshReport): boolean => resultOf(report) === "failed";
   if (output === "json") stdout.json({ apps: reports.map(jsonOf), dryRun });
   else if (reports.length === 0) stderr.line("no apps");
   for (const report of reports) {

@@ -39,8 +39,8 @@ function byName(workloads: ParsedWorkload[]): Map<string, ParsedWorkload> {
 }
 
 function throwProblems(workloads: ParsedWorkload[]): void {
-  const byPlace = new Intl.Collator("en", { numeric: true }).compare;
   if (workloads.every(({ problems }) => problems.length === 0)) return;
+  const byPlace = new Intl.Collator("en", { numeric: true }).compare;
   throw inputErrorOf([...new Set(workloads.flatMap(({ problems }) => problems))].sort(byPlace));
 }
 
