@@ -3,6 +3,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { throughBothDoors, twins } from "../defaults/doors.ts";
 import { policy } from "../defaults/policies.ts";
 import { configMap, deployment, job, json, manifests, names, statefulSet } from "../harness/apps.ts";
+import { annotated } from "../harness/charts.ts";
 import {
   binary,
   type ControlPlane,
@@ -31,7 +32,6 @@ beforeAll(async () => {
 
 const chartOf = (text: string) =>
   tempDir({ "Chart.yaml": "{apiVersion: v2, name: shop, version: 1.0.0}", "templates/all.yaml": text });
-const asHook = (object) => ({ ...object, metadata: { ...object.metadata, annotations: { "helm.sh/hook": "test" } } });
 
 describe.concurrent.each([
   { version: 4, path: () => binary("helm"), first: [], HOME: helm4Home },
@@ -83,7 +83,9 @@ describe.concurrent.each([
   });
 
   test(`Workloads expand, and hooks ${version === 4 ? "get the defaults" : "pass untouched"}`, async () => {
-    const chart = chartOf(workload("web", "image: web:1") + manifests([job("a"), asHook(job("a"))]));
+    const chart = chartOf(
+      workload("web", "image: web:1") + manifests([job("a"), annotated(job("a"), { "helm.sh/hook": "test" })]),
+    );
     const printed = loadAll(await ok(helm(offline, `template ${chart}`, "--namespace=shop", "--profile=restricted")));
     const rows = printed
       .filter((object) => object?.spec?.template)

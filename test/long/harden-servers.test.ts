@@ -15,6 +15,7 @@ import {
   until,
 } from "../harness/index.ts";
 import { checkFlags, checkOf, deploymentOf, SEVEN, TOOLS_IMAGE } from "../harness/node/servers.ts";
+import { answersDuring } from "../harness/requests.ts";
 
 const NEEDS = {
   caddy: { capabilities: ["NET_BIND_SERVICE"], lowPorts: true },
@@ -32,25 +33,16 @@ const NEEDS = {
 
 type Counts = { served: number; lost: number };
 
-/** Requests to a Service, one after another, until it is stopped. */
-function steadyRequests(address) {
-  const counts = { served: 0, lost: 0 };
-  let isOn = true;
-  const done = until(
-    async () => {
-      const text = await fetch(`http://${address}/index.html?steady`, { headers: { connection: "close" } }).then(
-        (answer) => answer.text(),
-        String,
-      );
-      counts[text === "hello\n" ? "served" : "lost"]++;
-      return !isOn;
-    },
-    { timeout: 1_200_000, interval: 200 },
-  );
-  return () => {
-    isOn = false;
-    return done.then(() => counts);
-  };
+/** Requests to a Service, one after another, until `work` has ended. */
+async function requestsDuring(work, address): Promise<Counts> {
+  const ask = () =>
+    fetch(`http://${address}/index.html?steady`, { headers: { connection: "close" } }).then(
+      (answer) => answer.text(),
+      String,
+    );
+  const answers = await answersDuring(work, ask, { interval: 200, timeout: 1_200_000 });
+  const served = answers.filter((text) => text === "hello\n").length;
+  return { served, lost: answers.length - served };
 }
 
 // One of the results goes through the webhook. A cluster has one, so no other file of this tier installs it.
@@ -78,7 +70,6 @@ describe("harden --all on seven real servers, as a user with only edit", () => {
     const editor = await ns.user({ role: "edit" });
 
     before = await versions();
-    const stopRequests = steadyRequests(address);
     const flags = [
       "--yes",
       "--settle=2s",
@@ -87,8 +78,9 @@ describe("harden --all on seven real servers, as a user with only edit", () => {
       "--check",
       `twin=${checkOf("memcached")}`,
     ];
-    run = await editor.app(["harden", "--all", "-o", "json", ...flags, ...checkFlags(SEVEN)]);
-    requests = await stopRequests();
+    const hardening = editor.app(["harden", "--all", "-o", "json", ...flags, ...checkFlags(SEVEN)]);
+    requests = await requestsDuring(hardening, address);
+    run = await hardening;
     after = await versions();
     liveLog = await ok(ns.kubectl("logs deployment/nginx"));
     report = JSON.parse(run.stdout);

@@ -3,6 +3,7 @@ import { EVENTS, SECRETS } from "../../shared/kube/resources.ts";
 import { textOf } from "../../shared/kube/secret-data.ts";
 import { field, secret } from "../harness/apps.ts";
 import { enforcing, ok, sharedCluster, until } from "../harness/index.ts";
+import { answersDuring } from "../harness/requests.ts";
 import { workload } from "../harness/workloads.ts";
 
 const cluster = await sharedCluster();
@@ -40,12 +41,7 @@ async function setUp(certificate: object) {
   await until(async () => (await ask()) === "ok");
 
   async function answersUntil(work: Promise<unknown>): Promise<string[]> {
-    let isDone = false;
-    const answers = new Set<string>();
-    const asking = until(async () => answers.add(await ask()) && isDone, { interval: 100, timeout: 280_000 });
-    await work.finally(() => (isDone = true));
-    await asking;
-    return [...answers];
+    return [...new Set(await answersDuring(work, ask, { interval: 100, timeout: 280_000 }))];
   }
   return { ns, answersUntil };
 }

@@ -4,6 +4,7 @@ import { holds } from "../../shared/kube/conditions.ts";
 import { configMap, deployment, field, job, names, service, shell } from "../harness/apps.ts";
 import { annotated, chartOf, hook, pipeChart } from "../harness/charts.ts";
 import { ok, onCleanUp, sharedCluster, until } from "../harness/index.ts";
+import { answersDuring } from "../harness/requests.ts";
 
 const cluster = await sharedCluster();
 const task = (name, script = "true") => job(name, { container: shell(script), spec: { backoffLimit: 0 } });
@@ -141,12 +142,10 @@ test.concurrent.for([
   await until(async () => (await ask()) === "ok\n");
   const pods = await names(ns, "pods");
 
-  let result: unknown;
-  pipeChart(ns, running, "apply shop --adopt").then((ended) => (result = ended));
-  const answers = new Set();
-  await until(async () => answers.add(await ask()) && result, { interval: 20, timeout: 200_000 });
-  expect(result).toMatchObject({ code: 0 });
-  expect([...answers]).toEqual(["ok\n"]);
+  const adopting = pipeChart(ns, running, "apply shop --adopt");
+  const answers = await answersDuring(adopting, ask, { interval: 20, timeout: 200_000 });
+  expect(await adopting).toMatchObject({ code: 0 });
+  expect([...new Set(answers)]).toEqual(["ok\n"]);
   expect((await names(ns, "pods")).every((name) => pods.includes(name))).toBe(keepsPods);
   expect(await ok(ns.helm("list --short"))).toBe("");
 });

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
-import { gunzipSync, gzipSync } from "node:zlib";
+import { gunzipSync } from "node:zlib";
 import type { Access } from "../harness/index.ts";
+import { editState } from "../harness/state.ts";
 import { NAMESPACE } from "./story.ts";
 
 const SECRETS = `/api/v1/namespaces/${NAMESPACE}/secrets`;
@@ -34,12 +35,8 @@ export function replayApply({ client }: Access, { path, manager, body }: Applied
 }
 
 /** Rewrites an app's inventory, and nothing else of its state. */
-export async function editInventory({ client }: Access, app: string, edit: (entry) => object): Promise<void> {
-  const path = `${SECRETS}/kubectl-app.${app}`;
-  const secret = await client.get(path);
-  const state = stateOf(secret);
-  const edited = JSON.stringify({ ...state, inventory: state.inventory.map(edit) });
-  await client.replace(path, { ...secret, data: { state: gzipSync(edited).toString("base64") } });
+export async function editInventory(access: Access, app: string, edit: (entry) => object): Promise<void> {
+  await editState(access, (state) => ({ ...state, inventory: state.inventory.map(edit) }), app);
 }
 
 /** Puts a recorded app in the cluster. The API server picks new UIDs and times, so what holds those is made anew. */

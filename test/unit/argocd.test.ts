@@ -2,11 +2,11 @@ import { readFileSync } from "node:fs";
 import { load, loadAll } from "js-yaml";
 import { describe, expect, test } from "vitest";
 import { claim, configMap, deployment, job, json, manifests, service, widgetCrd } from "../harness/apps.ts";
+import { annotated } from "../harness/charts.ts";
 import { offline, ok, repoPath, run, tempDir } from "../harness/index.ts";
 import { workload } from "../harness/workloads.ts";
 
 const SYNC_WAVE = "argocd.argoproj.io/sync-wave";
-const annotated = (object, annotations) => ({ ...object, metadata: { ...object.metadata, annotations } });
 const plain = (apiVersion: string, kind: string, more = {}) => ({ apiVersion, kind, metadata: { name: "a" }, ...more });
 
 async function wavesOf(stdin: string) {
