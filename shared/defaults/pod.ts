@@ -1,4 +1,4 @@
-import type { V1Container, V1PodSpec } from "@kubernetes/client-node";
+import type { V1Container, V1NodeSelectorTerm, V1PodSpec } from "@kubernetes/client-node";
 import { isRecord } from "../json.ts";
 
 /** A pod as the rules read it. Any field may still be null or, in a file that no API server has seen, mistyped. */
@@ -71,4 +71,9 @@ export function isCopier({ volumeMounts }: V1Container): boolean {
 /** For a container's `command` or `args`, in which the kubelet would expand $(NAME), and reads $$ as $. */
 export function literally(words: readonly string[]): string[] {
   return words.map((word) => word.split("$").join("$$"));
+}
+
+/** A node has to meet one of these. */
+export function requiredNodeTerms({ affinity }: V1PodSpec): V1NodeSelectorTerm[] {
+  return items(affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms);
 }

@@ -1,5 +1,5 @@
 import type { V1NodeSelectorRequirement, V1PodSpec } from "@kubernetes/client-node";
-import { containersOf, items, words } from "./pod.ts";
+import { containersOf, items, requiredNodeTerms, words } from "./pod.ts";
 
 export const OS_LABELS = ["kubernetes.io/os", "beta.kubernetes.io/os"];
 const BUILD_LABEL = "node.kubernetes.io/windows-build";
@@ -18,10 +18,10 @@ export function usesHostProcess(spec: V1PodSpec): boolean {
 /** Few pods set `os.name`: most say where they run by the nodes that they select. */
 export function runsOnWindows(spec: V1PodSpec): boolean {
   if (spec.os?.name) return spec.os.name === "windows";
-  const { nodeSelector, affinity } = spec;
+  const { nodeSelector } = spec;
   if (nodeSelector && (nodeSelector[BUILD_LABEL] || OS_LABELS.some((key) => nodeSelector[key] === "windows")))
     return true;
-  const terms = items(affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms);
+  const terms = requiredNodeTerms(spec);
   if (terms.length > 0 && terms.every((term) => items(term.matchExpressions).some(asksForWindows))) return true;
   return usesHostProcess(spec);
 }

@@ -31,13 +31,16 @@ function matchesText(parts: string[], text: string): boolean {
 }
 
 /** A pattern is a repository with an optional tag or digest, in which `*` matches any text. */
-export function matchesImage(pattern: string, image: unknown): boolean {
+export function imageMatcher(image: unknown): (pattern: string) => boolean {
   // No registry has a longer reference.
-  if (typeof image !== "string" || image.length > 1024) return false;
+  if (typeof image !== "string" || image.length > 1024) return () => false;
   const repository = repositoryOf(image);
   const version = image.slice(repository.length) || ":latest";
   const [tag, digest] = version.split("@");
   const endings = digest ? ["", tag, `@${digest}`, version] : ["", tag];
-  const parts = pattern.replace(DOCKER_HUB, "docker.io/").split("*");
-  return namesOf(repository).some((name) => endings.some((ending) => matchesText(parts, name + ending)));
+  const spellings = namesOf(repository).flatMap((name) => endings.map((ending) => name + ending));
+  return (pattern) => {
+    const parts = pattern.replace(DOCKER_HUB, "docker.io/").split("*");
+    return spellings.some((spelling) => matchesText(parts, spelling));
+  };
 }

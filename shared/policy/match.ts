@@ -1,4 +1,4 @@
-import { matchesImage } from "./image-pattern.ts";
+import { imageMatcher } from "./image-pattern.ts";
 import type { ContainerSelector, Policy, Selector } from "./policy.ts";
 
 type Labels = Readonly<Record<string, string>> | null | undefined;
@@ -38,5 +38,5 @@ export function selectsContainer(
 ): boolean {
   const { images, names } = selector ?? {};
   if (names && !names.includes(container.name)) return false;
-  return !images || images.some((pattern) => matchesImage(pattern, container.image));
+  return !images || images.some(imageMatcher(container.image));
 }

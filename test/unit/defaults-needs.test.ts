@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { restrictedViolations } from "../../plugin/audit/pod-security.ts";
-import { matchesImage } from "../../shared/policy/image-pattern.ts";
+import { imageMatcher } from "../../shared/policy/image-pattern.ts";
 import { needsSchema } from "../../shared/policy/needs-schema.ts";
 import { defaulted, OPENSHIFT } from "../defaults/examples.ts";
 import { policy } from "../defaults/policies.ts";
@@ -29,7 +29,7 @@ test.each([
   ["a*a", "a", false],
   ["*", "anything:1", true],
 ])("the pattern %s matches %s: %s", (pattern, image, expected) => {
-  expect(matchesImage(pattern, image)).toBe(expected);
+  expect(imageMatcher(image)(pattern)).toBe(expected);
 });
 
 test("for one field the annotation wins, then the stronger policy's first entry, and each decision names its source", () => {

@@ -1,10 +1,11 @@
-import { matchesImage } from "../../policy/image-pattern.ts";
+import { imageMatcher } from "../../policy/image-pattern.ts";
 import { BASELINE_CAPABILITIES, NEEDS, type Needs } from "../../policy/needs.ts";
 import { APP_INIT } from "../../policy/policy.ts";
 import { type Context, enforcedLevel } from "../context.ts";
 import type { Container, Rule, Why } from "../draft.ts";
 import { NEED_NAMES, readNeedsAnnotation } from "../needs-annotation.ts";
 import { isOutsideUidRange } from "../openshift.ts";
+import { linuxExemption } from "../privileges.ts";
 import { resolveProfile, type Settings, type StatedNeeds } from "../settings.ts";
 
 /** For one field the annotation wins, then the strongest policy. In a policy, the first entry that matches counts. */
@@ -17,7 +18,8 @@ function statedNeeds(container: Container, own: Needs | undefined, { merged, isO
   }
   if (own) offer(own, { reason: `the pod states this need in ${NEEDS}` });
   for (const { value: entries, policy } of merged.images) {
-    const entry = entries.find(({ match }) => matchesImage(match, container.node.image));
+    const matches = imageMatcher(container.node.image);
+    const entry = entries.find(({ match }) => matches(match));
     if (!entry) continue;
     offer(isOwnProfile ? { ...entry, profile: undefined } : entry, { reason: `image ${entry.match} needs it`, policy });
   }
@@ -51,8 +53,8 @@ function dropRefused(container: Container, needs: StatedNeeds, context: Context)
 
 /** `baseline` leaves the user and the file system alone, so all but two needs have nothing to answer. */
 function whyPointless(container: Container, need: keyof Needs, profile: Settings["profile"]): string | undefined {
-  if (container.pod.isWindows) return "the pod runs on Windows";
-  if (container.node.securityContext?.privileged) return "the container is privileged";
+  const exempt = linuxExemption(container);
+  if (exempt) return exempt;
   const isAnswered = profile === "baseline" ? need === "escalation" || need === "capabilities" : profile !== "none";
   return isAnswered ? undefined : `its profile is ${profile}`;
 }

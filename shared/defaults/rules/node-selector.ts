@@ -1,11 +1,11 @@
 import type { V1PodSpec } from "@kubernetes/client-node";
 import type { Rule } from "../draft.ts";
-import { items } from "../pod.ts";
+import { items, requiredNodeTerms } from "../pod.ts";
 import { OS_LABELS, runsOnWindows } from "../windows.ts";
 
 /** Why requiring this label could leave the pod with no node. */
 function conflict(spec: V1PodSpec, key: string): string | undefined {
-  const terms = items(spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms);
+  const terms = requiredNodeTerms(spec);
   // The pods of a DaemonSet name their node in `matchFields`.
   if (spec.nodeName || terms.some(({ matchFields }) => items(matchFields).length > 0)) return "the pod names its node";
   if (terms.some((term) => items(term.matchExpressions).some((expression) => expression.key === key))) {
