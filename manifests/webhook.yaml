@@ -1849,7 +1849,7 @@ spec:
           import(process.argv[1]);
         - --
         - /bundle/webhook.js.br
-        - 3083fd604f86b98bc3dcea1517ab323efd0f317be63724107f97282e784264b8
+        - 49e78785cfd8af3a67b7867e2164ac144c710648662fa53716eae52fe61eaa98
         env:
         - name: NODE_OPTIONS
           value: --max-semi-space-size=4 --max-old-space-size=160
@@ -1894,7 +1894,7 @@ spec:
       volumes:
       - name: bundle
         configMap:
-          name: kubectl-app-3083fd604f
+          name: kubectl-app-49e78785cf
       - name: tmp
         emptyDir:
           sizeLimit: 16Mi
