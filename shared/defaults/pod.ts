@@ -74,6 +74,6 @@ export function literally(words: readonly string[]): string[] {
 }
 
 /** A node has to meet one of these. */
-export function requiredNodeTerms({ affinity }: V1PodSpec): V1NodeSelectorTerm[] {
+export function requiredNodeTerms({ affinity }: V1PodSpec): readonly V1NodeSelectorTerm[] {
   return items(affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms);
 }
