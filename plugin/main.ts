@@ -35,7 +35,8 @@ async function main(): Promise<number> {
     onKilled: wantsJson ? (): void => reportAsJson({ result: "interrupted" }) : undefined,
     onOverdue: () => void exit(reportInterruption()),
   });
-  const session = processSession(args, { stdout, stderr, signals, onServerWarning: () => (warned = true) });
+  const timeout = command.flags.timeout?.isPerStep ? 0 : Number(args.timeout ?? 0);
+  const session = processSession(args, { stdout, stderr, signals, timeout, onServerWarning: () => (warned = true) });
   const code = await command.run(args, session);
   if (warned && args.warningsAsErrors)
     throw new Failure("the API server sent a warning, and --warnings-as-errors is set");

@@ -46,6 +46,7 @@ const flags = {
   timeout: {
     type: "duration",
     default: "2m",
+    isPerStep: true,
     describe: "How long a trial may take to start working, or a Job to complete",
   },
   parallel: { type: "boolean", describe: "Run trials side by side even for a workload that has Secrets or an account" },

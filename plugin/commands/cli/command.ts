@@ -12,6 +12,8 @@ export interface Flag {
   required?: boolean;
   /** Tells an empty or false value from no flag at all, which is then `undefined`. */
   keepsEmpty?: boolean;
+  /** For a `--timeout` that is allowed anew for each of several steps. Any other is the deadline of all requests. */
+  isPerStep?: boolean;
 }
 
 /** By field name: `failFast` is `--fail-fast`. */

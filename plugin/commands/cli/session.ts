@@ -12,12 +12,14 @@ export interface CommandSession extends Session, Terminal, Pick<Signals, "interr
 interface Process extends Pick<Terminal, "stdout" | "stderr"> {
   signals: Signals;
   onServerWarning(): void;
+  /** For the whole command, in milliseconds. Zero is for ever. */
+  timeout?: number;
 }
 
 /** The session of this process: its streams, its environment, its signals. */
 export function processSession(
   flags: GlobalArgs,
-  { stdout, stderr, signals, onServerWarning }: Process,
+  { stdout, stderr, signals, onServerWarning, timeout = 0 }: Process,
 ): CommandSession {
   const { env } = process;
   const warned = new Set<string>();
@@ -37,7 +39,7 @@ export function processSession(
       },
       onRetry: createRetryPrinter(stderr),
       cutoff: signals.cutoff,
-      deadline: "timeout" in flags ? deadlineIn(Number(flags.timeout)) : undefined,
+      deadline: deadlineIn(timeout),
     });
   }
 

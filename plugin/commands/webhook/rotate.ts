@@ -8,7 +8,7 @@ export const command = defineCommand({
   flags: {
     grace: { type: "duration", default: "30s", describe: "How long the old CA stays trusted" },
     wait: { type: "boolean", default: true, describe: "Return once the new CA is in use, before the old is dropped" },
-    timeout: { type: "duration", default: "30s", describe: "How long to wait for a replica to act" },
+    timeout: { type: "duration", default: "30s", isPerStep: true, describe: "How long to wait for a replica to act" },
   },
   async run({ grace, wait, timeout }, session) {
     if (grace < 1000) {

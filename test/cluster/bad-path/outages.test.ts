@@ -150,6 +150,20 @@ test.concurrent("status --watch is Unknown through an outage, and recovers", asy
   await watching.stop();
 });
 
+test.concurrent.for([
+  ["harden --image nginx", "pass --yes"],
+  ["webhook rotate", "forbidden"],
+])("%s outlasts an outage that is longer than its --timeout, which is for one step", async ([line, ending]) => {
+  const ns = await cluster.namespace();
+  const proxy = await startProxy(await ns.user({ role: "edit" }));
+  let endsAt: number | undefined;
+  proxy.intercept = () => {
+    endsAt ??= Date.now() + 4000;
+    return Date.now() < endsAt ? 503 : undefined;
+  };
+  expect((await proxy.app(`${line} --timeout 1s`)).stderr).toContain(ending);
+});
+
 describe.concurrent("a signal", () => {
   test.for(["SIGINT", "SIGTERM", "SIGHUP"])("%s frees the lock while a write hangs", async (signal) => {
     const hangs = ({ isWrite, path }) => isWrite && path.endsWith("/second");
