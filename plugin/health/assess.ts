@@ -1,4 +1,4 @@
-import { WAIT_FOR } from "../../shared/defaults/pod.ts";
+import { waitTargetsOf } from "../../shared/defaults/rules/wait-for.ts";
 import { groupKind, isCustom, isKind, type KubeObject, type Ref, refOf } from "../../shared/kube/objects.ts";
 import { APP_INIT } from "../../shared/policy/policy.ts";
 import { assessCronJob, assessRuns } from "./cron-jobs.ts";
@@ -31,9 +31,9 @@ export function hasHealth(ref: Ref): boolean {
 }
 
 /** The targets that a pod's `app-init` is waiting for at this moment. */
-export function awaitedBy({ status, metadata }: Pod): string | undefined {
-  const waiting = status?.initContainerStatuses?.some(({ name, state }) => name === APP_INIT && state?.running);
-  return waiting ? metadata.annotations?.[WAIT_FOR] : undefined;
+export function awaitedBy(pod: Pod): string[] {
+  const isWaiting = pod.status?.initContainerStatuses?.some(({ name, state }) => name === APP_INIT && state?.running);
+  return isWaiting ? waitTargetsOf(pod) : [];
 }
 
 function gone(known: KubeObject): Assessment {
@@ -48,7 +48,7 @@ export function assess(known: KubeObject, snapshot: Snapshot): Health {
   const object = snapshot.get(ref);
   const assessment = object ? (ASSESSMENTS.get(groupKind(ref)) ?? assessByStatus)(object, snapshot) : gone(known);
   const health = { ref, causes: [], pods: [], ...assessment };
-  const awaited = health.pods.map(awaitedBy).find(Boolean);
+  const awaited = health.pods.map((pod) => awaitedBy(pod).join(", ")).find(Boolean);
   return awaited ? { ...health, summary: `${health.summary}, waiting for ${awaited}` } : health;
 }
 

@@ -80,10 +80,10 @@ export function distinctCauses({ causes }: Health): Cause[] {
 
 /** Waiting for a dependency is no fault while a rollout goes on, but it explains one that has not ended. */
 function waitingCauses({ pods }: Health): Cause[] {
-  const pod = pods.find(awaitedBy);
+  const pod = pods.find((one) => awaitedBy(one).length > 0);
   if (!pod) return [];
   const { name } = pod.metadata;
-  const message = `pod ${name} is still waiting for ${awaitedBy(pod)}`;
+  const message = `pod ${name} is still waiting for ${awaitedBy(pod).join(", ")}`;
   const advice = "check that address, and that what serves it is up";
   return [
     { reason: "WaitingFor", outlook: "transient", message, advice, pod: name, container: APP_INIT, log: "current" },

@@ -41,9 +41,7 @@ export interface FatalCause {
 
 /** Whether a pod's `wait-for` names a Service of the app. It is then only as far along as that Service's pods. */
 function waitsForApp({ pods }: Health, all: Health[]): boolean {
-  const hosts = pods
-    .flatMap((pod) => awaitedBy(pod)?.split(",") ?? [])
-    .map((target) => /^\s*(?:\w+:\/\/)?([^.:/]+)/.exec(target)?.[1]);
+  const hosts = pods.flatMap(awaitedBy).map((target) => /^(?:\w+:\/\/)?([^.:/]+)/.exec(target)?.[1]);
   return hosts.some((host) => all.some(({ ref }) => isKind(ref, "Service") && ref.name === host));
 }
 

@@ -1,7 +1,8 @@
+import { waitTargetsOf } from "../../shared/defaults/rules/wait-for.ts";
 // Argo CD starts a wave only when all of the one before is healthy, which `apply` mostly does not wait for. So objects
 // that may need each other to become healthy share a wave, in which Argo CD orders them by kind.
 
-import { annotationOf, items, WAIT_FOR } from "../../shared/defaults/pod.ts";
+import { items } from "../../shared/defaults/pod.ts";
 import { valueAt } from "../../shared/json.ts";
 import { groupOf, isKind, type KubeObject, type Labels } from "../../shared/kube/objects.ts";
 import { selectsPods } from "../../shared/kube/selector.ts";
@@ -15,9 +16,7 @@ const BEFORE_WORKLOADS = { definitions: -3, config: -2, bindings: -1 };
 
 /** The workloads behind the Services that this one's `waitFor` names. */
 function awaitedBy(workload: KubeObject, objects: KubeObject[]): KubeObject[] {
-  const targets = templatesIn(workload).flatMap(
-    ({ template }) => annotationOf(template, WAIT_FOR)?.split(/[\s,]+/) ?? [],
-  );
+  const targets = templatesIn(workload).flatMap(({ template }) => waitTargetsOf(template));
   const hostParts = targets.flatMap((target) =>
     target
       .replace(/^https?:\/\//, "")

@@ -46,13 +46,16 @@ test("an image that does not exist ends the wait in two seconds, whatever the re
   expect(endOf(() => [unpulled, health("db", "progressing")])).toBe(2);
 });
 
-test("a pod that only waits for the failing workload does not keep the wait going", () => {
-  const waiting = {
-    metadata: { annotations: { "kubectl-app.dev/wait-for": "web:8080" } },
-    status: { initContainerStatuses: [{ name: "app-init", state: { running: {} } }] },
-  };
-  expect(endOf((second) => [crashed(crashesBy(second)), health("worker", "progressing", [], [waiting])])).toBe(15);
-});
+test.each(["web:8080", "example.com:443, web:8080", "example.com:443 web:8080", "example.com:443\nhttp://web/ready"])(
+  "a pod that only waits for the failing workload does not keep the wait going: %j",
+  (targets) => {
+    const waiting = {
+      metadata: { annotations: { "kubectl-app.dev/wait-for": targets } },
+      status: { initContainerStatuses: [{ name: "app-init", state: { running: {} } }] },
+    };
+    expect(endOf((second) => [crashed(crashesBy(second)), health("worker", "progressing", [], [waiting])])).toBe(15);
+  },
+);
 
 const stuck = (outlook, pods = []) => health("web", "progressing", [{ reason: "Quota", outlook }], pods);
 const readyPods = (count) => Array(count).fill({ status: { conditions: [{ type: "Ready", status: "True" }] } });

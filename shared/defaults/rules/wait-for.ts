@@ -2,7 +2,7 @@ import { APP_INIT } from "../../policy/policy.ts";
 import type { Rule } from "../draft.ts";
 import { inject, refuseInjection } from "../inject.ts";
 import { isNativeProxy, lateIstioProxyUid } from "../meshes.ts";
-import { isSidecar, items, literally, WAIT_FOR, words } from "../pod.ts";
+import { annotationOf, isSidecar, items, literally, type Pod, WAIT_FOR, words } from "../pod.ts";
 import { isAtLeastVersion } from "../template-version.ts";
 
 const IMAGE = "busybox:1.37.0";
@@ -36,10 +36,15 @@ export function isWaitTarget(target: string): boolean {
   return port >= 1 && port <= 65535;
 }
 
+/** What the pod's annotation lists, with commas or white space between. */
+export function waitTargetsOf(pod: Pick<Pod, "metadata">): string[] {
+  return annotationOf(pod, WAIT_FOR)?.match(/[^\s,]+/g) ?? [];
+}
+
 /** Holds the pod until what it depends on answers. Leading sidecars and a mesh's proxy start first: it may need them. */
 export const waitFor: Rule = (pod, { merged }, context) => {
-  const targets = pod.annotation(WAIT_FOR)?.match(/[^\s,]+/g);
-  if (!targets) return;
+  const targets = waitTargetsOf(pod.node);
+  if (targets.length === 0) return;
   const present = items(pod.spec.initContainers);
   // The script is told its own name, which also marks the container as ours.
   if (present.some(({ name, command }) => name === APP_INIT && words(command)[3] === APP_INIT)) return;
