@@ -5,6 +5,7 @@ import { MIRROR, policiesFor } from "../../shared/defaults/settings.ts";
 import { groupBy } from "../../shared/group-by.ts";
 import { isKind, type KubeObject } from "../../shared/kube/objects.ts";
 import { mergePolicies } from "../../shared/policy/merge.ts";
+import { PROFILES } from "../../shared/policy/policy.ts";
 import { policyVersions, RENDERED_UNDER } from "../../shared/policy/versions.ts";
 import { PART_OF } from "../inventory/owner.ts";
 import { keepsRecord } from "../render/rendered-under.ts";
@@ -12,8 +13,6 @@ import type { Unserved } from "./admission.ts";
 import type { Subject, WorkloadReport } from "./finding.ts";
 
 type Standing = Pick<WorkloadReport, "state" | "stateReason">;
-
-const WEAKEST_FIRST = ["none", "baseline", "restricted", "hardened"];
 
 const UNSERVED: Record<Unserved, string> = {
   "not-installed": "the webhook is not installed",
@@ -50,7 +49,8 @@ function avoidedProfile({ template, defaulted, context }: Subject): string | und
   if (annotationOf(template, SECURITY_PROFILE) === undefined) return undefined;
   const { [SECURITY_PROFILE]: _own, ...annotations } = template.metadata?.annotations ?? {};
   const { profile } = applyDefaults({ ...template, metadata: { ...template.metadata, annotations } }, context);
-  return WEAKEST_FIRST.indexOf(profile) > WEAKEST_FIRST.indexOf(defaulted.profile) ? profile : undefined;
+  // The profiles are listed from the weakest to the strictest.
+  return PROFILES.indexOf(profile) > PROFILES.indexOf(defaulted.profile) ? profile : undefined;
 }
 
 function exemptionOf(subject: Subject): Standing | undefined {
