@@ -1,6 +1,6 @@
-import { rmSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type BuildOptions, build, type Plugin } from "esbuild";
+import { type BuildOptions, build, type Plugin, transform } from "esbuild";
 import { writeDeclarations } from "./declarations.ts";
 import { writeHelmPlugin } from "./helm-plugin.ts";
 import { licenceNotices } from "./notices.ts";
@@ -38,6 +38,20 @@ const withPlainHelpWidth: Plugin = {
   },
 };
 
+/**
+ * js-yaml makes its parser's state by spreading options. Node 20 gives each such object a hidden class of its own, so
+ * in a file of many documents every access to the state is slow. Written without the spread, they share one.
+ */
+const withFastYamlState: Plugin = {
+  name: "with-fast-yaml-state",
+  setup(build): void {
+    build.onLoad({ filter: /js-yaml\.mjs$/ }, async ({ path }) => {
+      const { code } = await transform(readFileSync(path), { supported: { "object-rest-spread": false } });
+      return { contents: code };
+    });
+  },
+};
+
 async function bundle(options: BuildOptions): Promise<void> {
   const { metafile } = await build({
     bundle: true,
@@ -68,7 +82,7 @@ await bundle({
     "helm-kubectl-app/post-render": "plugin/helm-plugin.ts",
     "kubectl_complete-app-webhook": "plugin/complete-webhook.ts",
   },
-  plugins: [withPlainHelpWidth],
+  plugins: [withPlainHelpWidth, withFastYamlState],
   splitting: true,
   chunkNames: "chunks/[name]-[hash]",
 });

@@ -55,9 +55,8 @@ function pathsMatching(value: unknown, [field, ...rest]: readonly string[]): Pat
   return keys.flatMap((key) => pathsMatching(valueAt(value, [key]), rest).map((below) => [key, ...below]));
 }
 
-function patternsOf(object: KubeObject): (readonly string[])[] | undefined {
-  const builtIn = templatePath(object);
-  return builtIn ? [builtIn] : PATHS.get(groupKind(object));
+function isKnownKind(object: KubeObject): boolean {
+  return templatePath(object) !== undefined || PATHS.has(groupKind(object));
 }
 
 /**
@@ -65,8 +64,9 @@ function patternsOf(object: KubeObject): (readonly string[])[] | undefined {
  * since only there do we know how pods follow from the template.
  */
 export function templatesIn(object: KubeObject): TemplateAt[] {
-  const paths = (patternsOf(object) ?? []).flatMap((pattern) => pathsMatching(object, pattern));
-  return paths.flatMap((path) => {
+  const builtIn = templatePath(object);
+  const paths = builtIn ? [builtIn] : PATHS.get(groupKind(object))?.flatMap((path) => pathsMatching(object, path));
+  return (paths ?? []).flatMap((path) => {
     const template = valueAt(object, path);
     if (!isRecord(template) || !isRecord(template.spec)) return [];
     const claims = valueAt(object, [...path.slice(0, -1), "volumeClaimTemplates"]) as { metadata?: Metadata }[];
@@ -82,14 +82,18 @@ export function hasTemplates(object: KubeObject): boolean {
 /** Not a pattern such as "*:latest", which the rules of a policy engine put in the same place. */
 const IMAGE = /^\w[\w.:/@-]*$/;
 
-function podSpecsIn(value: unknown, path: Path): Path[] {
-  if (typeof value !== "object" || value === null) return [];
-  const containers = valueAt(value, ["containers"]) as { image?: unknown }[];
-  if (items(containers).some(({ image }) => typeof image === "string" && IMAGE.test(image))) return [path];
-  return Object.entries(value).flatMap(([key, item]) => podSpecsIn(item, [...path, key]));
+function podSpecsIn(value: object): Path[] {
+  const { containers } = value as { containers?: { image?: unknown }[] };
+  if (items(containers).some(({ image }) => typeof image === "string" && IMAGE.test(image))) return [[]];
+  const found: Path[] = [];
+  for (const key of Object.keys(value)) {
+    const item = valueAt(value, [key]);
+    if (typeof item === "object" && item !== null) for (const path of podSpecsIn(item)) found.push([key, ...path]);
+  }
+  return found;
 }
 
 /** Where an object of a kind that we do not know holds what looks like a pod's spec. */
 export function unknownPodSpecsIn(object: KubeObject): Path[] {
-  return patternsOf(object) ? [] : podSpecsIn(object, []);
+  return isKnownKind(object) ? [] : podSpecsIn(object);
 }

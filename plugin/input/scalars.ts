@@ -1,11 +1,14 @@
 // js-yaml has no schema that reads unquoted scalars as kubectl (go-yaml v2) does. This one differs in its numbers.
 import { boolYaml11Tag, CORE_SCHEMA, defineScalarTag, floatCoreTag, NOT_RESOLVED } from "js-yaml";
 
+/** Nearly every integer is one of these, which need no bigint. */
+const SHORT_DECIMAL = /^[1-9]\d{0,14}$/;
 const INTEGER = /^([-+]?)(0[xX][\da-fA-F]+|0[oO][0-7]+|0[bB][01]+|0[0-7]*|[1-9]\d*)$/;
 const FLOAT = /^[-+]?(\.\d+|\d+(\.\d*)?)([eE][-+]?\d+)?$/;
 const FRACTION = /^\.\d+(_\d+)*([eE][-+]?\d+(_\d+)*)?$/;
 
 function integerOf(text: string): number | bigint | typeof NOT_RESOLVED {
+  if (SHORT_DECIMAL.test(text)) return Number(text);
   const [, sign, digits] = INTEGER.exec(text.replaceAll("_", "").replace(/^0b([-+])/, "$10b")) ?? [];
   if (digits === undefined || digits.replace(/^0.?0*/, "").length > 64) return NOT_RESOLVED;
   const value = BigInt(digits.replace(/^0(?=\d)/, "0o")) * (sign === "-" ? -1n : 1n);

@@ -22,7 +22,8 @@ const ODD_LAYOUT = new RegExp(`(?<=^-?|^[\\w./-]+:)${ODD_SPACE.source}|${ODD_SPA
 const CURLY_QUOTED = /^[‘“„].*[’”“]$/s;
 
 function sizeOf(text = ""): Node["size"] {
-  return { nodes: 1, characters: text.length, depth: 0, lines: text.split("\n").length, levels: 0 };
+  const lines = text.includes("\n") ? text.split("\n").length : 1;
+  return { nodes: 1, characters: text.length, depth: 0, lines, levels: 0 };
 }
 
 function addChild({ size }: Node, child: Node): Node {
@@ -36,8 +37,14 @@ function addChild({ size }: Node, child: Node): Node {
 
 /** Plain JSON that shares nothing, so that changing one use of an anchor leaves the others alone. */
 export function jsonOf({ items, entries, value }: Node): unknown {
-  if (entries) return Object.fromEntries(Array.from(entries, ([key, child]) => [key, jsonOf(child)]));
-  return items ? items.map(jsonOf) : value;
+  if (!entries) return items ? items.map(jsonOf) : value;
+  // Several times faster than Object.fromEntries. A computed key makes "__proto__" a field like any other.
+  let map: Record<string, unknown> = {};
+  entries.forEach((child, key) => {
+    if (key === "__proto__") map = { ...map, [key]: jsonOf(child) };
+    else map[key] = jsonOf(child);
+  });
+  return map;
 }
 
 /** Builds a document's tree with kubectl's meaning: its scalars, its merges, and the last of two equal keys. */

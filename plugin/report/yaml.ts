@@ -16,24 +16,23 @@ import { escaped } from "./output.ts";
 
 /** These could steer a terminal, and js-yaml prints them as they are. */
 const DIRECTION_MARKS = /[\u202a-\u202e\u2066-\u2069]/g;
-/** kubectl takes these for line ends, also in a block of text. */
-const OTHER_LINE_ENDS = /[\u0085\u2028\u2029]/;
+/** kubectl takes U+0085, U+2028 and U+2029 for line ends, also in a block of text. */
+const ALWAYS_QUOTED = new RegExp(`${DIRECTION_MARKS.source}|[\u0085\u2028\u2029]`);
 
 /** Text to kubectl, but a date or a number to other readers of YAML. As a tag of its own, it gets quoted. */
 const ambiguousText = defineScalarTag("!ambiguous", {
   implicit: true,
+  implicitFirstChars: [..."+-.0123456789<"],
   resolve: (text) => (DUMP_SCHEMA.checkImplicitScalarTag(text).tagName === strTag.tagName ? NOT_RESOLVED : text),
   identify: () => false,
 });
 /** kubectl refuses half of a surrogate pair, even when it is escaped. */
-const wellFormedText = { ...strTag, represent: (text: string): string => text.replace(/\p{Cs}/gu, "\ufffd") };
+const wellFormedText = { ...strTag, represent: (text: string): string => text.toWellFormed() };
 
 function quoteInvisibles(layout: ScalarLayout): void {
   const { value } = layout.node;
   const isRefusedUnquoted = ODD_SPACE.test(value) && !value.includes("\n");
-  if (isRefusedUnquoted || value.search(DIRECTION_MARKS) >= 0 || OTHER_LINE_ENDS.test(value)) {
-    layout.style = SCALAR_STYLE.DOUBLE_QUOTED;
-  }
+  if (isRefusedUnquoted || ALWAYS_QUOTED.test(value)) layout.style = SCALAR_STYLE.DOUBLE_QUOTED;
 }
 
 const OPTIONS: DumpOptions = {
