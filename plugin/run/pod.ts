@@ -5,7 +5,7 @@ import { type Client, within } from "../../shared/kube/client.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import { ignoring, messageOf } from "../../shared/kube/errors.ts";
 import { isKind, type KubeObject, refOf } from "../../shared/kube/objects.ts";
-import { JOBS, NETWORK_POLICIES, PODS, pathOf, SERVICES } from "../../shared/kube/resources.ts";
+import { DISRUPTION_BUDGETS, JOBS, NETWORK_POLICIES, PODS, pathOf, SERVICES } from "../../shared/kube/resources.ts";
 import { matchLabelsOf, selectorText } from "../../shared/kube/selector.ts";
 import { Failure } from "../app/errors.ts";
 import type { Mask } from "../app/mask.ts";
@@ -52,13 +52,16 @@ export async function planOneOff(cluster: Cluster, watched: Watched, container?:
   const { name } = chooseContainer(templateOf(workload) as PodTemplate, container);
   const claims = claimsOf(workload);
   const { namespace } = workload.metadata;
-  const [services, policies = [], pods] = await Promise.all([
+  const [services, policies = [], budgets = [], pods] = await Promise.all([
     cluster.client.list(pathOf(SERVICES, namespace)),
     cluster.client.list(pathOf(NETWORK_POLICIES, namespace)).catch(ignoring(403)),
+    cluster.client.list(pathOf(DISRUPTION_BUDGETS, namespace)).catch(ignoring(403)),
     claims.length > 0 ? fetchRunningPods(cluster, watched) : [],
   ]);
   const holder = pods.find((pod) => claims.every((claim) => mountedClaims(pod).includes(claim)));
-  const labels = labelsOfCopy(labelsToCopy(workload), [workload, ...services, ...policies]);
+  const [own, selecting] = [labelsToCopy(workload), [workload, ...services, ...policies]];
+  // A budget that counts the pod whatever its labels is no reason not to run it.
+  const labels = labelsOfCopy(own, [...selecting, ...budgets]) ?? labelsOfCopy(own, selecting);
   if (!labels) throw new Failure(`${workload.metadata.name} would select a one-off pod, whatever its labels`);
   return { workload, container: name, labels, node: holder?.spec?.nodeName };
 }
