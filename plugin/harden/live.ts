@@ -18,6 +18,7 @@ import { customResources, WORKLOAD_RESOURCES } from "../audit/workloads.ts";
 import type { Pod } from "../health/health.ts";
 import { selectorOf } from "../run/labels.ts";
 import type { Data } from "./search/data.ts";
+import { realPath } from "./search/directories.ts";
 import type { Known } from "./search/facts.ts";
 import type { Observation } from "./search/trial.ts";
 import { nameOf, type Subject, writableOutsideVolumes } from "./subject.ts";
@@ -125,9 +126,7 @@ export function readKnown(subject: Subject, live: Live): Promise<Known[]> {
       image: container.image ?? "",
       fixedUser: container.securityContext?.runAsUser ?? spec.securityContext?.runAsUser ?? undefined,
       declaredPorts: items(container.ports).map(({ containerPort }) => containerPort),
-      mounts: items(container.volumeMounts).map(({ mountPath }) =>
-        mountPath.replace(/^\/var\/run\b/, "/run").replace(/(?<=.)\/+$/, ""),
-      ),
+      mounts: items(container.volumeMounts).map(({ mountPath }) => realPath(mountPath)),
       data: await readData(container, subject, pods, live),
       live: await observe(container, pods, live),
     })),

@@ -18,6 +18,11 @@ const VOLATILE = /^\/(run|var\/tmp)$/;
 /** A name that is made in this many places is a runtime's cache beside its code, which it can do without. */
 const SCATTERED = 3;
 
+/** In nearly every image, /var/run is a link to /run. */
+export function realPath(path: string, workingDirectory = "/"): string {
+  return posix.resolve(workingDirectory, path).replace(/^\/var\/run(?=\/|$)/, "/run");
+}
+
 export function canBeScratch(path: string): boolean {
   return WRITABLE_PATH.test(path) && path.length <= MAX_PATH_LENGTH && !PROVIDED.test(path) && !SYSTEM.test(path);
 }
@@ -79,9 +84,7 @@ function directoryFor(path: string, { line }: Denial, { directories }: Survey): 
 /** Where a program was trying to write. One that names no path means its working directory. */
 export function deniedDirectories(denial: Denial, survey: Survey): string[] {
   const { workingDirectory } = survey;
-  const named = denial.paths.map((path) =>
-    posix.resolve(workingDirectory, path).replace(/^\/var\/run(?=\/|$)/, "/run"),
-  );
+  const named = denial.paths.map((path) => realPath(path, workingDirectory));
   // A script's own path opens each of its complaints.
   const targets = named.filter((path) => !SYSTEM.test(path) && !/\.sh$/.test(path));
   const found = targets.map((path) => directoryFor(path, denial, survey));

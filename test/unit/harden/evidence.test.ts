@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { readKnown } from "../../../plugin/harden/live.ts";
 import { canUse } from "../../../plugin/harden/search/data.ts";
 import { denialsIn, keyOfDenial } from "../../../plugin/harden/search/denials.ts";
 import { deniedDirectories, writtenDirectories } from "../../../plugin/harden/search/directories.ts";
@@ -107,4 +108,16 @@ test.each([
   expect(canUse({ uid: 5, gid: 5 }, { owners: { top: owner(top), files: files.map(owner) }, groups: [9] })).toBe(
     expected,
   );
+});
+
+test.each([
+  ["/var/run", "/run"],
+  ["/var/run/app/", "/run/app"],
+  ["/var/run-data", "/var/run-data"],
+  ["/", "/"],
+])("a volume that is mounted at %s covers %s", async (mountPath, covered) => {
+  const spec = { containers: [{ name: "web", volumeMounts: [{ name: "v", mountPath }] }] };
+  const object = { apiVersion: "v1", kind: "Pod", metadata: { name: "web" }, spec };
+  const [known] = await readKnown({ object, template: object, context: {} }, { objects: [] });
+  expect(known.mounts).toEqual([covered]);
 });
