@@ -92,12 +92,13 @@ export async function auditCluster(
   const namespaces = spansAll ? [undefined] : scope;
   const where = { scope: spansAll ? ("all" as const) : scope, input: [], namespace: cluster.namespace };
   const isTrial = options.changes || options.policy.length > 0;
-  const asItIs = { ...options, policy: [], profile: undefined, fromCluster: true };
-  const [contexts, untried, live] = await Promise.all([
-    readContexts(where, { ...options, fromCluster: true }, session),
-    isTrial ? readContexts(where, asItIs, session) : undefined,
+  const asked = { ...options, fromCluster: true };
+  const [first, live] = await Promise.all([
+    readContexts(where, isTrial ? { ...asked, policy: [], profile: undefined } : asked, session),
     readAdmission(cluster.client, namespaces, session),
   ]);
+  const untried = isTrial ? first : undefined;
+  const contexts = untried ? await readContexts({ ...where, live: untried.namespaces }, asked, session) : first;
   for (const name of scope === "all" ? [] : scope) {
     if (contexts.namespaces.of(name).isMissing) throw new Failure(`there is no namespace ${name}`);
   }

@@ -33,6 +33,8 @@ interface Subject {
   namespace: string;
   /** The namespaces to read from the cluster; by default, those in which the input has a pod template. */
   scope?: Scope;
+  /** What has been read of the cluster already. It is left as it is. */
+  live?: NamespaceContexts;
 }
 
 async function readPolicyFiles(files: string[], session: Session): Promise<KubeObject[]> {
@@ -71,8 +73,8 @@ export async function readContexts(subject: Subject, args: DefaultsArgs, session
   const namespaceOf = ({ metadata }: KubeObject): string => metadata.namespace ?? namespace;
   const scope = subject.scope ?? [...new Set(input.filter(hasTemplates).map(namespaceOf))];
   const fromFiles = [...(await readPolicyFiles(args.policy, session)), ...(args.policyObjects ?? []), ...input];
-  const namespaces = new NamespaceContexts();
-  if (args.fromCluster && scope.length > 0) await readCluster(scope, namespaces, session);
+  const namespaces = subject.live?.copy() ?? new NamespaceContexts();
+  if (args.fromCluster && !subject.live && scope.length > 0) await readCluster(scope, namespaces, session);
   for (const object of fromFiles) namespaces.add(object, namespace);
   await namespaces.addPolicies(fromFiles.filter(isPolicy), session);
 

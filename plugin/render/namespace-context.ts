@@ -32,6 +32,16 @@ export class NamespaceContexts {
     return known;
   }
 
+  /** It shares the objects, since `add` replaces them and changes none. */
+  copy(): NamespaceContexts {
+    const copy = new NamespaceContexts();
+    for (const [name, policy] of this.policies) copy.policies.set(name, policy);
+    for (const [name, known] of this.byName) {
+      copy.byName.set(name, { ...known, accounts: new Map(known.accounts), limitRanges: new Map(known.limitRanges) });
+    }
+    return copy;
+  }
+
   /** Merges an object into the known one of that name, as applying it would. Other kinds are ignored. */
   add(object: KubeObject, fallbackNamespace: string): void {
     const { name = "", namespace = fallbackNamespace } = object.metadata;

@@ -78,6 +78,23 @@ describe.concurrent("with the CRD", () => {
     expect(proxy.requests).toHaveLength(4);
   });
 
+  test("trying a policy reads the context once, and compares with the cluster as it is", async () => {
+    const { ns, policyWith } = await governed({ annotations: { a: "b" } });
+    await ns.apply(deployment("web"));
+    const proxy = await startProxy(ns);
+    const namespace = {
+      apiVersion: "v1",
+      kind: "Namespace",
+      metadata: { name: ns.name, labels: enforcing("restricted") },
+    };
+    const file = tempFile(manifests([policyWith({ annotations: { a: "c" } }), namespace]));
+    const [{ changes }] = (await audit(proxy, `--changes --policy ${file}`)).workloads;
+    expect(changes).toContainEqual({ field: "metadata.annotations.a", before: "b", after: "c" });
+    expect(changes).toContainEqual({ field: "spec.containers[web].securityContext.runAsUser", after: 65532 });
+    const paths = proxy.requests.map(({ path }) => path);
+    expect(paths.toSorted()).toEqual([...new Set(paths)].sort());
+  });
+
   test("context that the user may not read is a warning", async () => {
     const user = await (await cluster.namespace()).user();
     const { code, stdout, stderr } = await user.app("render -f - --from-cluster", {
