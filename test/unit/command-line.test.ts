@@ -18,10 +18,8 @@ const sample = {
     set: { type: "list" },
   },
 } as Command;
-function parse(line: string, command = sample) {
-  const argv = line.split(" ").filter(Boolean);
-  return argumentsOf(command, splitLine(argv, flagsOf(command)), argv);
-}
+const parse = (line: string, command = sample) =>
+  argumentsOf(command, splitLine(line.split(" ").filter(Boolean), flagsOf(command)));
 
 describe("kubectl's spellings", () => {
   test.each([
@@ -39,6 +37,7 @@ describe("kubectl's spellings", () => {
     ["--no-wait --wait=1", { wait: true }],
     ["--wait=F", { wait: false }],
     ["--no-wait", { wait: false }],
+    ["--set --dry-run server", { set: ["--dry-run"], positionals: ["server"] }],
     ["help", { positionals: ["help"] }],
     ["-f=a=b -Rfc --set= --set --set --wait=0", { filename: ["a=b", "c"], set: ["", "--set"], wait: false }],
     ["--no-wait=false", { wait: true }],
@@ -51,6 +50,11 @@ describe("kubectl's spellings", () => {
     ['--set a.b=1.10 --set="q" --set --wait --set -- --set true', { set: ["a.b=1.10", '"q"', "--wait", "--", "true"] }],
     ["--as-group a --as-group b -shttps://a -v6 --cache-dir /x", { asGroup: ["a", "b"], server: "https://a" }],
   ])("%j", (line, expected) => expect(parse(line)).toMatchObject(expected));
+
+  test("--version asks for the version, but not as another flag's value", async () => {
+    expect(await parseCommandLine(["--version=true"])).toMatchObject({ command: { name: "version" } });
+    expect(await parseCommandLine(["--context", "--version"])).toEqual({ help: "" });
+  });
 
   test("flags may come before the command, and their values are not taken for it", async () => {
     expect(await parseCommandLine(["-n", "version", "-f", "version", "render", "--context=c"])).toMatchObject({
@@ -68,6 +72,13 @@ describe("the words after --", () => {
       positionals: ["a"],
       trailing: ["sh", "-nx", "--help", "1.10", "--", "b.yaml"],
       namespace: undefined,
+    });
+  });
+
+  test("may begin with the name of the command", async () => {
+    expect(await parseCommandLine(["--", "render", "a"])).toMatchObject({
+      command: { name: "render" },
+      args: { positionals: ["a"] },
     });
   });
 
@@ -90,7 +101,11 @@ describe("mistakes", () => {
     ["--dryRun", "unknown flag --dryRun"],
     ["--=a", "unknown flag --"],
     ["--as-group", "--as-group needs a value"],
-    ["--no-wait=maybe", 'takes true or false, not "maybe"'],
+    ["-Rf", /^-f needs a value/],
+    ["--no-wait=maybe", '--no-wait takes true or false, not "maybe"'],
+    ["--no-dry-run=server", '--no-dry-run takes true or false, not "server"'],
+    ["--dry_run server", 'write "--dry_run=server"'],
+    ["-- a.yaml", "each file needs its own -f"],
     ["-Rx", "unknown flag -x"],
     ["-x", "unknown flag -x"],
     ["--wait=maybe", '--wait takes true or false, not "maybe"'],
@@ -102,6 +117,10 @@ describe("mistakes", () => {
     ["-f a.yaml b.yaml c.yaml", "each file needs its own -f"],
     ["-f a.yaml b.yaml", "each file needs its own -f"],
   ])("%j is refused", (line, message) => expect(() => parse(line)).toThrow(message));
+
+  test("a command's flag without a command asks for one", async () => {
+    await expect(parseCommandLine(["--wait"])).rejects.toThrow('--wait needs a command\nSee "kubectl app --help".');
+  });
 
   test("what is required is asked for by name", () => {
     const strict = {

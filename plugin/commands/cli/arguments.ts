@@ -2,7 +2,7 @@ import { parseDuration } from "../../../shared/duration.ts";
 import { didYouMean, InputError } from "../../app/errors.ts";
 import type { Args, Command, Flag, Flags } from "./command.ts";
 import { flagsOf } from "./flags.ts";
-import { FALSE, type Line, longName, TRUE } from "./spelling.ts";
+import { FALSE, type Line, longName, NEGATED, TRUE, usualSpelling } from "./spelling.ts";
 
 const NAMESPACE = /^([a-z\d]([a-z\d-]{0,61}[a-z\d])?)?$/;
 /** Node's timers fire at once when asked to wait any longer. */
@@ -42,26 +42,38 @@ export function flagValues(flags: Flags, { texts }: Line): Record<string, unknow
   );
 }
 
+function unknownFlag(typed: string, flags: Flags): string {
+  const known = Object.entries(flags).flatMap(([field, flag]) => [usualSpelling(field, flag), longName(field)]);
+  return `unknown flag ${typed}${didYouMean(typed, typed.startsWith("--") ? known : [])}`;
+}
+
 /** A word that was meant for a flag would otherwise be taken for an app's name. */
-function strayWord({ flags }: Command, { words }: Line, argv: readonly string[]): string | undefined {
-  const file = words.find((word) => /\.(ya?ml|json)$/.test(word));
+function strayWord({ flags }: Command, positionals: string[], { uses }: Line): string | undefined {
+  const file = positionals.find((word) => /\.(ya?ml|json)$/.test(word));
   if (file && flags.filename) return `unexpected argument "${file}"; each file needs its own -f`;
-  const next = argv.find((word, index) => argv[index - 1] === "--dry-run" && flags.dryRun?.choices?.includes(word));
-  return next && `write "--dry-run=${next}", or put a NAME of "${next}" before the flag`;
+  const use = uses.find(({ flag, next = "" }) => flag?.choices?.includes(next));
+  return use && `write "${use.typed}=${use.next}", or put a NAME of "${use.next}" before the flag`;
 }
 
 /** The arguments for a command's handler, checked and typed. */
-export function argumentsOf(command: Command, line: Line, argv: readonly string[]): Args<Flags> {
+export function argumentsOf(command: Command, line: Line): Args<Flags> {
   function refuse(problem: string): never {
     throw new InputError(`${problem}\nSee "kubectl app ${command.name} --help".`);
   }
 
-  const mistake = line.mistakes[0] ?? strayWord(command, line, argv);
-  if (mistake) refuse(mistake);
-  const values = flagValues(flagsOf(command), line);
+  const flags = flagsOf(command);
+  for (const { typed, flag, text } of line.uses) {
+    if (!flag) refuse(unknownFlag(typed, flags));
+    if (text === undefined) refuse(`${typed} needs a value`);
+    // Only true and false have an opposite, so `--no-dry-run=server` is refused.
+    if (NEGATED.test(typed)) parseValue(typed, text, { ...flag, choices: undefined });
+  }
+  const values = flagValues(flags, line);
 
   const [usage = "", trailingUsage] = command.usage?.split(/ \[?-- /) ?? [];
   const positionals = trailingUsage ? line.words : [...line.words, ...line.trailing];
+  const stray = strayWord(command, positionals, line);
+  if (stray) refuse(stray);
   const slots = usage.split(" ").filter(Boolean);
   const missing = slots.filter((slot) => !slot.startsWith("["))[positionals.length];
   if (missing) refuse(`${command.name} needs ${missing}`);

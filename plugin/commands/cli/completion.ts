@@ -4,7 +4,7 @@ import { printable } from "../../report/output.ts";
 import { commandsUnder, loadCommands } from "../index.ts";
 import { flagValues } from "./arguments.ts";
 import type { Flag, Flags, GlobalArgs } from "./command.ts";
-import { flagsOf, GLOBAL_FLAGS } from "./flags.ts";
+import { GLOBAL_FLAGS } from "./flags.ts";
 import { findCommand } from "./parse.ts";
 import { type Line, usualSpelling } from "./spelling.ts";
 
@@ -63,8 +63,8 @@ async function offerFor(before: string[], prefix: string, env: NodeJS.ProcessEnv
   const { command, line } = await findCommand(before);
   const names = (kind?: string): Promise<string[]> =>
     Promise.race([fetchNames(kind, line, env).catch(() => []), sleep(LOOKUP_TIMEOUT, [])]);
-  for (const [field, flag] of Object.entries(flagsOf(command))) {
-    if (line.texts[field]?.at(-1) !== CURSOR) continue;
+  const { field, flag } = line.uses.find(({ text }) => text === CURSOR) ?? {};
+  if (field && flag) {
     delete line.texts[field];
     return valueOffer(field, flag) ?? names(field);
   }

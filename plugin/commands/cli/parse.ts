@@ -17,7 +17,10 @@ export async function findCommand(argv: readonly string[]): Promise<{ command?: 
   );
   for (const command of longestFirst) {
     const line = splitLine(argv, flagsOf(command));
-    const name = line.words.splice(0, command.name.split(" ").length);
+    const { length } = command.name.split(" ");
+    const name = line.words.splice(0, length);
+    // The name itself may come after `--`.
+    name.push(...line.trailing.splice(0, length - name.length));
     if (name.join(" ") === command.name) return { command, line };
   }
   return { line: splitLine(argv, flagsOf()) };
@@ -37,10 +40,11 @@ function helpTopic(words: string[]): string {
 
 export async function parseCommandLine(argv: readonly string[]): Promise<Invocation> {
   const { command, line } = await findCommand(argv);
-  const { words, texts, mistakes } = line;
-  if (command) return texts.help?.length ? { help: command.name } : { command, args: argumentsOf(command, line, argv) };
-  if (argv.includes("--version")) return parseCommandLine(["version", "--client"]);
+  if (command) return line.texts.help?.length ? { help: command.name } : { command, args: argumentsOf(command, line) };
+  const words = [...line.words, ...line.trailing];
+  const unknown = line.uses.filter(({ flag }) => !flag).map(({ typed }) => typed);
+  if (unknown.includes("--version")) return parseCommandLine(["version", "--client"]);
   if (words.length > 0) return { help: helpTopic(words[0] === "help" ? words.slice(1) : words) };
-  if (mistakes.length > 0) throw new InputError(`${mistakes[0]}; give a command first\nSee "kubectl app --help".`);
+  if (unknown.length > 0) throw new InputError(`${unknown[0]} needs a command\nSee "kubectl app --help".`);
   return { help: "" };
 }

@@ -1,20 +1,32 @@
 import yargs, { type Options } from "yargs";
-import { didYouMean } from "../../app/errors.ts";
 import type { Flag, Flags } from "./command.ts";
 
-/** A command line, split but not yet checked. */
+/** One flag as it was typed, so that an error can quote it. */
+interface FlagUse {
+  /** Without its value: "-n", "--no-wait". */
+  typed: string;
+  /** Both are absent if there is no such flag. */
+  field?: string;
+  flag?: Flag;
+  /** Absent if the line ends where the value should be. */
+  text?: string;
+  /** The word after a boolean that has no `=`. It is not the flag's value. */
+  next?: string;
+}
+
+/** A command line, split but not yet checked: help and completion also work on a line with mistakes. */
 export interface Line {
   words: string[];
   /** The words after `--`. */
   trailing: string[];
   /** By field, the text of each use of a flag. `--no-wait` is "false". */
   texts: Record<string, string[]>;
-  /** Kept and not thrown, since help and completion also work on a line with mistakes. */
-  mistakes: string[];
+  uses: FlagUse[];
 }
 
 export const TRUE = /^(1|t|T|true|True|TRUE)$/;
 export const FALSE = /^(0|f|F|false|False|FALSE)$/;
+export const NEGATED = /^--no[-_]/;
 
 /** The field `failFast` is the flag `--fail-fast`. */
 export function longName(field: string, prefix = "--"): string {
@@ -32,33 +44,32 @@ function isSpelling(typed: string, field: string, { type, short }: Flag): boolea
   return spellings.includes(typed.replaceAll("_", "-"));
 }
 
-/** Rewrites a flag as `--FIELD` or `--FIELD=VALUE`, because yargs misreads `-nprod`, `-Rf` and `--wait=True`. */
-function respell(word: string, flags: Flags, mistakes: string[]): string[] {
-  const [, typed, equals, attached = ""] = /^(--[^=]*|-.)(=?)(.*)$/s.exec(word) ?? [];
-  if (!typed) return [word];
-  const [field = "", flag] = Object.entries(flags).find((entry) => isSpelling(typed, ...entry)) ?? [];
-  if (!flag) {
-    const known = Object.entries(flags).flatMap((entry) => [usualSpelling(...entry), longName(entry[0])]);
-    mistakes.push(`unknown flag ${typed}${didYouMean(typed, typed.startsWith("--") ? known : [])}`);
-    return [];
-  }
-  if (flag.type !== "boolean") return [equals || attached ? `--${field}=${attached}` : `--${field}`];
-  const text = equals ? attached : "true";
-  const isNegated = /^--no[-_]/.test(typed) && (TRUE.test(text) || FALSE.test(text));
-  const furtherLetters = attached && !equals ? respell(`-${attached}`, flags, mistakes) : [];
-  return [`--${field}=${isNegated ? FALSE.test(text) : text}`, ...furtherLetters];
-}
-
 export function splitLine(argv: readonly string[], flags: Flags): Line {
-  const mistakes: string[] = [];
-  const fields = Object.keys(flags);
-  const respelled: string[] = [];
-  for (const word of argv) {
+  const rest = [...argv];
+  const uses: FlagUse[] = [];
+
+  /** Rewrites a flag as `--FIELD=VALUE`, because yargs misreads `-nprod`, `-Rf` and `--wait=True`. */
+  function respell(word: string): string[] {
+    const [, typed, equals, attached = ""] = /^(--[^=]*|-.)(=?)(.*)$/s.exec(word) ?? [];
+    if (!typed) return [word];
+    const [field, flag] = Object.entries(flags).find((entry) => isSpelling(typed, ...entry)) ?? [];
+    if (flag?.type === "boolean") {
+      const text = equals ? attached : "true";
+      uses.push({ typed, field, flag, text, next: equals ? undefined : rest[0] });
+      const furtherLetters = attached && !equals ? respell(`-${attached}`) : [];
+      return [`--${field}=${NEGATED.test(typed) ? FALSE.test(text) : text}`, ...furtherLetters];
+    }
     // As in kubectl, a flag that needs a value takes the next word, whatever that looks like.
-    if (respelled.includes("--")) respelled.push(word);
-    else if (fields.some((field) => respelled.at(-1) === `--${field}`)) respelled.push(`${respelled.pop()}=${word}`);
-    else respelled.push(...(word === "--" ? [word] : respell(word, flags, mistakes)));
+    const text = flag && (equals || attached ? attached : rest.shift());
+    uses.push({ typed, field, flag, text });
+    return text === undefined ? [] : [`--${field}=${text}`];
   }
+
+  const respelled: string[] = [];
+  for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
+    respelled.push(...(word === "--" ? [word, ...rest.splice(0)] : respell(word)));
+  }
+  const fields = Object.keys(flags);
   // Every value stays text: yargs would make 1.1 of "1.10".
   const option: Options = { type: "string", nargs: 1 };
   const parsed = yargs(respelled)
@@ -66,9 +77,8 @@ export function splitLine(argv: readonly string[], flags: Flags): Line {
     .help(false)
     .version(false)
     .options(Object.fromEntries(fields.map((field) => [field, option])))
-    .fail(() => mistakes.push(`${longName(respelled.at(-1) ?? "", "")} needs a value`))
     .parseSync();
   const textsOf = (field: string): string[] => [parsed[field] ?? []].flat().map(String);
   const texts = Object.fromEntries(fields.map((field) => [field, textsOf(field)]));
-  return { words: textsOf("_"), trailing: textsOf("--"), texts, mistakes };
+  return { words: textsOf("_"), trailing: textsOf("--"), texts, uses };
 }
