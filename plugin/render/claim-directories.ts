@@ -3,7 +3,7 @@
 // one level down, it leaves the top directory alone. Claims that exist keep their layout: their data is at the top.
 
 import type { V1PersistentVolumeClaim, V1VolumeMount } from "@kubernetes/client-node";
-import { items } from "../../shared/defaults/pod.ts";
+import { containersOf, items } from "../../shared/defaults/pod.ts";
 import type { Client } from "../../shared/kube/client.ts";
 import { isKind, type KubeObject } from "../../shared/kube/objects.ts";
 import { CLAIMS, pathOf, STATEFUL_SETS } from "../../shared/kube/resources.ts";
@@ -30,12 +30,11 @@ function isClaimOf(stem: string, claim = ""): boolean {
 /** An object's mounts of those claims: through its own claim template, or by name, as a backup job has them. */
 function mountsOf(object: KubeObject, stem: string): V1VolumeMount[] {
   const spec = templateOf(object)?.spec;
+  if (!spec) return [];
   const own = claimTemplatesOf(object).filter((template) => stemOf(template, object) === stem);
-  const named = items(spec?.volumes).filter((volume) => isClaimOf(stem, volume.persistentVolumeClaim?.claimName));
+  const named = items(spec.volumes).filter((volume) => isClaimOf(stem, volume.persistentVolumeClaim?.claimName));
   const volumes = [...own.map(({ metadata }) => metadata?.name), ...named.map(({ name }) => name)];
-  const mounts = [...items(spec?.initContainers), ...items(spec?.containers)].flatMap((each) =>
-    items(each.volumeMounts),
-  );
+  const mounts = containersOf(spec).flatMap(({ volumeMounts }) => items(volumeMounts));
   return mounts.filter(({ name }) => volumes.includes(name));
 }
 
@@ -61,13 +60,14 @@ async function fetchDirectories(client: Client, app: App, statefulSet: KubeObjec
   const { name, namespace = app.namespace } = statefulSet.metadata;
   const live = await client.get(pathOf(STATEFUL_SETS, namespace, name));
   const claims = live ? [] : await client.list(pathOf(CLAIMS, namespace));
+  const inNamespace = app.objects.filter(({ metadata }) => (metadata.namespace ?? app.namespace) === namespace);
 
   function subPathFor(template: V1PersistentVolumeClaim, stem: string): string | undefined {
     if (live) return subPathOf(claimTemplatesOf(live).find((other) => stemOf(other, live) === stem));
-    const existing = [...claims, ...app.objects.filter((object) => isKind(object, "PersistentVolumeClaim"))];
+    const existing = [...claims, ...inNamespace.filter((object) => isKind(object, "PersistentVolumeClaim"))];
     const claim = existing.find(({ metadata }) => isClaimOf(stem, metadata.name));
     if (claim) return subPathOf(claim);
-    const isChosen = app.objects.some((object) => mountsOf(object, stem).some(({ subPath }) => subPath !== undefined));
+    const isChosen = inNamespace.some((object) => mountsOf(object, stem).some(({ subPath }) => subPath !== undefined));
     return isAtRisk(statefulSet) && !isChosen && !isPrefilled(template) ? DIRECTORY : undefined;
   }
 

@@ -89,6 +89,25 @@ describe.concurrent("storage", () => {
     expect((await ns.get(STATEFUL_SETS, "db")).spec.volumeClaimTemplates[0].metadata.annotations).toBeUndefined();
   });
 
+  test.for([
+    [
+      "a claim",
+      (namespace: string) => JSON.stringify({ ...claim("data-db-0"), metadata: { name: "data-db-0", namespace } }),
+    ],
+    [
+      "a mount",
+      (namespace: string) =>
+        workload("backup", "image: backup:1\nmounts: {/db: {claim: data-db-0, subPath: mine}}").replace(
+          "name: backup",
+          `name: backup, namespace: ${namespace}`,
+        ),
+    ],
+  ] as const)("takes no notice of %s of its name in another namespace", async ([, elsewhere]) => {
+    const [ns, other] = await Promise.all([cluster.namespace(), cluster.namespace()]);
+    await ok(apply(ns, db() + elsewhere(other.name)));
+    expect((await mountOf(ns)).subPath).toBe("data");
+  });
+
   test("is admitted where users and groups must lie in the namespace's range, as on OpenShift", async ({
     onTestFinished,
   }) => {
