@@ -82,13 +82,23 @@ export function parseReference(reference: string): Reference {
   throw new InputError(`"${reference.split("/")[0]}" is not a kind with a pod template${fix}`);
 }
 
+/** As in kubectl, `deployment web api` is `deployment/web deployment/api`. */
+export function parseReferences(words: readonly string[]): Reference[] {
+  const [kind = "", ...names] = words;
+  const isKindFirst = names.length > 0 && !kind.includes("/");
+  return (isKindFirst ? names.map((name) => `${kind}/${name}`) : words).map(parseReference);
+}
+
 /** From the cluster's current namespace. */
-export async function getWorkload(cluster: Cluster, reference: Reference): Promise<KubeObject> {
+export function getWorkloads(cluster: Cluster, references: readonly Reference[]): Promise<KubeObject[]> {
   const { client, namespace } = cluster;
-  const isMeant = (resource: Resource): boolean => groupKind(resource) === reference.groupKind;
-  const resource = WORKLOAD_RESOURCES.find(isMeant) ?? (await customResources(cluster)).find(isMeant);
-  if (!resource) throw new Failure(`this cluster does not serve ${reference.groupKind}`);
-  const object = await client.get(pathOf(resource, namespace, reference.name));
-  if (!object) throw new Failure(`there is no ${resource.kind} ${reference.name} in namespace ${namespace}`);
-  return object;
+  const workloads = references.map(async (reference) => {
+    const isMeant = (resource: Resource): boolean => groupKind(resource) === reference.groupKind;
+    const resource = WORKLOAD_RESOURCES.find(isMeant) ?? (await customResources(cluster)).find(isMeant);
+    if (!resource) throw new Failure(`this cluster does not serve ${reference.groupKind}`);
+    const object = await client.get(pathOf(resource, namespace, reference.name));
+    if (!object) throw new Failure(`there is no ${resource.kind} ${reference.name} in namespace ${namespace}`);
+    return object;
+  });
+  return Promise.all(workloads);
 }

@@ -4,7 +4,7 @@ import { InputError } from "../app/errors.ts";
 import { clusterLookups } from "../audit/account-risks.ts";
 import { totalsOf, type WorkloadReport } from "../audit/finding.ts";
 import { auditWorkload, subjectOf } from "../audit/findings.ts";
-import { getWorkload, parseReference } from "../audit/workloads.ts";
+import { getWorkloads, parseReferences } from "../audit/workloads.ts";
 import { readContexts } from "../render/contexts.ts";
 import { renderFiles } from "../render/load.ts";
 import { explanation } from "../report/audit.ts";
@@ -43,13 +43,10 @@ async function explainLive(args: ExplainArgs, session: CommandSession): Promise<
   if (positionals.length === 0) throw new InputError("name a workload, such as deployment/web, or a file with -f");
   if (args.set.length + args.image.length > 0)
     throw new InputError("--set and --image change what -f reads, and there is no -f");
-  // As in kubectl, `deployment web` is `deployment/web`.
-  const [first, ...rest] = positionals;
-  const isKindFirst = rest.length > 0 && !first?.includes("/");
-  const references = (isKindFirst ? rest.map((name) => `${first}/${name}`) : positionals).map(parseReference);
+  const references = parseReferences(positionals);
   const cluster = await session.cluster();
   const { client, namespace } = cluster;
-  const input = await Promise.all(references.map((reference) => getWorkload(cluster, reference)));
+  const input = await getWorkloads(cluster, references);
   const contexts = await readContexts({ input, namespace }, { ...args, fromCluster: true }, session);
   const lookups = clusterLookups(client, session, {});
   const reports = input.flatMap((object) =>

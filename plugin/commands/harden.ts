@@ -1,8 +1,6 @@
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
-
 import { Failure, InputError } from "../app/errors.ts";
-
 import { harden, type Search } from "../harden/harden.ts";
 import { listNamespace } from "../harden/live.ts";
 import { overlayCaveats, overlaysOf, workloadOf } from "../harden/outputs/overlay.ts";
@@ -20,7 +18,7 @@ import { withTrialProgress } from "../report/harden-progress.ts";
 import { toManifest } from "../report/yaml.ts";
 import { type Args, defineCommand, type Flags } from "./cli/command.ts";
 import { confirm } from "./cli/confirm.ts";
-import { APP_FLAGS, TOOLS_IMAGE } from "./cli/flags.ts";
+import { APP_FLAGS } from "./cli/flags.ts";
 import type { CommandSession } from "./cli/session.ts";
 
 const flags = {
@@ -50,7 +48,6 @@ const flags = {
     describe: "How long a trial may take to start working, or a Job to complete",
   },
   parallel: { type: "boolean", describe: "Run trials side by side even for a workload that has Secrets or an account" },
-  ...TOOLS_IMAGE,
   yes: { type: "boolean", short: "y", describe: "Do not ask before running trial pods" },
   output: {
     type: "string",
@@ -66,9 +63,9 @@ type HardenArgs = Args<typeof flags>;
 const CLEAN_UP_TIME = 60_000;
 
 interface Input extends Selection {
-  /** As the files have them, and as they expand. Both are empty for live workloads. */
-  documents: KubeObject[];
-  objects: KubeObject[];
+  /** As the files have them, and as they expand. Live workloads have neither. */
+  documents?: KubeObject[];
+  objects?: KubeObject[];
 }
 
 function checkUsage(args: HardenArgs, hasFiles: boolean): void {
@@ -83,36 +80,18 @@ function checkUsage(args: HardenArgs, hasFiles: boolean): void {
   if (args.timeout === 0) throw new InputError("--timeout cannot be 0: a trial pod has to end by itself");
 }
 
-async function readInput(
-  args: HardenArgs,
-  cluster: Cluster,
-  live: KubeObject[],
-  session: CommandSession,
-): Promise<Input> {
+async function selectLive(args: HardenArgs, cluster: Cluster, live: KubeObject[]): Promise<Selection> {
+  const [image] = args.image;
+  if (image !== undefined) return selectImage(image, args.port);
+  return args.all ? selectAll(live) : fetchNamed(cluster, args.positionals);
+}
+
+async function readFiles(args: HardenArgs, namespace: string, session: CommandSession): Promise<Input> {
   const { positionals, image, set } = args;
-  const { namespace } = cluster;
-  if (args.filename.length === 0 && args.kustomize === undefined) {
-    // As in kubectl, `deployment web` is `deployment/web`.
-    const [kind = "", ...names] = positionals;
-    const references = names.length > 0 && !kind.includes("/") ? names.map((name) => `${kind}/${name}`) : positionals;
-    const bare = image[0] === undefined ? undefined : selectImage(image[0], args.port);
-    const selection = bare ?? (args.all ? selectAll(live) : await fetchNamed(cluster, references));
-    return { ...selection, documents: [], objects: [] };
-  }
   const documents = await readDocuments(args, session);
   const name = positionals[0]?.includes("/") ? undefined : positionals[0];
-  const options = {
-    name,
-    anyName: true,
-    namespace,
-    image,
-    set,
-    credentials: true,
-    defaults: false,
-    policy: [],
-    fromCluster: true,
-  };
-  const rendered = await renderApp(documents, options, session);
+  const asWritten = { anyName: true, credentials: true, defaults: false, policy: [], fromCluster: true };
+  const rendered = await renderApp(documents, { ...asWritten, name, namespace, image, set }, session);
   const selection = selectFrom(rendered.objects, positionals.slice(name === undefined ? 0 : 1));
   const elsewhere = selection.workloads
     .map(({ metadata }) => metadata.namespace)
@@ -132,17 +111,16 @@ async function askToRun(notice: string, isAgreed: boolean, session: CommandSessi
 
 function manifestOf(
   results: Result[],
-  input: Input,
+  { workloads, documents = [], objects = [] }: Input,
   args: HardenArgs,
   namespace: string,
   { warn }: CommandSession,
 ): KubeObject[] {
   const found = results.filter(({ problem }) => !problem);
-  const form = args.output ?? (input.objects.length > 0 && input.workloads.every(workloadOf) ? "workload" : "policy");
+  const form = args.output ?? (objects.length > 0 && workloads.every(workloadOf) ? "workload" : "policy");
   if (form === "patch") return found.map(patchOf);
-  for (const caveat of form === "policy" ? found.flatMap(policyCaveats) : overlayCaveats(found, input.objects))
-    warn(caveat);
-  return form === "policy" ? policiesOf(found, namespace) : overlaysOf(found, input.documents);
+  for (const caveat of form === "policy" ? found.flatMap(policyCaveats) : overlayCaveats(found, objects)) warn(caveat);
+  return form === "policy" ? policiesOf(found, namespace) : overlaysOf(found, documents);
 }
 
 export const command = defineCommand({
@@ -159,13 +137,14 @@ export const command = defineCommand({
   ],
   flags,
   async run(args, session) {
-    checkUsage(args, args.filename.length > 0 || args.kustomize !== undefined);
+    const hasFiles = args.filename.length > 0 || args.kustomize !== undefined;
+    checkUsage(args, hasFiles);
     const { stdout, stderr } = session;
     const cluster = await session.cluster();
     const { namespace } = cluster;
     const live = await listNamespace(cluster);
-    const input = await readInput(args, cluster, live, session);
-    const { workloads, passedOver, objects } = input;
+    const input: Input = await (hasFiles ? readFiles(args, namespace, session) : selectLive(args, cluster, live));
+    const { workloads, passedOver, objects = [] } = input;
     for (const { workload, reason } of passedOver) stderr.line(`passed over ${workload}: ${reason}`);
     if (workloads.length === 0) throw new Failure(`there is nothing to harden in namespace ${namespace}`);
     const checks = assignChecks(args.check, workloads);

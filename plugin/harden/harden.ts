@@ -1,17 +1,14 @@
 import pLimit from "p-limit";
-import { policiesFor } from "../../shared/defaults/settings.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import { messageOf } from "../../shared/kube/errors.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
-import { mergePolicies } from "../../shared/policy/merge.ts";
-import { DEFAULT_TOOLS_IMAGE } from "../../shared/policy/needs.ts";
 import { isExpected } from "../app/errors.ts";
 import { type Live, readKnown } from "./live.ts";
 import type { Plan } from "./plan.ts";
 import { type Ending, type Result, resultsOf } from "./result.ts";
 import type { Known } from "./search/facts.ts";
 import type { Trial } from "./search/trial.ts";
-import { mainContainer, type Subject } from "./subject.ts";
+import { mainContainer } from "./subject.ts";
 import { driveSearch } from "./trials/drive.ts";
 import { copiesOf } from "./trials/inputs.ts";
 import type { TrialOptions } from "./trials/pod.ts";
@@ -25,7 +22,7 @@ export interface Search {
   results?: Result[];
 }
 
-export interface HardenOptions extends Omit<TrialOptions, "toolsImage"> {
+interface HardenOptions extends TrialOptions {
   /** What the namespace holds, as `listNamespace` gives it. */
   objects: readonly KubeObject[];
   /** The input's objects, with their generated values. */
@@ -34,11 +31,6 @@ export interface HardenOptions extends Omit<TrialOptions, "toolsImage"> {
 }
 
 const WORKLOADS_AT_ONCE = 8;
-const TRIALS_AT_ONCE = 8;
-
-function toolsImageFor({ template, context }: Subject): string {
-  return context.toolsImage ?? mergePolicies(policiesFor(template, context)).toolsImage?.value ?? DEFAULT_TOOLS_IMAGE;
-}
 
 /** The live pods of alike workloads may each have used something else. */
 async function readAllKnown({ subject, alike }: Plan, live: Live): Promise<Known[]> {
@@ -54,26 +46,16 @@ export async function harden(cluster: Cluster, searches: readonly Search[], opti
   const { profile, settle, timeout, objects, inputs } = options;
   const stopped = new AbortController();
   const signal = AbortSignal.any([options.signal, stopped.signal]);
-  const live = { cluster, objects, signal };
   const run = await openRun(cluster);
   const useCopies = copiesOf(inputs, run);
 
   async function endingOf({ plan, trials }: Search): Promise<Ending> {
-    const { subject, labels, isSerial } = plan;
     signal.throwIfAborted();
-    const containers = await readAllKnown(plan, live);
+    const containers = await readAllKnown(plan, { cluster, objects, signal });
     const data = containers.flatMap((container) => container.data);
-    const blueprint = {
-      subject,
-      labels: labels.kept,
-      data,
-      profile,
-      settle,
-      timeout,
-      toolsImage: toolsImageFor(subject),
-    };
-    const question = { containers, main: mainContainer(subject.template), profile };
-    return driveSearch(question, { run, blueprint, useCopies, atOnce: isSerial ? 1 : TRIALS_AT_ONCE, trials, signal });
+    const blueprint = { ...plan, profile, settle, timeout, data, yardstick: {} };
+    const question = { containers, main: mainContainer(plan.subject.template), profile };
+    return driveSearch(question, { run, blueprint, useCopies, trials, signal });
   }
 
   async function finish(search: Search): Promise<void> {

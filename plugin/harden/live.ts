@@ -16,6 +16,7 @@ import {
 import { selects } from "../../shared/policy/match.ts";
 import { customResources, WORKLOAD_RESOURCES } from "../audit/workloads.ts";
 import type { Pod } from "../health/health.ts";
+import { createdAt } from "../health/snapshot.ts";
 import { selectorOf } from "../run/labels.ts";
 import type { Data } from "./search/data.ts";
 import { realPath } from "./search/directories.ts";
@@ -46,16 +47,14 @@ export async function listNamespace(cluster: Cluster): Promise<KubeObject[]> {
 
 /** The oldest first, since it has had the most time to write. */
 function runningPods(subject: Subject, { objects }: Live): Pod[] {
-  const pods = objects.filter((object): object is Pod => isKind(object, "Pod"));
-  const namesake = objects.find((object) => nameOf({ object }) === nameOf(subject));
+  const isNamesake = (object: KubeObject): boolean => nameOf({ object }) === nameOf(subject);
+  const namesake = objects.find(isNamesake);
   const selector = namesake && selectorOf(namesake);
-  const isItsOwn = (pod: Pod): boolean =>
-    isKind(subject.object, "Pod")
-      ? nameOf({ object: pod }) === nameOf(subject)
-      : Boolean(selector && selects(selector, pod.metadata.labels));
-  return pods
-    .filter((pod) => isItsOwn(pod) && pod.status?.phase === "Running" && !pod.metadata.deletionTimestamp)
-    .sort((a, b) => String(a.metadata.creationTimestamp).localeCompare(String(b.metadata.creationTimestamp)));
+  return objects
+    .filter((object): object is Pod => isKind(object, "Pod"))
+    .filter((pod) => isNamesake(pod) || (selector && selects(selector, pod.metadata.labels)))
+    .filter((pod) => pod.status?.phase === "Running" && !pod.metadata.deletionTimestamp)
+    .sort((a, b) => createdAt(a) - createdAt(b));
 }
 
 /** Empty if the container has no shell, is not running, or may not be entered. */
@@ -74,8 +73,7 @@ function containersIn({ spec }: Pod): V1Container[] {
 
 async function observe({ name, image }: V1Container, [pod]: Pod[], live: Live): Promise<Observation[]> {
   const running = pod && containersIn(pod).find((other) => other.name === name && other.image === image);
-  if (!running) return [];
-  const observation = parseObservation(await readFrom(pod, name, OBSERVE, observerArguments(running), live));
+  const observation = running && parseObservation(await readFrom(pod, name, OBSERVE, observerArguments(running), live));
   return observation ? [observation] : [];
 }
 
@@ -95,9 +93,7 @@ function isYetToBeMade(volume: string, { object, template, context }: Subject, {
     return !claims.some((claim) => claim.replace(/-\d+$/, "") === `${volume}-${object.metadata.name}`);
   }
   const { persistentVolumeClaim, ephemeral } = findVolume(template.spec, volume) ?? {};
-  return (
-    Boolean(ephemeral) || (persistentVolumeClaim !== undefined && !claims.includes(persistentVolumeClaim.claimName))
-  );
+  return persistentVolumeClaim ? !claims.includes(persistentVolumeClaim.claimName) : Boolean(ephemeral);
 }
 
 async function readData(container: V1Container, subject: Subject, pods: Pod[], live: Live): Promise<Data[]> {

@@ -1,21 +1,20 @@
 import { applyDefaults, type Defaulted } from "../../shared/defaults/apply-defaults.ts";
 import { type Context, ENFORCE } from "../../shared/defaults/context.ts";
-import { annotationOf, containersOf, SECURITY_PROFILE, SKIP } from "../../shared/defaults/pod.ts";
+import { annotationOf, SECURITY_PROFILE, SKIP } from "../../shared/defaults/pod.ts";
 import { NEEDS, type Needs } from "../../shared/policy/needs.ts";
 import { AREAS, type Profile } from "../../shared/policy/policy.ts";
 import type { PodTemplate } from "../app/templates.ts";
 import { type Need, needsOf } from "./search/need.ts";
 import type { Subject } from "./subject.ts";
+import { containerNames } from "./subject.ts";
 
 // Trials and results go through the core, like any other pod: what is proved is what a user then gets.
 
 /** What each container is to be given, by name, with its profile. */
 export type Settings = Record<string, Needs>;
 
-export function settingsFor({ template }: Subject, profile: Profile, needs: readonly Need[]): Settings {
-  return Object.fromEntries(
-    containersOf(template.spec).map(({ name }) => [name, { profile, ...needsOf(name, needs) }]),
-  );
+export function settingsFor(subject: Subject, profile: Profile, needs: readonly Need[]): Settings {
+  return Object.fromEntries(containerNames(subject).map((name) => [name, { profile, ...needsOf(name, needs) }]));
 }
 
 /** Needs and exemptions from elsewhere would decide what the trials are there to find out. */

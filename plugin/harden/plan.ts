@@ -1,4 +1,4 @@
-import type { V1Container, V1PodSpec } from "@kubernetes/client-node";
+import type { V1Container } from "@kubernetes/client-node";
 import { accountOf, containersOf, items } from "../../shared/defaults/pod.ts";
 import { groupBy } from "../../shared/group-by.ts";
 import { sortKeys, toJson } from "../../shared/json.ts";
@@ -41,12 +41,8 @@ function unadmitted({ metadata, spec }: PodTemplate): PodTemplate {
 export function subjectOf(object: KubeObject, checks: Subject["checks"], contexts: Contexts): Subject {
   const at = templatesIn(object)[0] as TemplateAt;
   const isLivePod = isKind(object, "Pod") && object.metadata.uid !== undefined;
-  return {
-    object,
-    template: isLivePod ? unadmitted(at.template) : at.template,
-    context: contexts.of(object, at),
-    checks,
-  };
+  const template = isLivePod ? unadmitted(at.template) : at.template;
+  return { object, template, context: contexts.of(object, at), checks };
 }
 
 /** The same for workloads that would behave the same. One with data of its own is like no other. */
@@ -56,13 +52,11 @@ function likeness(subject: Subject): string {
     ...container,
     checks: subject.checks.get(name),
   });
-  const pod: Record<keyof Pick<V1PodSpec, "containers" | "initContainers">, object[]> = {
-    containers: spec.containers.map(unnamed),
-    initContainers: items(spec.initContainers).map(unnamed),
-  };
+  const containers = spec.containers.map(unnamed);
+  const initContainers = items(spec.initContainers).map(unnamed);
   const own = writableOutsideVolumes(subject).length > 0 || runsToCompletion(subject) ? nameOf(subject) : undefined;
   const { affinity: _affinity, topologySpreadConstraints: _spread, ...rest } = spec;
-  return toJson(sortKeys({ ...rest, ...pod, own, annotations: metadata?.annotations }));
+  return toJson(sortKeys({ ...rest, containers, initContainers, own, annotations: metadata?.annotations }));
 }
 
 /** `selecting` is all that picks pods by label, in the namespace and in the input. */
@@ -70,10 +64,8 @@ export function planTrials(subjects: readonly Subject[], selecting: readonly Kub
   return [...groupBy(subjects, likeness).values()].flatMap(([subject, ...alike]) => {
     if (!subject) return [];
     const labels = labelsOfCopy(subject.template.metadata?.labels ?? {}, selecting);
-    if (!labels)
-      throw new InputError(
-        `cannot harden ${nameOf(subject)}: a controller would select its trial pods, whatever their labels`,
-      );
+    const problem = "a controller would select its trial pods, whatever their labels";
+    if (!labels) throw new InputError(`cannot harden ${nameOf(subject)}: ${problem}`);
     const { spec } = asWritten(subject);
     const secrets = [...new Set(usesOf(spec).flatMap(({ kind, name }) => (kind === "Secret" && name) || []))];
     const account = accountOf(spec) === "default" ? undefined : accountOf(spec);

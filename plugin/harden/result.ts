@@ -8,7 +8,7 @@ import type { Plan } from "./plan.ts";
 import { type Grant, isInside, isPath, type Need } from "./search/need.ts";
 import { ownedBy } from "./search/proposals.ts";
 import type { Answer, Evidence, Found } from "./search/search.ts";
-import { lastingContainers, runsToCompletion, type Subject } from "./subject.ts";
+import { containerNames, lastingContainers, runsToCompletion, type Subject } from "./subject.ts";
 
 export interface ContainerResult {
   name: string;
@@ -94,26 +94,19 @@ function* untestedIn({ subject, scratch, labels }: Plan, found: Found, profile: 
   if (labels.policiesLeft.length > 0) yield { type: "network-policies", policies: labels.policiesLeft };
 }
 
-/** Alike workloads have the same containers in the same order, perhaps under other names. */
-export function renamed<Item extends Pick<Need, "container">>(item: Item, from: Subject, to: Subject): Item {
-  const index = containersOf(from.template.spec).findIndex(({ name }) => name === item.container);
-  return { ...item, container: containersOf(to.template.spec)[index]?.name ?? item.container };
-}
-
 /** One for the plan's workload, and one for each that is like it. */
 export function resultsOf(plan: Plan, ending: Ending, profile: Profile): Result[] {
   return [plan.subject, ...plan.alike].map((subject) => {
-    const names = {
-      subject,
-      workload: refOf(subject.object),
-      sameAs: subject === plan.subject ? undefined : refOf(plan.subject.object),
-    };
+    // Alike workloads have the same containers in the same order, perhaps under other names.
+    function renamed<Item extends Pick<Need, "container">>(item: Item): Item {
+      const index = containerNames(plan.subject).indexOf(item.container);
+      return { ...item, container: containerNames(subject)[index] ?? item.container };
+    }
+    const sameAs = subject === plan.subject ? undefined : refOf(plan.subject.object);
+    const names = { subject, workload: refOf(subject.object), sameAs };
     if (ending.type !== "found") return { ...names, passes: false, problem: ending, containers: [], untested: [] };
-    const needs = ending.needs.map((need) => renamed(need, plan.subject, subject));
-    const containers = containerResults(subject, needs, profile);
-    const untested = [...untestedIn(plan, ending, profile)].map((it) =>
-      "container" in it ? renamed(it, plan.subject, subject) : it,
-    );
+    const containers = containerResults(subject, ending.needs.map(renamed), profile);
+    const untested = [...untestedIn(plan, ending, profile)].map((it) => ("container" in it ? renamed(it) : it));
     const passes = containers.every(({ level, needs }) => level === "restricted" && needs.profile === profile);
     return { ...names, passes, containers, untested };
   });

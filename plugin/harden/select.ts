@@ -1,17 +1,16 @@
 import { posix } from "node:path";
-import { annotationOf, containersOf, DEFAULTS } from "../../shared/defaults/pod.ts";
+import { annotationOf, DEFAULTS } from "../../shared/defaults/pod.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import { isKind, type KubeObject } from "../../shared/kube/objects.ts";
-
 import { repositoryOf } from "../../shared/policy/image-pattern.ts";
 import { hasTemplates, templatesIn } from "../app/custom-templates.ts";
 import { didYouMean, InputError } from "../app/errors.ts";
 import { DNS_LABEL } from "../app/names.ts";
 import type { PodTemplate } from "../app/templates.ts";
-import { getWorkload, isMadeByWorkload, parseReference } from "../audit/workloads.ts";
+import { getWorkloads, isMadeByWorkload, parseReference, parseReferences } from "../audit/workloads.ts";
 import { markedOwner } from "../inventory/owner.ts";
-import { lastingContainers, mainContainer, nameOf, runsToCompletion, whyUnsafe } from "./subject.ts";
-import { RUN_LABEL } from "./trials/clean-up.ts";
+import { containerNames, lastingContainers, mainContainer, nameOf, runsToCompletion, whyUnsafe } from "./subject.ts";
+import { RUN_LABEL } from "./trials/run.ts";
 
 // Which workloads to harden. One that is named has to be fit for it; one that is only swept up is passed over.
 
@@ -28,17 +27,14 @@ function templateIn(object: KubeObject): PodTemplate {
 function whyNotAsWritten(live: KubeObject): string | undefined {
   const app = markedOwner(live)?.name;
   if (app) return `it belongs to app ${app}, whose defaults are written into it; harden the app's files, with -f`;
-  const hasDefaults = isKind(live, "Pod") && annotationOf(live, DEFAULTS) !== undefined;
-  return hasDefaults
-    ? "the webhook has written its defaults into it; harden its workload, or its file with -f"
-    : undefined;
+  if (!isKind(live, "Pod") || annotationOf(live, DEFAULTS) === undefined) return undefined;
+  return "the webhook has written its defaults into it; harden its workload, or its file with -f";
 }
 
 function whyUnfit(object: KubeObject): string | undefined {
   const { length } = templatesIn(object);
-  return length === 1
-    ? whyUnsafe(templateIn(object))
-    : `it has ${length} pod templates, and harden takes a workload with one`;
+  if (length !== 1) return `it has ${length} pod templates, and harden takes a workload with one`;
+  return whyUnsafe(templateIn(object));
 }
 
 function whyOnlyByName(object: KubeObject): string | undefined {
@@ -46,50 +42,41 @@ function whyOnlyByName(object: KubeObject): string | undefined {
   return isJob ? "a trial would do its work, so it is tried only when you name it" : undefined;
 }
 
-function named(
-  workloads: KubeObject[],
-  objection: (object: KubeObject) => string | undefined = () => undefined,
-): Selection {
-  const problems = workloads.flatMap((object) => {
-    const reason = objection(object) ?? whyUnfit(object);
-    return reason ? `cannot harden ${nameOf({ object })}: ${reason}` : [];
-  });
-  if (problems.length > 0) throw new InputError(problems.join("\n"));
-  return { workloads: [...new Map(workloads.map((object) => [nameOf({ object }), object])).values()], passedOver: [] };
-}
+type Objection = (object: KubeObject) => string | undefined;
 
-function swept(objects: KubeObject[], objection: (object: KubeObject) => string | undefined): Selection {
+function swept(objects: KubeObject[], objection?: Objection): Selection {
   const selection: Selection = { workloads: [], passedOver: [] };
   for (const object of objects) {
-    const reason = objection(object) ?? whyUnfit(object);
+    const reason = objection?.(object) ?? whyUnfit(object);
     if (reason) selection.passedOver.push({ workload: nameOf({ object }), reason });
     else selection.workloads.push(object);
   }
   return selection;
 }
 
-export async function fetchNamed(cluster: Cluster, references: readonly string[]): Promise<Selection> {
-  const parsed = references.map(parseReference);
-  return named(await Promise.all(parsed.map((reference) => getWorkload(cluster, reference))), whyNotAsWritten);
+function named(objects: KubeObject[], objection?: Objection): Selection {
+  const { passedOver } = swept(objects, objection);
+  const problems = passedOver.map(({ workload, reason }) => `cannot harden ${workload}: ${reason}`);
+  if (problems.length > 0) throw new InputError(problems.join("\n"));
+  return { workloads: [...new Map(objects.map((object) => [nameOf({ object }), object])).values()], passedOver };
+}
+
+export async function fetchNamed(cluster: Cluster, words: readonly string[]): Promise<Selection> {
+  return named(await getWorkloads(cluster, parseReferences(words)), whyNotAsWritten);
 }
 
 export function selectAll(objects: readonly KubeObject[]): Selection {
   const isOwn = (object: KubeObject): boolean => !isMadeByWorkload(object) && !object.metadata.labels?.[RUN_LABEL];
-  return swept(
-    objects.filter(hasTemplates).filter(isOwn),
-    (object) => whyOnlyByName(object) ?? whyNotAsWritten(object),
-  );
+  const workloads = objects.filter(hasTemplates).filter(isOwn);
+  return swept(workloads, (object) => whyOnlyByName(object) ?? whyNotAsWritten(object));
 }
 
 /** A file that holds nothing but Jobs names them. */
 export function selectFrom(objects: readonly KubeObject[], references: readonly string[]): Selection {
   const workloads = objects.filter(hasTemplates);
   if (workloads.length === 0) throw new InputError("the input has no pod templates");
-  if (references.length === 0) {
-    return workloads.length === 1 || workloads.every(whyOnlyByName)
-      ? named(workloads)
-      : swept(workloads, whyOnlyByName);
-  }
+  const isNamedByFile = workloads.length === 1 || workloads.every(whyOnlyByName);
+  if (references.length === 0) return isNamedByFile ? named(workloads) : swept(workloads, whyOnlyByName);
   const wanted = references.map((reference) => {
     const { groupKind, name } = parseReference(reference);
     const found = workloads.find((object) => isKind(object, groupKind) && object.metadata.name === name);
@@ -105,18 +92,11 @@ export function selectImage(image: string, port: number | undefined): Selection 
   if (!/^[\w][\w.:/@-]*$/.test(image))
     throw new InputError(`--image takes an image such as nginx:1.29, not "${image}"`);
   if (port !== undefined && (port < 1 || port > 65535)) throw new InputError(`--port takes 1 to 65535, not ${port}`);
-  const name = (
-    posix
-      .basename(repositoryOf(image))
-      .toLowerCase()
-      .match(/[a-z0-9]+/g) ?? ["image"]
-  )
-    .join("-")
-    .slice(0, 63);
+  const baseName = posix.basename(repositoryOf(image)).toLowerCase();
+  const name = (baseName.match(/[a-z0-9]+/g) ?? ["image"]).join("-").slice(0, 63);
   const listening = port && { ports: [{ containerPort: port }], readinessProbe: { tcpSocket: { port } } };
-  return named([
-    { apiVersion: "v1", kind: "Pod", metadata: { name }, spec: { containers: [{ name, image, ...listening }] } },
-  ]);
+  const containers = [{ name, image, ...listening }];
+  return named([{ apiVersion: "v1", kind: "Pod", metadata: { name }, spec: { containers } }]);
 }
 
 /** Gives each workload its checks, by container. A check that names no container is for the main one. */
@@ -137,11 +117,11 @@ export function assignChecks(checks: readonly string[], workloads: readonly Kube
       isUsed = true;
     }
     if (isUsed) continue;
-    const names = workloads.flatMap((object) => containersOf(templateIn(object).spec).map(({ name }) => name));
+    const names = workloads.flatMap((object) => containerNames({ template: templateIn(object) }));
+    const fix = didYouMean(prefix, names) || `; there is ${[...new Set(names)].join(", ")}`;
+    if (isNamed && !names.includes(prefix)) throw new InputError(`--check: there is no container ${prefix}${fix}`);
     throw new InputError(
-      isNamed && !names.includes(prefix)
-        ? `--check: there is no container ${prefix}${didYouMean(prefix, names) || `; there is ${[...new Set(names)].join(", ")}`}`
-        : "--check runs in a container that keeps running; for one that ends, its exit code is the check",
+      "--check runs in a container that keeps running; for one that ends, its exit code is the check",
     );
   }
   return assigned;

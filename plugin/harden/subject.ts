@@ -23,6 +23,11 @@ export function runsToCompletion({ object, template }: Pick<Subject, "object" | 
   return object.kind.endsWith("Job") || (template.spec.restartPolicy ?? "Always") !== "Always";
 }
 
+/** The names of the author's containers, init containers first. */
+export function containerNames({ template }: Pick<Subject, "template">): string[] {
+  return containersOf(template.spec).map(({ name }) => name);
+}
+
 /** The containers that keep running, so that a command can be run in them. */
 export function lastingContainers(subject: Pick<Subject, "object" | "template">): V1Container[] {
   const { initContainers, containers } = subject.template.spec;

@@ -1,5 +1,6 @@
 import type { Search } from "../harden/harden.ts";
-import { keyOfNeed, type Need } from "../harden/search/need.ts";
+import { isFinal } from "../harden/search/agenda.ts";
+import { keyOfNeed, type Need, withoutCopiedPaths } from "../harden/search/need.ts";
 import type { Trial } from "../harden/search/trial.ts";
 import { nameOf } from "../harden/subject.ts";
 import { failureText, grantText } from "./harden.ts";
@@ -10,9 +11,7 @@ const FRAME = 100;
 const LONG_LIST = 3;
 
 function needsText(needs: readonly Need[]): string {
-  const isCopied = (path: unknown): boolean =>
-    needs.some(({ field, value }) => field === "writableCopy" && value === path);
-  const shown = needs.filter(({ field, value }) => !(field === "writable" && isCopied(value)));
+  const shown = withoutCopiedPaths(needs);
   const isListed = (need: Need, index: number): boolean =>
     shown[index - 1]?.field === need.field && need.field !== "env";
   return shown.map((need, index) => (isListed(need, index) ? need.value : grantText(need))).join(", ");
@@ -45,10 +44,8 @@ function drawn(searches: readonly Search[], elapsed: number, { colors, stream }:
     const heading = fitted(`${nameOf(plan.subject)}: ${trials.size} ${trials.size === 1 ? "trial" : "trials"}`);
     if (results) return `${results.every(({ passes }) => passes) ? colors.green("✓") : colors.red("✗")} ${heading}`;
     const running = [...trials.values()].filter(({ isRunning }) => isRunning).slice(0, each);
-    const rows =
-      running.length > 0
-        ? table(running.map((trial) => [stateText(trial), candidateText(trial, trials)])).split("\n")
-        : [];
+    const cells = running.map((trial) => [stateText(trial), candidateText(trial, trials)]);
+    const rows = cells.length > 0 ? table(cells).split("\n") : [];
     return [`${spinner} ${heading}`, ...rows.map((row) => `  ${colors.dim(fitted(row))}`)];
   });
   const footer = `${searches.length - busy} of ${searches.length} done, ${Math.floor(elapsed / 1000)}s`;
@@ -69,8 +66,7 @@ export async function withTrialProgress<T>(
   function tellEnded(): void {
     for (const { plan, trials } of searches) {
       for (const trial of trials.values()) {
-        if (told.has(trial) || trial.candidate.type === "survey" || !["passed", "failed"].includes(trial.state))
-          continue;
+        if (told.has(trial) || trial.candidate.type === "survey" || !isFinal(trial)) continue;
         told.add(trial);
         stderr.line(`${nameOf(plan.subject)}: ${candidateText(trial, trials)}: it ${stateText(trial)}`);
       }

@@ -1,12 +1,17 @@
-import { labelOf, refOf } from "../../shared/kube/objects.ts";
+import { labelOf } from "../../shared/kube/objects.ts";
 import type { Search } from "../harden/harden.ts";
 import type { Plan } from "../harden/plan.ts";
 import type { ContainerResult, Result, Untested } from "../harden/result.ts";
-import { type Grant, needsOf } from "../harden/search/need.ts";
+import { type Grant, needsOf, withoutCopiedPaths } from "../harden/search/need.ts";
 import type { Evidence } from "../harden/search/search.ts";
 import type { Trial, TrialFailure } from "../harden/search/trial.ts";
 import { nameOf } from "../harden/subject.ts";
 import { table } from "./table.ts";
+
+/** Joins the parts that are there. */
+function joined(parts: (string | false | undefined)[], separator = "\n"): string {
+  return parts.filter(Boolean).join(separator);
+}
 
 function indented(text: string, prefix = "  "): string {
   return text.replace(/^/gm, prefix);
@@ -24,7 +29,7 @@ export function trialNotice(plans: readonly Plan[], namespace: string): string {
       labels.dropped.length > 0 && `without label ${labels.dropped.join(", ")}`,
       labels.policiesLeft.length > 0 && `and so outside NetworkPolicy ${labels.policiesLeft.join(", ")}`,
     ];
-    return [nameOf(subject), notes.filter(Boolean).join("; ")];
+    return [nameOf(subject), joined(notes, "; ")];
   });
   return `Trial pods will run the real programs, with their real credentials, in namespace ${namespace}:\n${indented(table(rows))}`;
 }
@@ -75,24 +80,19 @@ function evidenceText(evidence: Evidence): string {
     case "owners-unknown":
       return `it keeps its user, as no live pod shows who owns volume ${evidence.volumes.join(", ")}`;
     case "fails-without":
-      return [`without it, it ${failureText(evidence.failure)}`, lastWords(evidence.failure?.output)]
-        .filter(Boolean)
-        .join(": ");
+      return joined([`without it, it ${failureText(evidence.failure)}`, lastWords(evidence.failure?.output)], ": ");
   }
 }
 
 /** A copy is shown in the place of its path, with the reasons for both. */
 function reasonRows({ reasons }: ContainerResult): string[][] {
-  const about = (field: Grant["field"], path: unknown): ContainerResult["reasons"] =>
-    reasons.filter((reason) => reason.field === field && reason.value === path);
-  return reasons.flatMap((reason) => {
-    if (reason.field === "writable" && about("writableCopy", reason.value).length > 0) return [];
-    const [path] = reason.field === "writableCopy" ? about("writable", reason.value) : [];
-    if (!path) return [[grantText(reason), evidenceText(reason.evidence)]];
-    const why = evidenceText(reason.evidence).replace(/^without it/, "in an empty directory of root's");
+  return withoutCopiedPaths(reasons).flatMap((reason) => {
+    const [grant, why] = [grantText(reason), evidenceText(reason.evidence)];
+    const path = reasons.find(({ field, value }) => field === "writable" && value === reason.value);
+    if (reason.field !== "writableCopy" || !path) return [[grant, why]];
     return [
-      [grantText(reason), evidenceText(path.evidence)],
-      ["", why],
+      [grant, evidenceText(path.evidence)],
+      ["", why.replace(/^without it/, "in an empty directory of root's")],
     ];
   });
 }
@@ -106,7 +106,7 @@ function containerText(container: ContainerResult): string {
     table(reasonRows(container)) || "it needs nothing",
     inTheWay.length > 0 && `in the way of ${next}: ${inTheWay.join("; ")}`,
   ];
-  return `${heading}\n${indented(lines.filter(Boolean).join("\n"))}`;
+  return `${heading}\n${indented(joined(lines))}`;
 }
 
 function untestedText(untested: Untested): string {
@@ -146,9 +146,8 @@ function problemText(problem: NonNullable<Result["problem"]>): string {
       return `it does not work as its author wrote it: ${quoted(problem.failure)}`;
     case "none-works": {
       const tried = problem.failure && `nothing that was tried works; locked down, ${quoted(problem.failure)}`;
-      return [tried, problem.refusal && `${tried ? "with more privilege" : "locked down"}, ${quoted(problem.refusal)}`]
-        .filter(Boolean)
-        .join("\n");
+      const how = tried ? "with more privilege" : "locked down";
+      return joined([tried, problem.refusal && `${how}, ${quoted(problem.refusal)}`]);
     }
   }
 }
@@ -159,7 +158,7 @@ export function resultText({ workload, sameAs, problem, containers, untested }: 
     ...containers.map(containerText),
     untested.length > 0 && `not tested:\n${indented(untested.map(untestedText).join("\n"))}`,
   ];
-  return `${labelOf(workload)}${sameAs ? `, by the trials of ${labelOf(sameAs)}` : ""}\n${indented(parts.filter(Boolean).join("\n"))}`;
+  return `${labelOf(workload)}${sameAs ? `, by the trials of ${labelOf(sameAs)}` : ""}\n${indented(joined(parts))}`;
 }
 
 function trialJson({ candidate, state, failure, denials, observations }: Trial): object {
@@ -175,8 +174,7 @@ function trialJson({ candidate, state, failure, denials, observations }: Trial):
 }
 
 export function searchJson({ plan, trials, results = [] }: Search): object[] {
-  return results.map(({ subject, workload: _, ...result }) => ({
-    workload: refOf(subject.object),
+  return results.map(({ subject, ...result }) => ({
     ...result,
     trials: subject === plan.subject ? [...trials.values()].map(trialJson) : [],
   }));

@@ -1,3 +1,4 @@
+import type { V1Container } from "@kubernetes/client-node";
 import { containersOf, isSidecar } from "../../../shared/defaults/pod.ts";
 import { NON_ROOT_ID } from "../../../shared/defaults/settings.ts";
 import { groupBy } from "../../../shared/group-by.ts";
@@ -14,27 +15,13 @@ export function workloadOf(object: KubeObject): string | undefined {
   return object.metadata.annotations?.[WORKLOAD];
 }
 
-/** What the documents of one Workload have written so far. */
-class Written {
-  constructor(private readonly documents: readonly KubeObject[]) {}
+/** What each document of one Workload has at a path in its spec. */
+function valuesIn(written: readonly KubeObject[], ...path: string[]): unknown[] {
+  return written.map((document) => valueAt(document, ["spec", ...path]));
+}
 
-  private all(...path: string[]): unknown[] {
-    return this.documents.map((document) => valueAt(document, ["spec", ...path]));
-  }
-
-  keys(field: string): string[] {
-    return this.all(field).flatMap((members) => (isRecord(members) ? Object.keys(members) : []));
-  }
-
-  /** With no documents to go by, any container may be a member. */
-  isMember(field: string, name: string): boolean {
-    return this.documents.length === 0 || this.keys(field).includes(name);
-  }
-
-  /** An overlay's list takes the place of this one. */
-  get writable(): string[] {
-    return this.all("security", "writable").findLast(Array.isArray) ?? [];
-  }
+function membersIn(written: readonly KubeObject[], field: string): string[] {
+  return valuesIn(written, field).flatMap((members) => (isRecord(members) ? Object.keys(members) : []));
 }
 
 /**
@@ -42,16 +29,21 @@ class Written {
  * which is locked down less if it is root or has capabilities. Where that is not what was tried, the need goes into the
  * pod's annotation.
  */
-function specOf({ subject, containers }: Result, written: Written): Record<string, unknown> {
+function specOf({ subject, containers }: Result, written: readonly KubeObject[]): Record<string, unknown> {
   const main = mainContainer(subject.template);
   const { runAsUser, runAsGroup, writable, ...security } = containers.find(({ name }) => name === main)?.needs ?? {};
   const others = containersOf(subject.template.spec).filter(({ name }) => name !== main);
-  const fieldOf = (container: (typeof others)[number]): string =>
+  const fieldOf = (container: V1Container): string =>
     isSidecar(container) || subject.template.spec.containers.includes(container) ? "sidecars" : "init";
-  const areAllMembers = others.every((container) => written.isMember(fieldOf(container), container.name));
-  const isUserShared = areAllMembers && containers.every(({ needs }) => needs.runAsUser !== 0 && !needs.capabilities);
+  // With no documents to go by, any container may be a member.
+  const isMember = (container: V1Container): boolean =>
+    written.length === 0 || membersIn(written, fieldOf(container)).includes(container.name);
+  const isUserShared =
+    others.every(isMember) && containers.every(({ needs }) => needs.runAsUser !== 0 && !needs.capabilities);
   const user = { runAsUser, runAsGroup };
-  const paths = { writable: writable && [...written.writable, ...writable] };
+  // An overlay's list takes the place of the Workload's own.
+  const ownPaths = valuesIn(written, "security", "writable").findLast(Array.isArray) ?? [];
+  const paths = { writable: writable && [...ownPaths, ...writable] };
   const annotated: Record<string, Needs> = {
     [main]: { ...(!isUserShared && user), ...(others.length > 0 && { writable }) },
   };
@@ -66,7 +58,7 @@ function specOf({ subject, containers }: Result, written: Written): Record<strin
     const field = fieldOf(container);
     const ownUser =
       inheritsUser && securityContext?.runAsUser === undefined ? { runAsUser: needs.runAsUser ?? NON_ROOT_ID } : {};
-    if (written.isMember(field, name)) spec[field] = { ...spec[field], [name]: { security: { ...needs, ...ownUser } } };
+    if (isMember(container)) spec[field] = { ...spec[field], [name]: { security: { ...needs, ...ownUser } } };
     else annotated[name] = needs;
   }
   const stated = Object.entries(annotated).filter(([, needs]) =>
@@ -76,17 +68,13 @@ function specOf({ subject, containers }: Result, written: Written): Record<strin
   return spec;
 }
 
-function writtenFor(name: string, documents: readonly KubeObject[]): Written {
-  return new Written(documents.filter((it) => isKind(it, "Workload.kubectl-app.dev") && it.metadata.name === name));
-}
-
 /** One for each Workload, with the needs of its pods and of its `before` Jobs. */
 export function overlaysOf(results: readonly Result[], documents: readonly KubeObject[]): KubeObject[] {
   const byWorkload = groupBy(results, ({ subject, workload }) => workloadOf(subject.object) ?? workload.name);
   return [...byWorkload].map(([name, group]) => {
-    const written = writtenFor(name, documents);
+    const written = documents.filter((it) => isKind(it, "Workload.kubectl-app.dev") && it.metadata.name === name);
     const own = group.find(({ subject }) => !isBeforeJob(subject.object));
-    const jobs = written.keys("before").flatMap((key) => {
+    const jobs = membersIn(written, "before").flatMap((key) => {
       const result = group.find(({ workload }) => workload.name === derivedName(name, key));
       return result ? [[key, { security: result.containers.at(-1)?.needs }]] : [];
     });
@@ -97,18 +85,11 @@ export function overlaysOf(results: readonly Result[], documents: readonly KubeO
 
 /** A `before` Job takes its Workload's `security`, whether or not it was tried. */
 export function overlayCaveats(results: readonly Result[], objects: readonly KubeObject[]): string[] {
-  const hardened = results
-    .filter(({ subject }) => !isBeforeJob(subject.object))
-    .map(({ subject }) => workloadOf(subject.object));
-  return objects
-    .filter(
-      (job) =>
-        isBeforeJob(job) &&
-        hardened.includes(workloadOf(job)) &&
-        !results.some(({ subject }) => subject.object === job),
-    )
-    .map(
-      (job) =>
-        `job/${job.metadata.name} takes the security of Workload ${workloadOf(job)}, and was not tried; name it too`,
-    );
+  const tried = results.map(({ subject }) => subject.object);
+  const hardened = tried.filter((object) => !isBeforeJob(object)).map(workloadOf);
+  const jobs = objects.filter((job) => isBeforeJob(job) && hardened.includes(workloadOf(job)) && !tried.includes(job));
+  return jobs.map(
+    (job) =>
+      `job/${job.metadata.name} takes the security of Workload ${workloadOf(job)}, and was not tried; name it too`,
+  );
 }

@@ -5,12 +5,12 @@ import { POLICIES } from "../../../shared/kube/resources.ts";
 import { repositoryOf } from "../../../shared/policy/image-pattern.ts";
 import type { ImageNeeds, Needs } from "../../../shared/policy/needs.ts";
 import { PROFILES, type Selector } from "../../../shared/policy/policy.ts";
-import { WORKLOAD } from "../../app/app.ts";
 import { INSTANCE_LABEL } from "../../app/names.ts";
 import { nameLabel } from "../../render/namespace-context.ts";
 import { selectorOf } from "../../run/labels.ts";
 import type { ContainerResult, Result } from "../result.ts";
 import { nameOf, runsToCompletion, type Subject } from "../subject.ts";
+import { workloadOf } from "./overlay.ts";
 
 /** Labels that differ between one Job, or one version of a pod, and the next. */
 const PASSING_LABEL = /(controller-uid|job-name|pod-template-hash|controller-revision-hash)$/;
@@ -19,30 +19,26 @@ function podSelectorOf(subject: Subject): Selector | undefined {
   const { object, template } = subject;
   const selector = (!runsToCompletion(subject) && selectorOf(object)) || { matchLabels: template.metadata?.labels };
   // A Workload's file does not say which app it will be applied as.
-  const isFromWorkload = object.metadata.annotations?.[WORKLOAD] !== undefined;
+  const isFromWorkload = workloadOf(object) !== undefined;
   const isLasting = (key: string): boolean => !PASSING_LABEL.test(key) && !(isFromWorkload && key === INSTANCE_LABEL);
   const labels = Object.entries(selector.matchLabels ?? {}).filter(([key]) => isLasting(key));
   if (labels.length === 0 && !selector.matchExpressions) return undefined;
   return { ...selector, matchLabels: Object.fromEntries(labels) };
 }
 
-/** A policy goes by image, so containers of one image get all that any of them needs. */
+function distinct(list: string[]): string[] | undefined {
+  return list.length > 0 ? [...new Set(list)] : undefined;
+}
+
+/** A policy goes by image, so containers of one image get all that any of them needs, and the loosest profile. */
 function united(all: readonly Needs[]): Needs {
-  const loosestFirst = all.toSorted(
-    (a, b) => PROFILES.indexOf(a.profile ?? "auto") - PROFILES.indexOf(b.profile ?? "auto"),
-  );
-  const needs: Needs = Object.assign({}, ...all, { profile: loosestFirst[0]?.profile });
-  const each = (field: "writable" | "writableCopy" | "capabilities"): string[] => [
-    ...new Set(all.flatMap((it) => it[field] ?? [])),
-  ];
-  const lists = {
-    writable: each("writable").filter((path) => !each("writableCopy").includes(path)),
-    writableCopy: each("writableCopy"),
-    capabilities: each("capabilities"),
-  };
-  for (const [field, list] of Object.entries(lists))
-    Object.assign(needs, { [field]: list.length > 0 ? list : undefined });
-  return needs;
+  const copied = all.flatMap(({ writableCopy = [] }) => writableCopy);
+  return Object.assign({}, ...all, {
+    profile: PROFILES.find((loosest) => all.some(({ profile }) => profile === loosest)),
+    writable: distinct(all.flatMap(({ writable = [] }) => writable).filter((path) => !copied.includes(path))),
+    writableCopy: distinct(copied),
+    capabilities: distinct(all.flatMap(({ capabilities = [] }) => capabilities)),
+  });
 }
 
 /** A repository alone, so that the entry outlives an upgrade, unless the pod runs two versions of it. */
@@ -88,11 +84,7 @@ export function policiesOf(results: readonly Result[], namespace: string): KubeO
       tools: toolsImage && isCopying ? { image: toolsImage } : undefined,
       images: entriesOf(containers),
     };
-    return {
-      apiVersion: POLICIES.apiVersion,
-      kind: POLICIES.kind,
-      metadata: { name: `harden-${namespace}-${name}${suffix}` },
-      spec,
-    };
+    const metadata = { name: `harden-${namespace}-${name}${suffix}` };
+    return { apiVersion: POLICIES.apiVersion, kind: POLICIES.kind, metadata, spec };
   });
 }

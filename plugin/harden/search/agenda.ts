@@ -15,7 +15,7 @@ export function works({ state }: Verdict): boolean {
   return state === "working" || state === "passed";
 }
 
-export function isFinal({ state }: Verdict): boolean {
+export function isFinal({ state }: Pick<Verdict, "state">): boolean {
   return state === "passed" || state === "failed";
 }
 
@@ -48,12 +48,8 @@ export class Agenda {
     const [first] = denials;
     if (!first) return { state, failure, denials, trial };
     // Whether the program went on to exit depends on how soon the trial was stopped.
-    return {
-      state: "failed",
-      failure: { type: "denial", container: first.container, output: first.line },
-      denials,
-      trial,
-    };
+    const denied: TrialFailure = { type: "denial", container: first.container, output: first.line };
+    return { state: "failed", failure: denied, denials, trial };
   }
 
   /** Asks whether a candidate works at first. If it does, its trial may run on, in case it has to be proved. */

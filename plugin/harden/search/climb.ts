@@ -15,21 +15,18 @@ interface Position {
   rounds: number;
 }
 
-export type Climbed = { needs: Need[] } | { exhausted: Verdict[] } | undefined;
+type Climbed = { needs: Need[] } | { exhausted: Verdict[] } | undefined;
 
 /** A program may name only one directory each time that it fails. */
 const MOST_ROUNDS = 8;
 const LOOKAHEAD = 2;
 
 function needsAt(positions: readonly Position[]): Need[] {
-  return normalized(
-    positions.flatMap(({ facts, proposals, learned }) =>
-      [...(proposals[0]?.grants ?? []), ...learned.map(({ grant }) => grant)].map((grant) => ({
-        ...grant,
-        container: facts.name,
-      })),
-    ),
-  );
+  const needs = positions.flatMap(({ facts, proposals, learned }) => {
+    const grants = [...(proposals[0]?.grants ?? []), ...learned.map(({ grant }) => grant)];
+    return grants.map((grant) => ({ ...grant, container: facts.name }));
+  });
+  return normalized(needs);
 }
 
 function nextProposal(position: Position, { denials }: Pick<Verdict, "denials">): Position {
@@ -44,11 +41,10 @@ function nextProposal(position: Position, { denials }: Pick<Verdict, "denials">)
 
 /** The same proposal with answers to the container's denials, if there are any that it has not had. */
 function answered(position: Position, { denials }: Verdict): Position | undefined {
+  const { facts } = position;
   const answers = denials
-    .filter(({ container }) => container === position.facts.name)
-    .flatMap((denial) =>
-      answersTo(denial, position.facts).map((grant) => ({ grant, isLasting: denial.type === "read-only" })),
-    );
+    .filter(({ container }) => container === facts.name)
+    .flatMap((denial) => answersTo(denial, facts).map((grant) => ({ grant, isLasting: denial.type === "read-only" })));
   const next = { ...position, learned: [...position.learned, ...answers], rounds: position.rounds + 1 };
   const isNew = needsAt([next]).map(keyOfNeed).join() !== needsAt([position]).map(keyOfNeed).join();
   return isNew && next.rounds <= MOST_ROUNDS ? next : undefined;

@@ -103,8 +103,8 @@ export function factsOf(known: Known, survey: Survey, observed: Observation | un
 }
 
 /** A pod's containers share its ports. One goes to the container that declares it, else to the main one. */
-export function withLowPorts(pod: readonly Facts[], ports: readonly number[], main: string): Facts[] {
-  const low = [...new Set(ports)].filter((port) => port < 1024).sort((a, b) => a - b);
+export function withLowPorts(pod: readonly Facts[], ports: Observation["ports"], main: string): Facts[] {
+  const low = [...new Set(ports.map(({ port }) => port))].filter((port) => port < 1024).sort((a, b) => a - b);
   const holderOf = (port: number): string =>
     pod.find(({ declaredPorts }) => declaredPorts.includes(port))?.name ?? main;
   return pod.map((facts) => ({ ...facts, lowPorts: low.filter((port) => holderOf(port) === facts.name) }));

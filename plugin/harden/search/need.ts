@@ -42,15 +42,10 @@ export function isPath(need: Grant): need is Path {
 
 /** In one order, without repeats, and without a path that lies in another. */
 export function normalized(needs: readonly Need[]): Need[] {
+  const covers = (outer: Need, need: Need): boolean =>
+    outer.field === "writable" && isPath(need) && outer.value !== need.value && isInside(need.value, outer.value);
   const isCovered = (need: Need): boolean =>
-    isPath(need) &&
-    needs.some(
-      (other) =>
-        other.field === "writable" &&
-        other.container === need.container &&
-        other.value !== need.value &&
-        isInside(need.value, other.value),
-    );
+    needs.some((outer) => outer.container === need.container && covers(outer, need));
   const byKey = new Map(needs.filter((need) => !isCovered(need)).map((need) => [keyOfNeed(need), need]));
   return [...byKey].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, need]) => need);
 }
@@ -62,14 +57,16 @@ export function without(needs: readonly Need[], removed: readonly Need[]): Need[
   return needs.filter((need) => !keys.has(keyOfNeed(need)));
 }
 
+/** Users state a copy in the place of its path, not on top of it. */
+export function withoutCopiedPaths<Each extends Grant>(grants: readonly Each[]): Each[] {
+  const copied = grants.filter(({ field }) => field === "writableCopy").map(({ value }) => value);
+  return grants.filter(({ field, value }) => !(field === "writable" && copied.includes(value)));
+}
+
 /** One container's needs, as the core takes them. */
 export function needsOf(container: string, all: readonly Need[]): Needs {
-  const own = all.filter((need) => need.container === container);
-  const isCopied = (path: string): boolean =>
-    own.some(({ field, value }) => field === "writableCopy" && value === path);
   const needs: Needs = {};
-  for (const need of own) {
-    if (need.field === "writable" && isCopied(need.value)) continue;
+  for (const need of withoutCopiedPaths(all.filter((each) => each.container === container))) {
     if (need.field === "env") needs.env = { ...needs.env, [need.name]: need.value };
     else if (need.field === "capabilities" || isPath(need))
       needs[need.field] = [...(needs[need.field] ?? []), need.value];

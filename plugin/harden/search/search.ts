@@ -55,10 +55,8 @@ function seenInUse(need: Need, needs: readonly Need[], pod: readonly Facts[], pr
   const own = needs.filter(({ container }) => container === need.container);
   if (need.field === "lowPorts") return lowPorts.length > 0 ? { type: "listens", ports: lowPorts } : undefined;
   if ((need.field === "runAsUser" || need.field === "runAsGroup") && data.length > 0) {
-    return {
-      type: data.some(keepsUser) ? "owners-unknown" : "can-use-data",
-      volumes: data.map(({ volume }) => volume),
-    };
+    const volumes = data.map(({ volume }) => volume);
+    return { type: data.some(keepsUser) ? "owners-unknown" : "can-use-data", volumes };
   }
   // Beside such a capability the core leaves the user to the image, so to name it is the tighter choice.
   const hasCapability = own.some(({ field, value }) => field === "capabilities" && value !== "NET_BIND_SERVICE");
@@ -88,15 +86,9 @@ function answer({ containers, main, profile }: Question, agenda: Agenda): Answer
     const image = survey.trial?.surveys?.get(known.name);
     return image ? factsOf(known, image, control.trial?.observations?.get(known.name), isLockedDown) : [];
   });
-  const witnesses = [
-    ...containers.flatMap(({ live }) => live),
-    ...(hasControl ? [control.trial] : agenda.trials.values()),
-  ];
-  const facts = withLowPorts(
-    gathered,
-    witnesses.flatMap((it) => it?.ports ?? []).map(({ port }) => port),
-    main,
-  );
+  const trusted = hasControl ? [control.trial] : agenda.trials.values();
+  const listening = [...containers.flatMap(({ live }) => live), ...trusted].flatMap((it) => it?.ports ?? []);
+  const facts = withLowPorts(gathered, listening, main);
   const isInDoubt = (need: Need, needs: readonly Need[]): boolean => !seenInUse(need, needs, facts, profile);
   const isGuess = (need: Need): boolean => need.field !== "writable" && isInDoubt(need, []);
 
@@ -109,15 +101,10 @@ function answer({ containers, main, profile }: Question, agenda: Agenda): Answer
   }
   const least = shrink(climbed.needs, isInDoubt, agenda);
   if (!least) return undefined;
-  const failureWithout = (need: Need): TrialFailure | undefined =>
-    agenda.verdictOn(withNeeds(without(least, [need]))).failure;
-  const needs = least.map((need) => ({
-    ...need,
-    evidence: seenInUse(need, least, facts, profile) ?? {
-      type: "fails-without" as const,
-      failure: failureWithout(need),
-    },
-  }));
+  const needs = least.map((need): Found["needs"][number] => {
+    const { failure } = agenda.verdictOn(withNeeds(without(least, [need])));
+    return { ...need, evidence: seenInUse(need, least, facts, profile) ?? { type: "fails-without", failure } };
+  });
   return { type: "found", needs, facts, controlRefusal: control.failure, tolerated: agenda.tolerated };
 }
 

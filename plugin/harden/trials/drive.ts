@@ -5,40 +5,34 @@ import { type Answer, type Question, search } from "../search/search.ts";
 import { type Candidate, keyOfCandidate, type Trial } from "../search/trial.ts";
 import type { UseCopies } from "./inputs.ts";
 import { type Blueprint, trialPod } from "./pod.ts";
-import { prove, type Yardstick } from "./prove.ts";
+import { prove } from "./prove.ts";
 import { POLL, type Run } from "./run.ts";
 import { TrialFailed, TrialPod } from "./trial-pod.ts";
 
-export interface Drive {
+interface Drive {
   run: Run;
   blueprint: Blueprint;
   useCopies: UseCopies;
-  /** How many trials may run at a time. */
-  atOnce: number;
   /** By `keyOfCandidate`. It is filled in as the trials go, and may be read at any time. */
   trials: Map<string, Trial>;
   signal: AbortSignal;
 }
 
+const TRIALS_AT_ONCE = 8;
+
+function asRefusal(error: unknown): never {
+  if (!hasStatus(error, 400, 403, 422)) throw error;
+  throw new TrialFailed({ type: "refused", output: parseRejection(error.message).detail });
+}
+
 /** Makes the trial's pod, proves it, and resolves when the pod is gone again. */
-async function runTrial(
-  trial: Trial,
-  { run, blueprint, useCopies }: Drive,
-  yardstick: Yardstick,
-  signal: AbortSignal,
-): Promise<void> {
+async function runTrial(trial: Trial, { run, blueprint, useCopies }: Drive, signal: AbortSignal): Promise<void> {
   let name: string | undefined;
   try {
     const { metadata, spec } = trialPod(blueprint, trial.candidate);
     const template = { metadata, spec: await useCopies(spec) };
-    name = await run
-      .createPod(blueprint.subject.object.metadata.name ?? "", template, signal)
-      .catch((error: unknown) => {
-        throw hasStatus(error, 400, 403, 422)
-          ? new TrialFailed({ type: "refused", output: parseRejection(error.message).detail })
-          : error;
-      });
-    await prove({ pod: new TrialPod(name, run, blueprint, trial, signal), trial, blueprint, yardstick });
+    name = await run.createPod(blueprint.subject.object.metadata.name ?? "", template, signal).catch(asRefusal);
+    await prove(new TrialPod(name, run, blueprint, trial, signal));
     trial.state = "passed";
   } catch (error) {
     if (error instanceof TrialFailed) Object.assign(trial, { state: "failed", failure: error.failure });
@@ -51,8 +45,8 @@ async function runTrial(
 
 /** Runs the trials that the search wants, and stops those that it no longer does, until it has its answer. */
 export async function driveSearch(question: Question, drive: Drive): Promise<Answer> {
-  const { trials, atOnce, signal } = drive;
-  const yardstick: Yardstick = {};
+  const { blueprint, trials, signal } = drive;
+  const atOnce = blueprint.isSerial ? 1 : TRIALS_AT_ONCE;
   /** The trials that have a pod, even one that is on its way out. */
   const active = new Map<string, { stop: AbortController; gone: Promise<void> }>();
   const errors: unknown[] = [];
@@ -62,7 +56,7 @@ export async function driveSearch(question: Question, drive: Drive): Promise<Ans
     trial.isRunning = true;
     trials.set(key, trial);
     const stop = new AbortController();
-    const gone = runTrial(trial, drive, yardstick, stop.signal)
+    const gone = runTrial(trial, drive, stop.signal)
       .catch((error: unknown) => void errors.push(error))
       .finally(() => active.delete(key));
     active.set(key, { stop, gone });

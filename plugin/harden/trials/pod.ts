@@ -3,14 +3,17 @@ import type { V1Container, V1PodSpec, V1Probe, V1Volume } from "@kubernetes/clie
 import { Draft } from "../../../shared/defaults/draft.ts";
 import { inject } from "../../../shared/defaults/inject.ts";
 import { containersOf, items, literally, SKIP } from "../../../shared/defaults/pod.ts";
-import type { Labels } from "../../../shared/kube/objects.ts";
+import { policiesFor } from "../../../shared/defaults/settings.ts";
+import { mergePolicies } from "../../../shared/policy/merge.ts";
+import { DEFAULT_TOOLS_IMAGE } from "../../../shared/policy/needs.ts";
 import type { InitContainer, Profile } from "../../../shared/policy/policy.ts";
 import { Failure } from "../../app/errors.ts";
 import type { PodTemplate } from "../../app/templates.ts";
 import { asWritten, lockedDown, settingsFor } from "../locked-down.ts";
+import type { Plan } from "../plan.ts";
 import type { Data } from "../search/data.ts";
 import type { Candidate } from "../search/trial.ts";
-import { lastingContainers, nameOf, runsToCompletion, type Subject, writableOutsideVolumes } from "../subject.ts";
+import { containerNames, lastingContainers, nameOf, runsToCompletion, type Subject } from "../subject.ts";
 import { SURVEY } from "./scripts.ts";
 import { INSTALL_TOOLS, observingWrapper, restartProbe, TOOLS_PATH, withTools } from "./tools.ts";
 
@@ -18,46 +21,39 @@ export const TOOLS = "kubectl-app-trial";
 
 export interface TrialOptions {
   profile: Profile;
-  toolsImage: string;
   /** In milliseconds, as is `timeout`. */
   settle: number;
   /** How long a pod may take to start working. */
   timeout: number;
 }
 
-/** All that the trial pods of one workload are made from. */
-export interface Blueprint extends TrialOptions {
-  subject: Subject;
-  labels: Labels;
+/** All that the trials of one workload go by. */
+export interface Blueprint extends Plan, TrialOptions {
   data: readonly Data[];
+  /** What the control has shown: the ports that it listened on, and how long it took to work once it ran. */
+  yardstick: { ports?: number[]; startUp?: number };
 }
 
 const seconds = (milliseconds: number): number => Math.ceil(milliseconds / 1000);
 
+function toolsImageFor({ template, context }: Subject): string {
+  return context.toolsImage ?? mergePolicies(policiesFor(template, context)).toolsImage?.value ?? DEFAULT_TOOLS_IMAGE;
+}
+
+function surveying(container: V1Container): V1Container {
+  const { name, image, imagePullPolicy, workingDir, resources, securityContext } = container;
+  const command = literally(withTools(SURVEY));
+  const env = items(container.env).filter(({ valueFrom }) => !valueFrom);
+  return { name, image, imagePullPolicy, workingDir, resources, securityContext, command, env };
+}
+
 /** The same pod, in which each container lists its image's contents in place of running its program. */
 function forSurvey(subject: Subject): Subject {
   const { spec, metadata } = subject.template;
-  const surveying = ({
-    name,
-    image,
-    imagePullPolicy,
-    workingDir,
-    env,
-    resources,
-    securityContext,
-  }: V1Container): V1Container => ({
-    ...{ name, image, imagePullPolicy, workingDir, resources, securityContext },
-    command: literally(withTools(SURVEY)),
-    env: items(env).filter(({ valueFrom }) => !valueFrom),
-  });
-  const containers = {
-    initContainers: items(spec.initContainers).map(surveying),
-    containers: spec.containers.map(surveying),
-  };
-  const annotations = { [SKIP]: "init,annotations" };
+  const initContainers = items(spec.initContainers).map(surveying);
   const template = {
-    metadata: { labels: metadata?.labels, annotations },
-    spec: { ...spec, ...containers, volumes: [] },
+    metadata: { labels: metadata?.labels, annotations: { [SKIP]: "init,annotations" } },
+    spec: { ...spec, initContainers, containers: spec.containers.map(surveying), volumes: [] },
   };
   return { ...subject, template };
 }
@@ -70,7 +66,7 @@ function withDefaults({ subject, profile }: Blueprint, candidate: Candidate): Po
 }
 
 /** First in the pod, and locked down like any container that the core adds. */
-function withInitContainer(pod: PodTemplate, container: InitContainer, { subject }: Blueprint): PodTemplate {
+function withInitContainer(pod: PodTemplate, container: InitContainer, subject: Subject): PodTemplate {
   const draft = new Draft(pod, subject.context);
   const injection = { container, index: 0, size: { cpu: "10m", memory: "32Mi" }, why: { reason: "a trial needs it" } };
   if (!inject(draft, injection, subject.context))
@@ -83,8 +79,8 @@ function withInitContainer(pod: PodTemplate, container: InitContainer, { subject
 }
 
 /** A program may insist on owning its data directory, so scratch is given the owner and mode of the live volume. */
-function withLikeOwner(pod: PodTemplate, volume: string, blueprint: Blueprint): PodTemplate {
-  const { owners } = blueprint.data.find((data) => data.volume === volume) ?? {};
+function withLikeOwner(pod: PodTemplate, volume: string, { subject, data }: Blueprint): PodTemplate {
+  const { owners } = data.find((each) => each.volume === volume) ?? {};
   if (typeof owners !== "object" || owners.top.uid === 0) return pod;
   const { uid, gid, mode } = owners.top;
   const mounts = containersOf(pod.spec).flatMap(({ volumeMounts }) =>
@@ -97,12 +93,12 @@ function withLikeOwner(pod: PodTemplate, volume: string, blueprint: Blueprint): 
   const directories = mounts.map(({ subPath = "data" }) => `/scratch/${subPath}`);
   const container = {
     name: `${TOOLS}-${items(pod.spec.initContainers).length}`,
-    image: blueprint.toolsImage,
+    image: toolsImageFor(subject),
     command: ["mkdir", "-p", "-m", (mode & 0o777).toString(8), ...literally(directories)],
     volumeMounts: [{ name: volume, mountPath: "/scratch" }],
     securityContext: { runAsUser: uid, runAsGroup: gid, readOnlyRootFilesystem: true },
   };
-  return withInitContainer(pod, container, blueprint);
+  return withInitContainer(pod, container, subject);
 }
 
 /** Under `fsGroup`, the kubelet changes the owners in a claim unless the claim itself is read-only. */
@@ -112,7 +108,7 @@ function untouched(volume: V1Volume): V1Volume {
 }
 
 function withScratch(pod: PodTemplate, blueprint: Blueprint): PodTemplate {
-  const replaced = writableOutsideVolumes(blueprint.subject);
+  const replaced = blueprint.scratch;
   const kept = items(pod.spec.volumes).filter(({ name }) => !replaced.includes(name));
   pod.spec.volumes = [...kept.map(untouched), ...replaced.map((name) => ({ name, emptyDir: {} }))];
   return replaced.reduce((changed, volume) => withLikeOwner(changed, volume, blueprint), pod);
@@ -133,13 +129,11 @@ function setProbes(container: V1Container, settle: number): void {
   container.livenessProbe = restartProbe(container.name, seconds(settle));
 }
 
-function equip(spec: V1PodSpec, blueprint: Blueprint, { type }: Candidate): void {
-  const { subject, settle } = blueprint;
-  const own = containersOf(subject.template.spec).map(({ name }) => name);
+function equip(spec: V1PodSpec, { subject, settle }: Blueprint, { type }: Candidate): void {
   const lasting = lastingContainers(subject).map(({ name }) => name);
   for (const container of containersOf(spec)) {
     container.ports = container.ports?.map(({ hostPort: _port, hostIP: _address, ...port }) => port);
-    if (!own.includes(container.name)) continue;
+    if (!containerNames(subject).includes(container.name)) continue;
     container.volumeMounts = [...items(container.volumeMounts), { name: TOOLS, mountPath: TOOLS_PATH }];
     if (type === "survey") continue;
     if (lasting.includes(container.name)) setProbes(container, settle);
@@ -159,21 +153,21 @@ function detached(spec: V1PodSpec): V1PodSpec {
 
 /** The pod for one trial. It has no name or owner yet. */
 export function trialPod(blueprint: Blueprint, candidate: Candidate): PodTemplate {
-  const { subject, labels, toolsImage, settle, timeout } = blueprint;
+  const { subject, labels, settle, timeout } = blueprint;
   const isSurvey = candidate.type === "survey";
   const defaulted = structuredClone(withDefaults(blueprint, candidate));
   const scratched = isSurvey ? defaulted : withScratch(defaulted, blueprint);
   equip(scratched.spec, blueprint, candidate);
   const tools = {
     name: TOOLS,
-    image: toolsImage,
+    image: toolsImageFor(subject),
     command: INSTALL_TOOLS,
     volumeMounts: [{ name: TOOLS, mountPath: TOOLS_PATH }],
     securityContext: { readOnlyRootFilesystem: true },
   };
-  const { metadata, spec } = withInitContainer(scratched, tools, blueprint);
+  const { metadata, spec } = withInitContainer(scratched, tools, subject);
   return {
-    metadata: { labels, annotations: { ...metadata?.annotations, [SKIP]: "true" } },
+    metadata: { labels: labels.kept, annotations: { ...metadata?.annotations, [SKIP]: "true" } },
     spec: {
       ...detached(spec),
       restartPolicy: isSurvey || runsToCompletion(subject) ? "Never" : "Always",

@@ -1,134 +1,155 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Client, createClient } from "../../../shared/kube/client.ts";
+import { createClient } from "../../../shared/kube/client.ts";
 import type { Cluster } from "../../../shared/kube/cluster.ts";
 import { ApiError } from "../../../shared/kube/errors.ts";
-import { type ExecResult, execInPod } from "../../../shared/kube/exec.ts";
-import { informerKey, startInformer } from "../../../shared/kube/informer.ts";
+import { type Informer, informerKey, startInformer } from "../../../shared/kube/informer.ts";
 import { parseRejection } from "../../../shared/kube/messages.ts";
 import type { KubeObject, Metadata } from "../../../shared/kube/objects.ts";
-import { CONFIG_MAPS, PODS, pathOf } from "../../../shared/kube/resources.ts";
+import { CONFIG_MAPS, PODS, pathOf, SECRETS, SERVICE_ACCOUNTS } from "../../../shared/kube/resources.ts";
 import { Failure } from "../../app/errors.ts";
 import type { PodTemplate } from "../../app/templates.ts";
 import type { Pod } from "../../health/health.ts";
-import { RUN_LABEL, removeLeftovers, removeRun, signOfLife } from "./clean-up.ts";
 
-/** One use of `harden` in one namespace. All that it makes belongs to a ConfigMap, and goes with it. */
-export interface Run {
-  name: string;
-  namespace: string;
-  client: Client;
-  /** For an object of this run. */
-  metadata(name: string): Metadata;
-  /** Waits for room, and resolves with the pod's name. A refusal is an `ApiError`. */
-  createPod(workload: string, pod: PodTemplate, signal: AbortSignal): Promise<string>;
-  /** As last seen; `undefined` before it is first seen, and once it is gone. */
-  pod(name: string): Pod | undefined;
-  /** Whether one of its pods has a node, and will make room when it ends. */
-  isUsingRoom(): boolean;
-  exec(pod: string, container: string, command: string[], signal: AbortSignal): Promise<ExecResult>;
-  /** Resolves when the pod is gone. */
-  deletePod(name: string): Promise<void>;
-  close(): Promise<void>;
-}
+/** On all that a run makes: the run's name, which is also that of the ConfigMap that owns the rest. */
+export const RUN_LABEL = "kubectl-app.dev/trial";
 
+export const POLL = 200;
 const MOST_PODS = 20;
 const RENEW_EVERY = 10_000;
+/** A run that has not been heard of for this long was killed. It allows for clocks that differ. */
+const SILENCE = 120_000;
 /** A quota goes on counting a pod for a moment after it is gone. */
 const QUOTA_LAG = 10_000;
 const LONGEST_DELETE = 60_000;
-export const POLL = 200;
 
-function isOverQuota(error: unknown): error is ApiError {
-  return error instanceof ApiError && parseRejection(error.message).type.startsWith("quota");
+/** The content of a run's ConfigMap, which it renews while it lives. */
+function signOfLife(): { data: Record<string, string> } {
+  return { data: { host: hostname(), pid: String(process.pid), renewed: new Date().toISOString() } };
 }
 
-export async function openRun({ connection, namespace }: Cluster): Promise<Run> {
-  // Pod Security's warnings about trial pods are not the user's business, so this client drops them.
-  const client = createClient(connection);
-  await removeLeftovers(client, namespace);
-  const name = `harden-${randomBytes(3).toString("hex")}`;
-  const labels = { [RUN_LABEL]: name };
-  const holder = { host: hostname(), pid: process.pid };
-  const owner = await client
-    .create<KubeObject>(pathOf(CONFIG_MAPS, namespace), {
-      apiVersion: "v1",
-      kind: "ConfigMap",
-      metadata: { name, labels },
-      ...signOfLife(holder),
-    })
-    .catch((error: unknown) => {
-      throw error instanceof ApiError
-        ? new Failure(`cannot start trials in namespace ${namespace}: ${error.message}`)
-        : error;
-    });
-  const renew = (): void => void client.patch(pathOf(CONFIG_MAPS, namespace, name), signOfLife(holder)).catch(() => {});
-  const timer = setInterval(renew, RENEW_EVERY).unref();
-  const watching = new AbortController();
-  const query = { labelSelector: `${RUN_LABEL}=${name}` };
-  const informer = startInformer<Pod, Pod>(client, pathOf(PODS, namespace), {
-    signal: watching.signal,
-    query,
-    keep: (pod) => pod,
-  });
-  // A policy may forbid a pod that has no owner, and no ReplicaSet adopts one that has a controller.
-  const ownerReferences = [
-    { apiVersion: "v1", kind: "ConfigMap", name, uid: owner.metadata.uid ?? "", controller: true },
-  ];
-  const metadata = (name: string): Metadata => ({ name, namespace, labels, ownerReferences });
-  const pod = (name: string): Pod | undefined => informer.items.get(informerKey({ namespace, name }));
-  const active = new Set<string>();
-  let made = 0;
-  let freedAt = Date.now();
+function isProcessAlive(pid: number): boolean {
+  try {
+    // Signal 0 only asks whether there is such a process.
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code !== "ESRCH";
+  }
+}
 
-  async function createPod(workload: string, template: PodTemplate, signal: AbortSignal): Promise<string> {
-    const podName = `${name}-${workload.slice(0, 40).replace(/[^a-z0-9]+/g, "-")}-${++made}`;
-    const own = { ...template.metadata, ...metadata(podName), labels: { ...template.metadata?.labels, ...labels } };
+function isAbandoned({ metadata, data }: KubeObject): boolean {
+  if (metadata.name !== metadata.labels?.[RUN_LABEL]) return false;
+  const { host, pid, renewed = "" } = (data ?? {}) as Record<string, string | undefined>;
+  return Date.now() - Date.parse(renewed) > SILENCE || (host === hostname() && !isProcessAlive(Number(pid)));
+}
+
+/** Resolves when the run's pods are gone. Its own ConfigMap goes last, so that the next run can finish the job. */
+async function removeRun({ client, namespace }: Cluster, run: string): Promise<void> {
+  const query = { labelSelector: `${RUN_LABEL}=${run}` };
+  const removeAll = (resource: typeof PODS): Promise<boolean> => client.remove(pathOf(resource, namespace), { query });
+  await Promise.all([PODS, SECRETS, SERVICE_ACCOUNTS].map(removeAll));
+  const deadline = Date.now() + LONGEST_DELETE;
+  while (Date.now() < deadline && (await client.list(pathOf(PODS, namespace), { query })).length > 0) await sleep(250);
+  await removeAll(CONFIG_MAPS);
+}
+
+/** Removes what killed runs have left, and nothing of a run that is still going. */
+async function removeLeftovers(cluster: Cluster): Promise<void> {
+  const { client, namespace } = cluster;
+  const found = await client.list(pathOf(CONFIG_MAPS, namespace), { query: { labelSelector: RUN_LABEL } });
+  await Promise.all(found.filter(isAbandoned).map(({ metadata }) => removeRun(cluster, metadata.name ?? "")));
+}
+
+/** One use of `harden` in one namespace. All that it makes belongs to a ConfigMap, and goes with it. */
+export class Run {
+  private readonly pods: Informer<Pod>;
+  private readonly watching = new AbortController();
+  private readonly renewing: NodeJS.Timeout;
+  private readonly active = new Set<string>();
+  private made = 0;
+  private freedAt = Date.now();
+
+  constructor(
+    readonly cluster: Cluster,
+    readonly name: string,
+    private readonly uid: string,
+  ) {
+    const { client, namespace } = cluster;
+    const renew = (): void => void client.patch(pathOf(CONFIG_MAPS, namespace, name), signOfLife()).catch(() => {});
+    this.renewing = setInterval(renew, RENEW_EVERY).unref();
+    const watch = { signal: this.watching.signal, query: { labelSelector: `${RUN_LABEL}=${name}` } };
+    this.pods = startInformer(client, pathOf(PODS, namespace), { ...watch, keep: (pod: Pod) => pod });
+  }
+
+  /** For an object of this run. */
+  metadata(name: string, labels: Metadata["labels"] = {}): Metadata {
+    // A policy may forbid a pod that has no owner, and no ReplicaSet adopts one that has a controller.
+    const ownerReferences = [{ apiVersion: "v1", kind: "ConfigMap", name: this.name, uid: this.uid, controller: true }];
+    return { name, namespace: this.cluster.namespace, labels: { ...labels, [RUN_LABEL]: this.name }, ownerReferences };
+  }
+
+  /** As last seen; `undefined` before it is first seen, and once it is gone. */
+  pod(name: string): Pod | undefined {
+    return this.pods.items.get(informerKey({ namespace: this.cluster.namespace, name }));
+  }
+
+  /** Whether one of its pods has a node, and will make room when it ends. */
+  isUsingRoom(): boolean {
+    return [...this.pods.items.values()].some(({ spec }) => spec?.nodeName);
+  }
+
+  /** Waits for room, and resolves with the pod's name. A refusal is an `ApiError`. */
+  async createPod(workload: string, { metadata, spec }: PodTemplate, signal: AbortSignal): Promise<string> {
+    const { client, namespace } = this.cluster;
+    const name = `${this.name}-${workload.slice(0, 40).replace(/[^a-z0-9]+/g, "-")}-${++this.made}`;
+    const own = { ...metadata, ...this.metadata(name, metadata?.labels) };
     for (; ; await sleep(5 * POLL, undefined, { signal })) {
-      if (active.size >= MOST_PODS) continue;
-      active.add(podName);
+      if (this.active.size >= MOST_PODS) continue;
+      this.active.add(name);
       try {
-        await client.create(pathOf(PODS, namespace), {
-          apiVersion: "v1",
-          kind: "Pod",
-          metadata: own,
-          spec: template.spec,
-        });
-        return podName;
+        await client.create(pathOf(PODS, namespace), { apiVersion: "v1", kind: "Pod", metadata: own, spec });
+        return name;
       } catch (error) {
-        active.delete(podName);
-        if (!isOverQuota(error)) throw error;
-        const mayFreeUp = informer.items.size > 0 || Date.now() < freedAt + QUOTA_LAG;
-        if (!mayFreeUp) throw new Failure(`a quota refuses its trial pods: ${parseRejection(error.message).detail}`);
+        this.active.delete(name);
+        const rejection = error instanceof ApiError ? parseRejection(error.message) : undefined;
+        if (!rejection?.type.startsWith("quota")) throw error;
+        const mayFreeUp = this.pods.items.size > 0 || Date.now() < this.freedAt + QUOTA_LAG;
+        if (!mayFreeUp) throw new Failure(`a quota refuses its trial pods: ${rejection.detail}`);
       }
     }
   }
 
-  async function deletePod(podName: string): Promise<void> {
-    await client.remove(pathOf(PODS, namespace, podName));
+  /** Resolves when the pod is gone. */
+  async deletePod(name: string): Promise<void> {
+    await this.cluster.client.remove(pathOf(PODS, this.cluster.namespace, name));
     const deadline = Date.now() + LONGEST_DELETE;
     do await sleep(POLL);
-    while (pod(podName) && Date.now() < deadline);
-    active.delete(podName);
-    freedAt = Date.now();
+    while (this.pod(name) && Date.now() < deadline);
+    this.active.delete(name);
+    this.freedAt = Date.now();
   }
 
-  return {
-    name,
-    namespace,
-    client,
-    metadata,
-    createPod,
-    pod,
-    isUsingRoom: () => [...informer.items.values()].some(({ spec }) => spec?.nodeName),
-    exec: (pod, container, command, signal) => execInPod(connection, { namespace, pod, container, command, signal }),
-    deletePod,
-    async close(): Promise<void> {
-      clearInterval(timer);
-      watching.abort();
-      await removeRun(client, namespace, name);
-      await removeLeftovers(client, namespace);
-    },
-  };
+  async close(): Promise<void> {
+    clearInterval(this.renewing);
+    this.watching.abort();
+    await removeRun(this.cluster, this.name);
+    await removeLeftovers(this.cluster);
+  }
+}
+
+export async function openRun(given: Cluster): Promise<Run> {
+  // Pod Security's warnings about trial pods are not the user's business, so this client drops them.
+  const cluster = { ...given, client: createClient(given.connection) };
+  const { client, namespace } = cluster;
+  await removeLeftovers(cluster);
+  const name = `harden-${randomBytes(3).toString("hex")}`;
+  const owner = { apiVersion: "v1", kind: "ConfigMap", metadata: { name, labels: { [RUN_LABEL]: name } } };
+  try {
+    const { metadata } = await client.create<KubeObject>(pathOf(CONFIG_MAPS, namespace), { ...owner, ...signOfLife() });
+    return new Run(cluster, name, metadata.uid ?? "");
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    throw new Failure(`cannot start trials in namespace ${namespace}: ${error.message}`);
+  }
 }

@@ -1,6 +1,6 @@
 import type { Ownership } from "../search/data.ts";
 import { writtenDirectories } from "../search/directories.ts";
-import type { Observation, Survey } from "../search/trial.ts";
+import type { Observation, Survey, User } from "../search/trial.ts";
 
 // Scripts that look at a container from inside, and what their output means. They only read. Trial pods run them
 // with our busybox, and live pods with whatever their image has, so they keep to what busybox and GNU share.
@@ -21,6 +21,10 @@ function rows(output: string, kind: string, width: number): string[][] {
 
 function values(output: string, kind: string): string[] {
   return rows(output, kind, 1).flat();
+}
+
+function userOf(uid: string | undefined, gid: string | undefined): User {
+  return { uid: Number(uid), gid: Number(gid) };
 }
 
 export function withoutOurLines(log: string): string {
@@ -87,12 +91,11 @@ export function parseObservation(output: string): Observation | undefined {
   const pathsOf = (wanted: typeof entries): string[] => wanted.map(({ path }) => path);
   const changed = entries.filter(({ isNew }) => isNew);
   return {
-    user: { uid: Number(uid), gid: Number(gid) },
+    user: userOf(uid, gid),
     home: home || "/",
-    processes: rows(output, "process", 3).map(([uid, gid, directory]) => ({
-      uid: Number(uid),
-      gid: Number(gid),
-      directory: directory || undefined,
+    processes: rows(output, "process", 3).map(([uid, gid, cwd]) => ({
+      ...userOf(uid, gid),
+      directory: cwd || undefined,
     })),
     ports: parsePorts(output),
     written: writtenDirectories({
@@ -120,12 +123,12 @@ export function parseSurvey(output: string): Survey {
   const [[uid, gid] = []] = rows(output, "self", 3);
   const empty = new Set(values(output, "empty"));
   const directories = rows(output, "directory", 3).map(
-    ([uid, gid, path = ""]) => [path, { uid: Number(uid), gid: Number(gid), isEmpty: empty.has(path) }] as const,
+    ([uid, gid, path = ""]) => [path, { ...userOf(uid, gid), isEmpty: empty.has(path) }] as const,
   );
   return {
-    user: { uid: Number(uid), gid: Number(gid) },
+    user: userOf(uid, gid),
     workingDirectory: values(output, "working")[0] ?? "/",
-    accounts: rows(output, "account", 3).map(([uid, gid, name = ""]) => ({ uid: Number(uid), gid: Number(gid), name })),
+    accounts: rows(output, "account", 3).map(([uid, gid, name = ""]) => ({ ...userOf(uid, gid), name })),
     directories: new Map(directories.sort(([a], [b]) => (a < b ? -1 : 1))),
     mentioned: values(output, "mentioned").sort(),
   };
@@ -139,11 +142,7 @@ find "$1/" -maxdepth 0 -exec ls {} + >/dev/null && echo "listed all"
 
 export function parseOwners(output: string): { top: Ownership; files: Ownership[] } | undefined {
   const owners = (kind: string): Ownership[] =>
-    rows(output, kind, 3).map(([uid, gid, mode = ""]) => ({
-      uid: Number(uid),
-      gid: Number(gid),
-      mode: Number.parseInt(mode, 8),
-    }));
+    rows(output, kind, 3).map(([uid, gid, mode = ""]) => ({ ...userOf(uid, gid), mode: Number.parseInt(mode, 8) }));
   const [top] = owners("top");
   return top && values(output, "listed").length > 0 ? { top, files: owners("file") } : undefined;
 }

@@ -1,18 +1,19 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { containersOf } from "../../../shared/defaults/pod.ts";
+import type { V1ContainerStatus } from "@kubernetes/client-node";
+import { isSidecar, items } from "../../../shared/defaults/pod.ts";
 import { hasStatus, ignoring, UnreachableError } from "../../../shared/kube/errors.ts";
 import { readText } from "../../../shared/kube/exchange.ts";
-import type { ExecResult } from "../../../shared/kube/exec.ts";
+import { type ExecResult, execInPod } from "../../../shared/kube/exec.ts";
 import { PODS, pathOf } from "../../../shared/kube/resources.ts";
 import { Failure } from "../../app/errors.ts";
 import type { Pod } from "../../health/health.ts";
 import { statusesOf } from "../../health/pod-causes.ts";
 import { denialsIn, keyOfDenial } from "../search/denials.ts";
 import type { Trial, TrialFailure } from "../search/trial.ts";
+import { containerNames, lastingContainers } from "../subject.ts";
 import { type Blueprint, TOOLS } from "./pod.ts";
 import { POLL, type Run } from "./run.ts";
 import { withoutOurLines } from "./scripts.ts";
-import { crashIn, statusOf, timesEnded, whyStuck, whyUnscheduled } from "./status.ts";
 
 /** Ends a trial whose candidate does not work. Any other error says nothing about the candidate. */
 export class TrialFailed extends Error {
@@ -26,7 +27,7 @@ const LOG_EVERY = 2000;
 const QUOTED_LINES = 8;
 const USUAL_EXEC = 1000;
 
-export function lastLines(output: string): string {
+function lastLines(output: string): string {
   return output
     .trimEnd()
     .split("\n")
@@ -35,9 +36,54 @@ export function lastLines(output: string): string {
     .join("\n");
 }
 
+/** How many times the container has ended. */
+export function timesEnded({ restartCount, state, lastState }: V1ContainerStatus): number {
+  return restartCount + Number(!state?.running && Boolean(state?.terminated ?? lastState?.terminated));
+}
+
+/** Why a pod will get no further, for a reason that has nothing to do with its needs. */
+function whyStuck(pod: Pod): string | undefined {
+  const { phase, reason, message } = pod.status ?? {};
+  if (pod.metadata.deletionTimestamp) return "someone else deleted it";
+  if (phase === "Failed" && reason) return message ?? reason;
+  const unpulled = statusesOf(pod).find(({ state }) =>
+    /^(ImagePullBackOff|InvalidImageName|ErrImageNeverPull)$/.test(state?.waiting?.reason ?? ""),
+  );
+  return unpulled && `image ${unpulled.image} cannot be pulled`;
+}
+
+/** Why it has no node, if it has none. */
+function whyUnscheduled({ spec, status }: Pod): string | undefined {
+  if (spec?.nodeName) return undefined;
+  return items(status?.conditions).find(({ type }) => type === "PodScheduled")?.message ?? "it has not been scheduled";
+}
+
+/**
+ * The first container that could not start, or has ended when it should not have. `mayEnd` has the containers that
+ * are to keep running, each with how often it may have ended by now.
+ */
+function crashIn(pod: Pod, mayEnd: ReadonlyMap<string, number>): TrialFailure | undefined {
+  // The kubelet stops a Job's sidecars when it is done.
+  const sidecars = items(pod.spec?.initContainers).filter(isSidecar);
+  for (const status of statusesOf(pod)) {
+    const { name: container, state, lastState } = status;
+    const { reason, message: output } = state?.waiting ?? {};
+    if (reason === "CreateContainerConfigError" && !/cache|timed out|deadline/.test(output ?? ""))
+      return { type: "not-started", container, output };
+    const ended = state?.terminated ?? lastState?.terminated;
+    const allowed = mayEnd.get(container) ?? (sidecars.some(({ name }) => name === container) ? 1 : undefined);
+    const hasCrashed = allowed === undefined ? ended && ended.exitCode !== 0 : timesEnded(status) > allowed;
+    if (hasCrashed) return { type: "exited", container, exitCode: ended?.exitCode, output: ended?.message };
+  }
+  return undefined;
+}
+
 /** A trial pod while it runs. Whoever waits on it also notices its crashes and its denials. */
 export class TrialPod {
-  /** The containers that are to keep running, each with how often it may have ended by now. */
+  /** The names of the author's containers, and of those among them that are to keep running. */
+  readonly containers: string[];
+  readonly lasting: string[];
+  /** How often each lasting container may have ended by now. */
   readonly mayEnd = new Map<string, number>();
   /** How many times longer than usual the node has taken to run a trivial command, at its worst. */
   slowness = 1;
@@ -47,25 +93,28 @@ export class TrialPod {
   constructor(
     private readonly name: string,
     private readonly run: Run,
-    private readonly blueprint: Blueprint,
-    private readonly trial: Trial,
+    readonly blueprint: Blueprint,
+    readonly trial: Trial,
     private readonly signal: AbortSignal,
-  ) {}
-
-  /** The author's containers. */
-  get containers(): string[] {
-    return containersOf(this.blueprint.subject.template.spec).map(({ name }) => name);
+  ) {
+    this.containers = containerNames(blueprint.subject);
+    this.lasting = lastingContainers(blueprint.subject).map(({ name }) => name);
   }
 
   get current(): Pod {
     return this.seen ?? { apiVersion: "v1", kind: "Pod", metadata: {} };
   }
 
+  statusOf(container: string): V1ContainerStatus | undefined {
+    return statusesOf(this.current).find(({ name }) => name === container);
+  }
+
   async readLog(container: string, previous = false): Promise<string> {
-    const path = `${pathOf(PODS, this.run.namespace, this.name)}/log`;
+    const { client, namespace } = this.run.cluster;
+    const path = `${pathOf(PODS, namespace, this.name)}/log`;
     const query = { container, previous, limitBytes: LOG_BYTES };
     // A container that has not started, or has just been removed, has no log.
-    const response = await this.run.client.stream({ path, query, signal: this.signal }).catch(ignoring(400, 404, 500));
+    const response = await client.stream({ path, query, signal: this.signal }).catch(ignoring(400, 404, 500));
     return response ? readText(response) : "";
   }
 
@@ -89,23 +138,20 @@ export class TrialPod {
 
   /** Fails the trial, once its logs have been read a last time. */
   async fail(failure: TrialFailure): Promise<never> {
-    const { container = "", output } = failure;
+    const { type, container = "", output = "" } = failure;
     const log = (await this.readLogs()).get(container) || (await this.readLog(container));
-    throw new TrialFailed({
-      ...failure,
-      output: lastLines(failure.type === "check" ? output || log : log || output || ""),
-    });
+    throw new TrialFailed({ ...failure, output: lastLines(type === "check" ? output || log : log || output) });
   }
 
   private async refresh(): Promise<void> {
     const pod = this.run.pod(this.name);
     const stuck = pod ? whyStuck(pod) : this.seen && "someone else deleted it";
-    const isTools = pod && statusOf(pod, TOOLS)?.state?.waiting?.reason?.includes("Image");
-    if (stuck)
-      throw new Failure(
-        `a trial pod cannot run: ${stuck}${isTools ? "; name a static busybox with --tools-image" : ""}`,
-      );
     this.seen = pod;
+    if (stuck) {
+      const isTools = this.statusOf(TOOLS)?.state?.waiting?.reason?.includes("Image");
+      const fix = isTools ? "; name a static busybox with --tools-image" : "";
+      throw new Failure(`a trial pod cannot run: ${stuck}${fix}`);
+    }
     const crash = pod && crashIn(pod, this.mayEnd);
     if (crash) await this.fail(crash);
     if (this.trial.candidate.type !== "survey" && Date.now() > this.logsReadAt + LOG_EVERY) await this.readLogs();
@@ -143,9 +189,11 @@ export class TrialPod {
 
   /** A command that cannot be run just now, or takes too long, has no exit code. */
   async exec(container: string, command: string[], timeout = this.blueprint.timeout): Promise<ExecResult> {
+    const { connection, namespace } = this.run.cluster;
     const overdue = AbortSignal.timeout(Math.ceil(timeout));
+    const signal = AbortSignal.any([this.signal, overdue]);
     try {
-      return await this.run.exec(this.name, container, command, AbortSignal.any([this.signal, overdue]));
+      return await execInPod(connection, { namespace, pod: this.name, container, command, signal });
     } catch (error) {
       this.signal.throwIfAborted();
       if (hasStatus(error, 401, 403))
