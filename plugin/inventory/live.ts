@@ -27,10 +27,9 @@ export async function readLive(cluster: Cluster, owner: Owner, refs: Ref[]): Pro
     const resource = await resourceOf(cluster, first);
     if (!resource) return;
     const query = { labelSelector: `${PART_OF}=${owner.id}` };
-    const list = (): Promise<KubeObject[] | undefined> =>
-      // A role may allow `get` on named objects and no `list`.
-      cluster.client.list(pathOf(resource, first.namespace), { query }).catch(ignoring(403, 404));
-    const listed = group.length === 1 ? undefined : await list();
+    const collection = pathOf(resource, first.namespace);
+    // A role may allow `get` on named objects and no `list`.
+    const listed = group.length === 1 ? [] : await cluster.client.list(collection, { query }).catch(ignoring(403, 404));
     const byKey = new Map(listed?.map((object) => [keyOf(refOf(object)), object]));
     await inParallel(group, async (ref) => {
       const path = pathOf(resource, ref.namespace, ref.name);
@@ -42,10 +41,7 @@ export async function readLive(cluster: Cluster, owner: Owner, refs: Ref[]): Pro
 }
 
 /** The objects of any kind that carry the app's label, as far as the user may list them. It takes a request for each kind. */
-export async function listLabelled(
-  { client, discovery }: Pick<Cluster, "client" | "discovery">,
-  owner: Owner,
-): Promise<KubeObject[]> {
+export async function listLabelled({ client, discovery }: Cluster, owner: Owner): Promise<KubeObject[]> {
   const { groups = [] } = (await client.get<{ groups: { name: string }[] }>("/apis")) ?? {};
   // One dead aggregated API, or one kind that cannot be listed, must not hide the others.
   const served = await inParallel(["", ...groups.map(({ name }) => name)], (group) =>

@@ -56,18 +56,13 @@ function storedOf(secret: Typed<V1Secret>, owner: Owner, now: number): StoredApp
   return { owner, state, secret, age: now - Date.parse(written ?? "") };
 }
 
-async function readDated<T>(client: Client, path: string, options?: RequestOptions): Promise<[T, number] | undefined> {
-  const reply = await client.send({ path, ...options }).catch(ignoring(404));
-  return reply && [reply.body as T, reply.date];
-}
-
 export async function readState(
   client: Client,
   owner: Owner,
   options?: RequestOptions,
 ): Promise<StoredApp | undefined> {
-  const [secret, now = 0] = (await readDated<Typed<V1Secret>>(client, statePath(owner), options)) ?? [];
-  return secret && storedOf(secret, owner, now);
+  const reply = await client.send({ path: statePath(owner), ...options }).catch(ignoring(404));
+  return reply && storedOf(reply.body as Typed<V1Secret>, owner, reply.date);
 }
 
 interface Listing {
@@ -79,17 +74,13 @@ interface Listing {
 
 /** The states in a namespace, or in all of them. */
 export async function listStates(client: Client, namespace?: string): Promise<Listing> {
-  const options = { query: { labelSelector: STATE_OF } };
-  const [list, now = 0] =
-    (await readDated<{ items: Typed<V1Secret>[] }>(client, pathOf(SECRETS, namespace), options)) ?? [];
+  const { body, date } = await client.send({ path: pathOf(SECRETS, namespace), query: { labelSelector: STATE_OF } });
   const listing: Listing = { states: [], unreadable: [] };
-  for (const secret of list?.items ?? []) {
-    const owner = ownerOf({
-      name: secret.metadata.labels?.[STATE_OF] ?? "",
-      namespace: secret.metadata.namespace ?? "",
-    });
+  for (const secret of (body as { items: Typed<V1Secret>[] | null }).items ?? []) {
+    const { labels, namespace = "" } = secret.metadata;
+    const owner = ownerOf({ name: labels?.[STATE_OF] ?? "", namespace });
     try {
-      listing.states.push(storedOf(secret, owner, now));
+      listing.states.push(storedOf(secret, owner, date));
     } catch (error) {
       listing.unreadable.push({ owner, problem: messageOf(error) });
     }

@@ -1,11 +1,13 @@
 import { isRecord, valueAt } from "../../shared/json.ts";
+import type { Client } from "../../shared/kube/client.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
 import type { KubeObject, Ref } from "../../shared/kube/objects.ts";
 import { AUTOSCALERS, pathOf } from "../../shared/kube/resources.ts";
 import { memoize } from "../../shared/memoize.ts";
+import type { Owner } from "../inventory/owner.ts";
 import { isOwned } from "../inventory/owner.ts";
 import { owns } from "./managed-fields.ts";
-import type { PlanContext, Target } from "./step.ts";
+import type { Target } from "./step.ts";
 
 export const SCALABLE = ["Deployment.apps", "StatefulSet.apps", "ReplicaSet.apps", "ReplicationController"];
 
@@ -32,14 +34,12 @@ export interface Autoscaling {
   decides(target: Target, live: KubeObject): Promise<boolean>;
 }
 
-export function autoscalingOf({ cluster, owner, targets }: PlanContext): Autoscaling {
-  const own = scaledBy([...targets.values()].map(({ object }) => object));
-  const foreignIn = memoize(readForeign);
-
-  async function readForeign(namespace: string | undefined): Promise<Set<string>> {
-    const all = (await cluster.client.list(pathOf(AUTOSCALERS, namespace)).catch(ignoring(403))) ?? [];
+export function autoscalingOf(client: Client, owner: Owner, targets: Target[]): Autoscaling {
+  const own = scaledBy(targets.map(({ object }) => object));
+  const foreignIn = memoize(async (namespace: string | undefined) => {
+    const all = (await client.list(pathOf(AUTOSCALERS, namespace)).catch(ignoring(403))) ?? [];
     return scaledBy(all.filter((autoscaler) => !isOwned(autoscaler, owner, undefined)));
-  }
+  });
 
   return {
     inApp: (ref) => own.has(scaleKey(ref)),

@@ -1,7 +1,8 @@
 import { valueAt } from "../../shared/json.ts";
+import type { Client } from "../../shared/kube/client.ts";
 import { ApiError, hasStatus, ignoring } from "../../shared/kube/errors.ts";
 import { parseRejection } from "../../shared/kube/messages.ts";
-import { groupOf, type KubeObject, keyOf, type Ref, withSpec } from "../../shared/kube/objects.ts";
+import { groupOf, type KubeObject, keyOf, withSpec } from "../../shared/kube/objects.ts";
 import { CRDS, pathOf } from "../../shared/kube/resources.ts";
 import type { Owner } from "../inventory/owner.ts";
 import type { Writer } from "../inventory/state.ts";
@@ -19,6 +20,19 @@ export function serverSideApply(
 ): Promise<KubeObject> {
   const query = { fieldManager: owner.manager, ...options };
   return writer.request({ method: "PATCH", path, query, body: object, contentType: "application/apply-patch+yaml" });
+}
+
+export const DRY_RUN = { query: { dryRun: "All" } };
+
+/** Resolves with the API server's refusal of a request, if it refuses. */
+export async function apiErrorOf(request: Promise<unknown>): Promise<ApiError | undefined> {
+  try {
+    await request;
+    return undefined;
+  } catch (error) {
+    if (error instanceof ApiError) return error;
+    throw error;
+  }
 }
 
 /** Neither is set if the object cannot be checked until others of the app exist. */
@@ -40,21 +54,17 @@ function isSolvedByApp(error: ApiError, { ref }: Target, context: PlanContext): 
   return lacksRole && (has("Role", error.details.name) || has("ClusterRole", error.details.name));
 }
 
-/** Whether `crd` defines the target's kind. While the app changes that CRD, a dry run would use the old schema. */
-export function isDefinitionOf({ ref, resource }: Target, crd: Ref): boolean {
-  return crd.kind === CRDS.kind && crd.name === `${resource.plural}.${groupOf(ref.apiVersion)}`;
+/** While the app changes the CRD of the target's kind, a dry run would use the old schema. */
+function isBeingRedefined({ ref, resource }: Target, { changingRules }: PlanContext): boolean {
+  const crd = `${resource.plural}.${groupOf(ref.apiVersion)}`;
+  return changingRules.some(({ kind, name }) => kind === CRDS.kind && name === crd);
 }
 
 /** A namespace that does not exist yet cannot check its objects, but "default" can say whether they are valid. */
 async function dryRunInDefault(target: Target, context: PlanContext): Promise<DryRun> {
   const body = { ...target.object, metadata: { ...target.object.metadata, namespace: "default" } };
-  try {
-    await context.cluster.client.create(pathOf(target.resource, "default"), body, { query: { dryRun: "All" } });
-  } catch (error) {
-    if (!(error instanceof ApiError)) throw error;
-    if (error.reason === "Invalid") return { refusal: await explainRefusal(error, target, context) };
-  }
-  return {};
+  const error = await apiErrorOf(context.cluster.client.create(pathOf(target.resource, "default"), body, DRY_RUN));
+  return error?.reason === "Invalid" ? { refusal: await explainRefusal(error, target, context) } : {};
 }
 
 async function interpret(error: unknown, target: Target, context: PlanContext): Promise<DryRun> {
@@ -70,6 +80,7 @@ async function interpret(error: unknown, target: Target, context: PlanContext): 
 }
 
 export async function dryRun(target: Target, context: PlanContext): Promise<DryRun> {
+  if (isBeingRedefined(target, context)) return {};
   return serverSideApply(context.cluster.client, context.owner, target, { dryRun: "All", force: true }).then(
     (preview) => ({ preview }),
     (error: unknown) => interpret(error, target, context),
@@ -77,21 +88,16 @@ export async function dryRun(target: Target, context: PlanContext): Promise<DryR
 }
 
 /** Leaves out the fields that only an earlier tool set. The server then puts back those that it would default. */
-async function previewTakeover(
-  { path }: Step,
-  preview: KubeObject,
-  { cluster, owner }: PlanContext,
-): Promise<KubeObject> {
+async function previewTakeover(client: Client, owner: Owner, path: string, preview: KubeObject): Promise<KubeObject> {
   if (predecessorsOf(preview, owner).length === 0) return preview;
   const taken = withoutPredecessorsFields(preview, owner);
   // A controller may have written the object meanwhile, which is no reason to fail a plan.
-  return (
-    (await cluster.client.replace(path, taken, { query: { dryRun: "All" } }).catch(ignoring(403, 409, 422))) ?? taken
-  );
+  return (await client.replace(path, taken, DRY_RUN).catch(ignoring(403, 409, 422))) ?? taken;
 }
 
 /** A real update first rewrites the managed fields, which a dry run cannot do. This makes up for the difference. */
 export async function dryRunUpdate(step: Step, live: KubeObject, context: PlanContext): Promise<DryRun> {
+  if (isBeingRedefined(step, context)) return {};
   const strategy = abandonedStrategy(step.object, live);
   const standing = [...(strategy ? [strategy] : []), ...(step.autoscaled ? ["replicas"] : [])];
   const asLive = Object.fromEntries(standing.map((field) => [field, valueAt(live, ["spec", field])]));
@@ -100,12 +106,12 @@ export async function dryRunUpdate(step: Step, live: KubeObject, context: PlanCo
   try {
     const preview = await serverSideApply(client, context.owner, { ...step, object }, { dryRun: "All", force: true });
     const intended = strategy ? withSpec(preview, { [strategy]: valueAt(step.object, ["spec", strategy]) }) : preview;
-    return { preview: await previewTakeover(step, intended, context) };
+    return { preview: await previewTakeover(client, context.owner, step.path, intended) };
   } catch (error) {
     if (!hasStatus(error, 422) || predecessorsOf(live, context.owner).length === 0)
       return interpret(error, step, context);
     // It may clash only with a field of the earlier tool that will be gone, such as a probe's other handler.
-    return client.replace(step.path, step.object, { query: { dryRun: "All" } }).then(
+    return client.replace(step.path, step.object, DRY_RUN).then(
       (preview) => ({ preview }),
       () => interpret(error, step, context),
     );

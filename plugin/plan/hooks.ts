@@ -1,11 +1,10 @@
-import type { Ref } from "../../shared/kube/objects.ts";
 import { keyOf } from "../../shared/kube/objects.ts";
 import { inParallel } from "../../shared/parallel.ts";
 import type { App } from "../app/app.ts";
 import type { HookEvent } from "../app/hooks.ts";
 import { hooksFor, isHook, runsToEnd } from "../app/hooks.ts";
 import { PART_OF } from "../inventory/owner.ts";
-import { dryRun, dryRunAsNew, isDefinitionOf } from "./dry-run.ts";
+import { dryRun, dryRunAsNew } from "./dry-run.ts";
 import { ownershipRefusal } from "./object-step.ts";
 import type { Hook, Plan, PlanContext, Refusal, Step, Target } from "./step.ts";
 import { resolveTargets } from "./targets.ts";
@@ -17,23 +16,17 @@ function unlabelled(target: Target): Target {
   return { ...target, object: { ...target.object, metadata: { ...target.object.metadata, labels } } };
 }
 
-async function checkHook(step: Step, context: PlanContext, changingRules: Ref[]): Promise<Refusal | undefined> {
+async function checkHook(step: Step, context: PlanContext): Promise<Refusal | undefined> {
   const { live } = step;
   // What a hook left behind is replaced, whoever ran it.
   const isLeftover = live && isHook(live) && !live.metadata.labels?.[PART_OF];
   const taken = live && !isLeftover ? await ownershipRefusal(step, live, context) : undefined;
-  if (taken || changingRules.some((rule) => isDefinitionOf(step, rule))) return taken;
+  if (taken) return taken;
   const { refusal } = await (live && runsToEnd(live) ? dryRunAsNew(step, context) : dryRun(step, context));
-  return refusal ?? dryRunPod(step, context, changingRules);
+  return refusal ?? dryRunPod(step, context);
 }
 
-async function planEvent(
-  event: HookEvent,
-  app: App,
-  steps: Step[],
-  context: PlanContext,
-  changingRules: Ref[],
-): Promise<Hook[]> {
+async function planEvent(event: HookEvent, app: App, steps: Step[], context: PlanContext): Promise<Hook[]> {
   const all = await resolveTargets(context.cluster, app, hooksFor(event, app.objects), context.mode);
   const hooks = all.map(unlabelled).filter(({ ref }) => {
     // Running it would delete the app's own object of that name.
@@ -47,21 +40,14 @@ async function planEvent(
   return inParallel(hooks, async (target) => {
     const live = await context.cluster.client.get(target.path);
     const hook: Hook = { ...target, event, live, action: "create", reason: { hook: event }, digest: "" };
-    return { ...hook, refusal: await checkHook(hook, { ...context, targets }, changingRules) };
+    return { ...hook, refusal: await checkHook(hook, { ...context, targets }) };
   });
 }
 
-export async function planHooks(
-  app: App,
-  steps: Step[],
-  context: PlanContext,
-  changingRules: Ref[],
-): Promise<Plan["hooks"]> {
+export async function planHooks(app: App, steps: Step[], context: PlanContext): Promise<Plan["hooks"]> {
   const { operation } = context;
   if (!operation) return { pre: [], post: [] };
-  const [pre, post] = await Promise.all([
-    planEvent(`pre-${operation}`, app, steps, context, changingRules),
-    planEvent(`post-${operation}`, app, steps, context, changingRules),
-  ]);
+  const events = [`pre-${operation}`, `post-${operation}`] as const;
+  const [pre = [], post = []] = await Promise.all(events.map((event) => planEvent(event, app, steps, context)));
   return { pre, post };
 }

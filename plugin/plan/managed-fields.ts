@@ -1,8 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { isRecord, valueAt } from "../../shared/json.ts";
 import { isKind, type KubeObject, type ManagedFields } from "../../shared/kube/objects.ts";
-import { RESTARTED_AT } from "../app/app.ts";
-import { templateOf, templatePath } from "../app/templates.ts";
 import { MANAGER_PREFIX, type Owner } from "../inventory/owner.ts";
 import { digestOf } from "../inventory/state.ts";
 import { fieldSetOf, omitFields, pickFields, union } from "./field-sets.ts";
@@ -47,29 +45,9 @@ export function predecessorsOf(live: KubeObject, owner: Owner): ManagedFields[] 
   );
 }
 
-/** The API server copies `serviceAccountName` to an old alias, and back from there when the name is dropped. */
-export function withoutAccountAlias(object: KubeObject, live: KubeObject, owner: Owner): KubeObject {
-  const { serviceAccountName, serviceAccount } = templateOf(object)?.spec ?? {};
-  const path = [...(templatePath(object) ?? []), "spec", "serviceAccountName"].map((field) => `f:${field}`);
-  const wasOurs = [ownFields(live, owner), ...predecessorsOf(live, owner)].some((entry) =>
-    valueAt(entry?.fieldsV1, path),
-  );
-  if (serviceAccountName || serviceAccount || !wasOurs) return object;
-  const copy = structuredClone(object);
-  Object.assign(templateOf(copy)?.spec ?? {}, { serviceAccount: "" });
-  return copy;
-}
-
-/** Putting our own time back after a later `kubectl rollout restart` would restart the pods once more. */
-export function withoutEarlierRestart(object: KubeObject, live: KubeObject, owner: Owner): KubeObject {
-  const path = [...(templatePath(object) ?? []), "metadata", "annotations", RESTARTED_AT];
-  const timeOf = (one: KubeObject): number => Date.parse(String(valueAt(one, path)));
-  if (!(timeOf(live) > timeOf(object)) || owns(live, owner, ...path)) return object;
-  const copy = structuredClone(object);
-  const metadata = templateOf(copy)?.metadata ?? {};
-  const { [RESTARTED_AT]: _ours, ...others } = metadata.annotations ?? {};
-  metadata.annotations = Object.keys(others).length > 0 ? others : undefined;
-  return copy;
+/** The entries of those who applied the object as a whole: we, and the tools before us. */
+export function appliersOf(live: KubeObject, owner: Owner): (ManagedFields | undefined)[] {
+  return [ownFields(live, owner), ...predecessorsOf(live, owner)];
 }
 
 /**

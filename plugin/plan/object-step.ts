@@ -2,27 +2,21 @@ import { isDeepStrictEqual } from "node:util";
 import { valueAt } from "../../shared/json.ts";
 import { holds } from "../../shared/kube/conditions.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
-import { authored, isKind, type KubeObject, keyOf, withSpec } from "../../shared/kube/objects.ts";
+import { authored, groupKind, isKind, type KubeObject, keyOf, withSpec } from "../../shared/kube/objects.ts";
+import { CRDS } from "../../shared/kube/resources.ts";
 import { dataOf } from "../../shared/kube/secret-data.ts";
 import { isPaused, PAUSED, WORKLOAD } from "../app/app.ts";
 import { generatedKeys } from "../app/generated.ts";
 import { hasTimeToLive } from "../health/jobs.ts";
 import { stillHolds } from "../inventory/apps.ts";
+import type { Owner } from "../inventory/owner.ts";
 import { isOwned, markedOwner, PART_OF } from "../inventory/owner.ts";
 import { digestOf } from "../inventory/state.ts";
-import { type Autoscaling, SCALABLE } from "./autoscaling.ts";
+import { adjustToLive } from "./adjustments.ts";
+import { SCALABLE } from "./autoscaling.ts";
 import { dryRun, dryRunAsNew, dryRunUpdate } from "./dry-run.ts";
-import {
-  fingerprintOf,
-  ownFields,
-  owns,
-  predecessorsOf,
-  withoutAccountAlias,
-  withoutEarlierRestart,
-} from "./managed-fields.ts";
-import { withoutFilledPlaceholders } from "./placeholders.ts";
+import { fingerprintOf, ownFields, owns, predecessorsOf } from "./managed-fields.ts";
 import type { PlanContext, Reason, Refusal, Step, Target } from "./step.ts";
-import { withLiveClaimSizes } from "./storage.ts";
 
 export async function ownershipRefusal(
   { ref }: Target,
@@ -58,24 +52,21 @@ function isFailedJob(live: KubeObject): boolean {
   return isKind(live, "Job.batch") && holds(live, "Failed");
 }
 
-/**
- * Most of a Job is immutable, so it is deleted and made again: if it failed, or if it is a Workload that has changed
- * and is not running. `update` has had its dry run.
- */
-async function planRerun(update: Step, live: KubeObject, context: PlanContext): Promise<Step | undefined> {
-  const { ref, object } = update;
-  const isIdleWorkload =
-    isKind(ref, "Job.batch") && object.metadata.annotations?.[WORKLOAD] && !valueAt(live, ["status", "ready"]);
-  if (!isFailedJob(live) && !(isIdleWorkload && update.refusal?.type === "immutable")) return undefined;
-  const { refusal } = await dryRunAsNew(update, context);
-  return { ...update, action: "recreate", refusal };
+/** Most of a Job is immutable, so it is made again: if it failed, or if it is a changed Workload that is not running. */
+function isRerun({ ref, object, refusal }: Step, live: KubeObject): boolean {
+  if (isFailedJob(live)) return true;
+  const isWorkload = isKind(ref, "Job.batch") && Boolean(object.metadata.annotations?.[WORKLOAD]);
+  return isWorkload && refusal?.type === "immutable" && !valueAt(live, ["status", "ready"]);
 }
 
-const NEVER_ROLLED_BACK = [
-  "PersistentVolumeClaim",
-  "PersistentVolume",
-  "CustomResourceDefinition.apiextensions.k8s.io",
-];
+/** By the dry run. The same values under other owners still need a write, or we could not remove those fields later. */
+function changesNothing({ preview, autoscaled }: Step, live: KubeObject, owner: Owner): boolean {
+  if (!preview || !isDeepStrictEqual(authored(preview), authored(live))) return false;
+  if (predecessorsOf(live, owner).length > 0) return false;
+  return autoscaled || isDeepStrictEqual(ownFields(preview, owner)?.fieldsV1, ownFields(live, owner)?.fieldsV1);
+}
+
+const NEVER_ROLLED_BACK = ["PersistentVolumeClaim", "PersistentVolume", groupKind(CRDS)];
 
 function reasonToLeave({ object }: Target, live: KubeObject, { mode, owner }: PlanContext): Reason | undefined {
   // A pause that came from the input ends when the input drops it.
@@ -88,14 +79,8 @@ function isUnchanged({ ref, digest }: Step, live: KubeObject, { inventory, owner
   return inventory.get(keyOf(ref))?.fingerprint === fingerprintOf(digest, live, owner);
 }
 
-async function planUpdate(
-  base: Step,
-  live: KubeObject,
-  context: PlanContext,
-  autoscaling: Autoscaling,
-  canDryRun: boolean,
-): Promise<Step> {
-  const { owner } = context;
+async function planUpdate(base: Step, live: KubeObject, context: PlanContext): Promise<Step> {
+  const { owner, autoscaling } = context;
   const refusal = await ownershipRefusal(base, live, context);
   if (refusal) return { ...base, live, action: "update", refusal };
   const reason = reasonToLeave(base, live, context);
@@ -107,20 +92,13 @@ async function planUpdate(
   if (loss) return { ...base, live, action: "update", refusal: loss };
 
   const autoscaled = isKind(live, ...SCALABLE) && (await autoscaling.decides(base, live));
-  const sized = withLiveClaimSizes(autoscaled ? withSpec(base.object, { replicas: undefined }) : base.object, live);
-  const adjustments = [withoutAccountAlias, withoutEarlierRestart, withoutFilledPlaceholders];
-  const object = adjustments.reduce((adjusted, adjust) => adjust(adjusted, live, owner), sized);
-  const step: Step = { ...base, object, live, autoscaled, action: "update" };
-  if (!canDryRun) return step;
-  const { preview, ...rest } = await dryRunUpdate(step, live, context);
-  const rerun = await planRerun({ ...step, ...rest, preview }, live, context);
-  if (rerun) return rerun;
-  const sameValues = preview && isDeepStrictEqual(authored(preview), authored(live));
-  // The same values under other owners still need a write, or we could not remove those fields later.
-  const sameOwners =
-    autoscaled || (preview && isDeepStrictEqual(ownFields(preview, owner)?.fieldsV1, ownFields(live, owner)?.fieldsV1));
-  const same = sameValues && sameOwners && predecessorsOf(live, owner).length === 0;
-  return { ...step, ...rest, preview, action: same ? "unchanged" : "update" };
+  const wanted = autoscaled ? withSpec(base.object, { replicas: undefined }) : base.object;
+  const update: Step = { ...base, object: adjustToLive(wanted, live, owner), live, autoscaled, action: "update" };
+  const checked = { ...update, ...(await dryRunUpdate(update, live, context)) };
+  if (isRerun(checked, live)) {
+    return { ...checked, action: "recreate", refusal: (await dryRunAsNew(checked, context)).refusal };
+  }
+  return changesNothing(checked, live, owner) ? { ...checked, action: "unchanged" } : checked;
 }
 
 /** A Job that is gone through its time to live has run, and runs again only when it changes. */
@@ -130,14 +108,10 @@ function hasFinishedAndExpired({ ref, object, digest }: Step, { inventory, isSam
   return entry.digest === undefined ? isSameRevision === true : entry.digest === digest;
 }
 
-/** Decides what to do about one object. Without `canDryRun` the API server is not asked. */
-export async function planStep(
-  target: Target,
-  context: PlanContext,
-  autoscaling: Autoscaling,
-  canDryRun = true,
-): Promise<Step> {
-  const base: Step = { ...target, action: "create", digest: digestOf([target.object, autoscaling.inApp(target.ref)]) };
+/** Decides what to do about one object. */
+export async function planStep(target: Target, context: PlanContext): Promise<Step> {
+  const digest = digestOf([target.object, context.autoscaling.inApp(target.ref)]);
+  const base: Step = { ...target, action: "create", digest };
   const known = context.live.get(keyOf(target.ref))?.object;
   if (context.mode !== "apply" && isKind(target.ref, "Job.batch")) {
     if (known && holds(known, "Complete") && isUnchanged(base, known, context))
@@ -145,11 +119,11 @@ export async function planStep(
     return { ...base, live: known, action: "leave", reason: "only-apply-runs-jobs" };
   }
   if (!known && hasFinishedAndExpired(base, context)) return { ...base, action: "leave", reason: "finished" };
-  if (known) return planUpdate(base, known, context, autoscaling, canDryRun);
+  if (known) return planUpdate(base, known, context);
 
   // The dry run also tells whether the name is taken, which saves a read for each new object.
-  const checked = canDryRun ? await dryRun(target, context) : {};
+  const checked = await dryRun(target, context);
   const isNew = checked.preview && !checked.preview.metadata.resourceVersion;
   const live = isNew ? undefined : await context.cluster.client.get(target.path).catch(ignoring(403));
-  return live ? planUpdate(base, live, context, autoscaling, canDryRun) : { ...base, ...checked };
+  return live ? planUpdate(base, live, context) : { ...base, ...checked };
 }

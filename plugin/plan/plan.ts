@@ -14,7 +14,6 @@ import { isOwned, ownerOf } from "../inventory/owner.ts";
 import type { Entry, State } from "../inventory/state.ts";
 import { planHelmAdoption, takeFromHelm } from "./adoption.ts";
 import { autoscalingOf } from "./autoscaling.ts";
-import { isDefinitionOf } from "./dry-run.ts";
 import { planHooks } from "./hooks.ts";
 import { notesOn } from "./notes.ts";
 import { planStep } from "./object-step.ts";
@@ -33,19 +32,14 @@ export function changesPods({ live, preview, ...step }: Step): boolean {
   return !live || !preview || !isDeepStrictEqual(templateOf(live), templateOf(preview));
 }
 
-async function planSteps(context: PlanContext): Promise<Step[]> {
-  const autoscaling = autoscalingOf(context);
-  const targets = [...context.targets.values()];
-  const rules = await inParallel(
-    targets.filter(({ ref }) => RULE_KINDS.has(ref.kind)),
-    (target) => planStep(target, context, autoscaling),
-  );
-  const changingRules = changingRulesIn(rules);
+async function planSteps(initial: PlanContext): Promise<Step[]> {
+  const targets = [...initial.targets.values()];
+  const ruleTargets = targets.filter(({ ref }) => RULE_KINDS.has(ref.kind));
+  const rules = await inParallel(ruleTargets, (target) => planStep(target, initial));
+  const context = { ...initial, changingRules: changingRulesIn(rules) };
   return inParallel(targets, async (target) => {
-    const canDryRun = !changingRules.some((rule) => isDefinitionOf(target, rule));
-    const rule = rules.find(({ ref }) => ref === target.ref);
-    const step = rule ?? (await planStep(target, context, autoscaling, canDryRun));
-    return changesPods(step) ? { ...step, refusal: await dryRunPod(step, context, changingRules) } : step;
+    const step = rules.find(({ ref }) => ref === target.ref) ?? (await planStep(target, context));
+    return changesPods(step) ? { ...step, refusal: await dryRunPod(step, context) } : step;
   });
 }
 
@@ -55,17 +49,14 @@ function changingRulesIn(steps: Step[]): Ref[] {
 
 async function readContext(cluster: Cluster, app: App, entries: Entry[], options: PlanOptions): Promise<PlanContext> {
   const owner = ownerOf(app);
-  const resolved = await resolveTargets(
-    cluster,
-    app,
-    app.objects.filter((object) => !isHook(object)),
-    options.mode,
-  );
+  const objects = app.objects.filter((object) => !isHook(object));
+  const resolved = await resolveTargets(cluster, app, objects, options.mode);
   const targets = new Map(resolved.map((target) => [keyOf(target.ref), target]));
   const inventory = new Map(entries.map((entry) => [keyOf(entry), entry]));
   const hooks = new Set(app.objects.filter(isHook).map((hook) => identityOf(hook, app.namespace)));
-  const known = { ...options, cluster, owner, targets, inventory, hooks, locate: app.locate };
-  return { ...known, live: await readLive(cluster, owner, entriesToRead(known)) };
+  const autoscaling = autoscalingOf(cluster.client, owner, resolved);
+  const known = { ...options, cluster, owner, targets, inventory, hooks, autoscaling, changingRules: [] };
+  return { ...known, locate: app.locate, live: await readLive(cluster, owner, entriesToRead(known)) };
 }
 
 function isAdopted({ ref, live }: Step, { owner, inventory }: PlanContext): boolean {
@@ -89,20 +80,11 @@ export async function makePlan(
   const isAdoption =
     helm && (state.adopting || helm.releases.length > 0 || steps.some((step) => isAdopted(step, context)));
   const operation = isAdoption && options.operation === "install" ? "upgrade" : options.operation;
-  const hooks = await planHooks(app, steps, { ...context, operation }, changingRulesIn(steps));
+  const hooks = await planHooks(app, steps, { ...context, operation, changingRules: changingRulesIn(steps) });
 
   const notes = [...(helm?.notes ?? []), ...notesOn(steps, owner, options.mode)];
-  const plan = {
-    owner,
-    steps,
-    resizes,
-    removals,
-    forgotten,
-    notes,
-    hooks,
-    adopting: isAdoption ? helm.releases : undefined,
-    restrictions: app.restrictions,
-  };
+  const adopting = isAdoption ? helm.releases : undefined;
+  const plan = { owner, steps, resizes, removals, forgotten, notes, hooks, adopting, restrictions: app.restrictions };
   if (helm) takeFromHelm(plan, helm);
   await planReplacements(plan, context);
   return plan;

@@ -3,11 +3,13 @@ import type { Client } from "../../shared/kube/client.ts";
 import type { ApiError } from "../../shared/kube/errors.ts";
 import type { SchemaProblem } from "../../shared/kube/messages.ts";
 import { isImmutableStatefulSetSpec, parseRejection, parseSchemaProblems } from "../../shared/kube/messages.ts";
-import { groupOf, keyOf, type Ref } from "../../shared/kube/objects.ts";
+import type { KubeObject } from "../../shared/kube/objects.ts";
+import { claimSize, groupOf, keyOf, type Ref } from "../../shared/kube/objects.ts";
 import { groupVersionPath } from "../../shared/kube/resources.ts";
+import { parseQuantity } from "../../shared/quantity.ts";
 import { didYouMean } from "../app/errors.ts";
+import { claimTemplatesOf } from "../app/templates.ts";
 import type { PlanContext, Refusal, Target } from "./step.ts";
-import { claimTemplateChange } from "./storage.ts";
 
 interface Schema {
   $ref?: string;
@@ -70,6 +72,23 @@ async function explainSchemaProblem(found: SchemaProblem, target: Target, contex
   const path = parsePath(field, target.object);
   const known = await fetchFieldNames(context.cluster.client, target.ref, path.slice(0, -1));
   return `unknown field ${where}${didYouMean(String(path.at(-1)), known)}`;
+}
+
+/** The API server does not say which claim template changed, and its usual fix, a new StatefulSet, strands the data. */
+function claimTemplateChange(object: KubeObject, live: KubeObject): string | undefined {
+  const [before, after] = [claimTemplatesOf(live), claimTemplatesOf(object)];
+  for (const old of before) {
+    const name = old.metadata?.name;
+    const next = after.find((template) => template?.metadata?.name === name);
+    const claims = `claims ${name}-${live.metadata.name}-*`;
+    if (!next)
+      return `dropping ${name} would strand the data in ${claims}; to move a Workload's storage, give the new path "name: ${name}"`;
+    if (parseQuantity(claimSize(old)) > parseQuantity(claimSize(next)))
+      return `${claims} cannot shrink from ${claimSize(old)} to ${claimSize(next)}`;
+    if ((next.spec?.storageClassName ?? "") !== (old.spec?.storageClassName ?? ""))
+      return `${claims} cannot change their class; to start again without their data, delete the StatefulSet and them`;
+  }
+  return undefined;
 }
 
 function invalidFields(error: ApiError, target: Target, context: PlanContext): string[] {

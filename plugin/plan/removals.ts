@@ -1,4 +1,3 @@
-import { ApiError } from "../../shared/kube/errors.ts";
 import { parseRejection } from "../../shared/kube/messages.ts";
 import { groupKind, isKind, type KubeObject, keyOf, refOf } from "../../shared/kube/objects.ts";
 import { CLAIMS, CRDS, pathOf } from "../../shared/kube/resources.ts";
@@ -6,6 +5,7 @@ import { inParallel } from "../../shared/parallel.ts";
 import { GENERATE, isPaused } from "../app/app.ts";
 import { isOwned, PART_OF } from "../inventory/owner.ts";
 import type { Entry } from "../inventory/state.ts";
+import { apiErrorOf } from "./dry-run.ts";
 import type { Plan, PlanContext, Removal } from "./step.ts";
 import { listClaims } from "./storage.ts";
 
@@ -36,17 +36,13 @@ export function removalAction(live: KubeObject, { mode, purge }: PlanContext): P
 
 async function dryRunRemoval(removal: Removal, { cluster }: PlanContext): Promise<Removal> {
   if (removal.action !== "prune" || removal.live.metadata.deletionTimestamp) return removal;
-  try {
-    await cluster.client.remove(removal.path, { dryRun: true });
-    return removal;
-  } catch (error) {
-    if (!(error instanceof ApiError)) throw error;
-    const { type } = parseRejection(error.message);
-    if (type === "protected-namespace") return { ...removal, action: "leave", reason: "protected" };
-    // The webhook may be the app's own, and those are removed first.
-    if (type === "webhook-failed") return removal;
-    return { ...removal, refusal: { message: `cannot be deleted: ${error.message}` } };
-  }
+  const error = await apiErrorOf(cluster.client.remove(removal.path, { dryRun: true }));
+  if (!error) return removal;
+  const { type } = parseRejection(error.message);
+  if (type === "protected-namespace") return { ...removal, action: "leave", reason: "protected" };
+  // The webhook may be the app's own, and those are removed first.
+  if (type === "webhook-failed") return removal;
+  return { ...removal, refusal: { message: `cannot be deleted: ${error.message}` } };
 }
 
 /** The entries of the inventory that a plan has to look at. */
@@ -63,32 +59,20 @@ export function entriesToRead({ inventory, targets, hooks, owner, purge, mode }:
 export async function planRemovals(context: PlanContext): Promise<Pick<Plan, "removals" | "forgotten">> {
   const removals = new Map<string, Removal>();
   const forgotten: Entry[] = [];
-  for (const entry of entriesToRead(context)) {
-    const key = keyOf(entry);
-    if (context.targets.has(key)) continue;
-    const live = context.live.get(key);
-    if (!live || !isTheRecordedOne(entry, live.object, context)) forgotten.push(entry);
-    else
-      removals.set(key, {
-        ref: refOf(live.object),
-        path: live.path,
-        live: live.object,
-        ...removalAction(live.object, context),
-      });
+  function remove(live: KubeObject, path: string): void {
+    const ref = refOf(live);
+    removals.set(keyOf(ref), { ref, path, live, ...removalAction(live, context) });
+  }
+
+  for (const entry of entriesToRead(context).filter((entry) => !context.targets.has(keyOf(entry)))) {
+    const live = context.live.get(keyOf(entry));
+    if (live && isTheRecordedOne(entry, live.object, context)) remove(live.object, live.path);
+    else forgotten.push(entry);
   }
   const leaving = [...removals.values()].filter(({ action }) => action === "prune");
   const claims = await inParallel(leaving, ({ live }) => listClaims(context.cluster.client, live));
-  for (const live of claims.flat()) {
-    const ref = refOf(live);
-    removals.set(keyOf(ref), {
-      ref,
-      path: pathOf(CLAIMS, ref.namespace, ref.name),
-      live,
-      ...removalAction(live, context),
-    });
-  }
-  return {
-    removals: await inParallel([...removals.values()], (removal) => dryRunRemoval(removal, context)),
-    forgotten,
-  };
+  for (const claim of claims.flat()) remove(claim, pathOf(CLAIMS, claim.metadata.namespace, claim.metadata.name));
+
+  const checked = await inParallel([...removals.values()], (removal) => dryRunRemoval(removal, context));
+  return { removals: checked, forgotten };
 }

@@ -36,31 +36,25 @@ function strandedData(old: Removal, next: Step, { removals }: Plan): Refusal | u
   if (!workload || workload !== old.live.metadata.annotations?.[WORKLOAD] || next.ref.name !== old.ref.name)
     return undefined;
   const stems = claimTemplatesOf(old.live).map(({ metadata }) => `${metadata?.name}-${old.ref.name}-`);
-  const claims = removals
-    .map(({ ref }) => ref)
-    .filter(({ kind, name }) => kind === CLAIMS.kind && stems.some((stem) => name.startsWith(stem)));
-  const names = claims.map(({ name }) => name);
+  const claims = removals.flatMap(({ ref }) => (ref.kind === CLAIMS.kind ? ref.name : []));
+  const names = claims.filter((name) => stems.some((stem) => name.startsWith(stem)));
   if (names.length === 0 || names.some((name) => mountedClaims(next.object).includes(name))) return undefined;
   const fix = "keep its storage, mount that claim through `mounts`, or give the Workload a new name";
   return { message: `would replace ${labelOf(old.ref)} and strand the data in claim ${names.join(", ")}; ${fix}` };
 }
 
 /** An autoscaler that stayed through the rollout would overrule the replicas that take its place. */
-function removeAutoscalersFirst({ steps, removals }: Plan): void {
+function removeAutoscalersFirst({ steps }: Plan, pruned: Removal[]): void {
   const written = new Set(steps.filter(isWrite).map(({ ref }) => scaleKey(ref)));
-  for (const removal of removals)
-    if (removal.action === "prune" && [...scaledBy([removal.live])].some((key) => written.has(key)))
-      removal.first = true;
+  for (const old of pruned) if ([...scaledBy([old.live])].some((key) => written.has(key))) old.first = true;
 }
 
 /** Two runs of a migration must never overlap. */
-function stopEarlierJobs({ steps, removals, notes }: Plan): void {
+function stopEarlierJobs({ steps, notes }: Plan, pruned: Removal[]): void {
   if (!steps.some((step) => isWrite(step) && isBeforeJob(step.object))) return;
-  for (const removal of removals) {
-    if (removal.action !== "prune" || !isBeforeJob(removal.live) || !valueAt(removal.live, ["status", "active"]))
-      continue;
-    removal.first = true;
-    notes.push({ type: "job-stopped", ref: removal.ref });
+  for (const old of pruned.filter(({ live }) => isBeforeJob(live) && valueAt(live, ["status", "active"]))) {
+    old.first = true;
+    notes.push({ type: "job-stopped", ref: old.ref });
   }
 }
 
@@ -75,12 +69,12 @@ function claimedAddresses(object: KubeObject): Shared[] {
 }
 
 /** A renamed Service or Ingress is refused for as long as the old one has its address. */
-function freeAddresses({ steps, removals, notes }: Plan): void {
+function freeAddresses({ steps, notes }: Plan, pruned: Removal[]): void {
   const isClash = ({ refusal }: Step): boolean =>
     ["port-taken", "webhook-denied", "policy-denied"].includes(refusal?.type ?? "");
   for (const next of steps.filter(isClash)) {
     const wanted = claimedAddresses(next.object);
-    for (const old of removals.filter(({ action }) => action === "prune")) {
+    for (const old of pruned) {
       const shared = claimedAddresses(old.live).find((held) => wanted.some((one) => isDeepStrictEqual(one, held)));
       if (!shared) continue;
       old.first = true;
@@ -92,12 +86,13 @@ function freeAddresses({ steps, removals, notes }: Plan): void {
 
 /** Amends the plan where a new workload replaces an old one: no data may be stranded, and some things cannot be shared. */
 export async function planReplacements(plan: Plan, context: PlanContext): Promise<void> {
-  removeAutoscalersFirst(plan);
-  stopEarlierJobs(plan);
-  freeAddresses(plan);
+  const pruned = plan.removals.filter(({ action }) => action === "prune");
+  removeAutoscalersFirst(plan, pruned);
+  stopEarlierJobs(plan, pruned);
+  freeAddresses(plan, pruned);
   const runs = (object: KubeObject): boolean =>
     templateOf(object) !== undefined && !isKind(object, "Job.batch", "CronJob.batch");
-  const leaving = plan.removals.filter(({ action, live }) => action === "prune" && runs(live));
+  const leaving = pruned.filter(({ live }) => runs(live));
   const coming = plan.steps.filter((step) => isWrite(step) && !step.refusal && templateOf(step.object));
   for (const old of leaving) {
     for (const next of coming) {

@@ -7,6 +7,8 @@ import type { HookEvent, Operation } from "../app/hooks.ts";
 import type { Live } from "../inventory/live.ts";
 import type { Owner } from "../inventory/owner.ts";
 import type { Entry } from "../inventory/state.ts";
+import type { Autoscaling } from "./autoscaling.ts";
+
 /** An object of the app, and where it goes. */
 export interface Target {
   ref: Ref;
@@ -99,13 +101,12 @@ export type Note =
   | { type: "version-replaced"; ref: Ref; stored: string }
   | { type: "partial-adoption"; release: string; others: Ref[] }
   | { type: "state-lost"; strays: Ref[] }
-  | { type: "revision-lost"; revision: number }
+  | { type: "revision-lost" | "revision-never-ready"; revision: number }
   | { type: "making-room"; revisions: number[] }
   | { type: "target-port-moves"; ref: Ref; from: number; to?: number | string }
   | { type: "removed-first"; ref: Ref; replacement: Ref; shared: Shared }
   | { type: "takeover"; ref: Ref; others: number; managers: string[] }
-  | { type: "undoes-edit"; description: string }
-  | { type: "revision-never-ready"; revision: number };
+  | { type: "undoes-edit"; description: string };
 
 /** All that one apply, rollback or delete would do. Making it writes nothing. */
 export interface Plan extends Pick<App, "restrictions"> {
@@ -143,6 +144,9 @@ export interface PlanContext extends PlanOptions, Pick<App, "locate"> {
   live: Map<string, Live>;
   /** The `identityOf` each of the app's Helm hooks. */
   hooks: Set<string>;
+  autoscaling: Autoscaling;
+  /** The CRDs, namespaces and LimitRanges that the plan writes. A dry run would still be judged by the old ones. */
+  changingRules: Ref[];
 }
 
 export function isWrite({ action }: Pick<Step, "action">): boolean {

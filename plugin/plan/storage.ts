@@ -1,7 +1,7 @@
 import type { V1PersistentVolumeClaim } from "@kubernetes/client-node";
 import { valueAt } from "../../shared/json.ts";
 import type { Client } from "../../shared/kube/client.ts";
-import { ApiError, ignoring } from "../../shared/kube/errors.ts";
+import { ignoring } from "../../shared/kube/errors.ts";
 import { parseRejection } from "../../shared/kube/messages.ts";
 import { claimSize, type KubeObject, keyOf, refOf } from "../../shared/kube/objects.ts";
 import { CLAIMS, pathOf } from "../../shared/kube/resources.ts";
@@ -10,6 +10,7 @@ import { inParallel } from "../../shared/parallel.ts";
 import { parseQuantity } from "../../shared/quantity.ts";
 import { claimTemplatesOf } from "../app/templates.ts";
 import { PART_OF } from "../inventory/owner.ts";
+import { apiErrorOf, DRY_RUN } from "./dry-run.ts";
 import type { PlanContext, Resize, Step, Target } from "./step.ts";
 
 function isLarger(size: string, than: string): boolean {
@@ -44,51 +45,27 @@ export function withLiveClaimSizes(object: KubeObject, live: KubeObject): KubeOb
   return copy;
 }
 
-/** The API server does not say which claim template changed, and its usual fix, a new StatefulSet, strands the data. */
-export function claimTemplateChange(object: KubeObject, live: KubeObject): string | undefined {
-  const [before, after] = [claimTemplatesOf(live), claimTemplatesOf(object)];
-  for (const old of before) {
-    const name = old.metadata?.name;
-    const next = after.find((template) => template?.metadata?.name === name);
-    const claims = `claims ${name}-${live.metadata.name}-*`;
-    if (!next)
-      return `dropping ${name} would strand the data in ${claims}; to move a Workload's storage, give the new path "name: ${name}"`;
-    if (isLarger(claimSize(old), claimSize(next)))
-      return `${claims} cannot shrink from ${claimSize(old)} to ${claimSize(next)}`;
-    if ((next.spec?.storageClassName ?? "") !== (old.spec?.storageClassName ?? ""))
-      return `${claims} cannot change their class; to start again without their data, delete the StatefulSet and them`;
-  }
-  return undefined;
-}
-
 export function resizePatch(size: string): object {
   return { spec: { resources: { requests: { storage: size } } } };
 }
 
+async function planResize(client: Client, claim: KubeObject, size: string): Promise<Resize> {
+  const ref = refOf(claim);
+  const resize = { ref, path: pathOf(CLAIMS, ref.namespace, ref.name), live: claim, size };
+  const error = await apiErrorOf(client.patch(resize.path, resizePatch(size), DRY_RUN));
+  if (!error) return resize;
+  const why = error.status === 422 ? "only a bound claim can grow" : parseRejection(error.message).detail;
+  return { ...resize, refusal: { message: `cannot grow from ${claimSize(claim)} to ${size}: ${why}` } };
+}
+
 /** A new StatefulSet may have claims too: those that `delete` kept. */
 async function resizesFor(client: Client, { object }: Target): Promise<Resize[]> {
+  const wanted = (claim: KubeObject): string => claimSize(templateFor(claim, object));
   const small = ((await listClaims(client, object).catch(ignoring(403))) ?? []).filter((claim) => {
-    const size = claimSize(templateFor(claim, object));
     const capacity = valueAt(claim, ["status", "capacity", "storage"]) ?? 0;
-    return isLarger(size, claimSize(claim)) && isLarger(size, String(capacity));
+    return isLarger(wanted(claim), claimSize(claim)) && isLarger(wanted(claim), String(capacity));
   });
-  return inParallel(small, async (claim): Promise<Resize> => {
-    const ref = refOf(claim);
-    const resize = {
-      ref,
-      path: pathOf(CLAIMS, ref.namespace, ref.name),
-      live: claim,
-      size: claimSize(templateFor(claim, object)),
-    };
-    try {
-      await client.patch(resize.path, resizePatch(resize.size), { query: { dryRun: "All" } });
-      return resize;
-    } catch (error) {
-      if (!(error instanceof ApiError)) throw error;
-      const why = error.status === 422 ? "only a bound claim can grow" : parseRejection(error.message).detail;
-      return { ...resize, refusal: { message: `cannot grow from ${claimSize(claim)} to ${resize.size}: ${why}` } };
-    }
-  });
+  return inParallel(small, (claim) => planResize(client, claim, wanted(claim)));
 }
 
 /** The claims that have to grow. Steps hold the live sizes, so the wanted ones come from the targets. */

@@ -17,12 +17,8 @@ const BEFORE_WORKLOADS = { definitions: -3, config: -2, bindings: -1 };
 /** The workloads behind the Services that this one's `waitFor` names. */
 function awaitedBy(workload: KubeObject, objects: KubeObject[]): KubeObject[] {
   const targets = templatesIn(workload).flatMap(({ template }) => waitTargetsOf(template));
-  const hostParts = targets.flatMap((target) =>
-    target
-      .replace(/^https?:\/\//, "")
-      .replace(/[:/].*/, "")
-      .split("."),
-  );
+  const hosts = targets.map((target) => target.replace(/^https?:\/\//, "").replace(/[:/].*/, ""));
+  const hostParts = hosts.flatMap((host) => host.split("."));
   return objects
     .filter((object) => isKind(object, "Service") && hostParts.includes(object.metadata.name ?? ""))
     .map((service) => valueAt(service, ["spec", "selector"]) as Labels | undefined)

@@ -32,8 +32,8 @@ async function whyUnserved({ discovery }: Cluster, type: { apiVersion: string; k
   const problem = `this cluster does not serve ${kind} in ${apiVersion}`;
   if (kind === "PodSecurityPolicy") return `${problem}; Pod Security Admission replaced it in Kubernetes 1.25`;
   const own = await discovery.resourcesIn(groupOf(apiVersion));
-  const isCustom = apiVersion.includes(".") && !apiVersion.includes(".k8s.io/");
-  const others = isCustom ? [] : await Promise.all(USUAL_GROUPS.map(discovery.resourcesIn));
+  const isThirdParty = apiVersion.includes(".") && !apiVersion.includes(".k8s.io/");
+  const others = isThirdParty ? [] : await Promise.all(USUAL_GROUPS.map(discovery.resourcesIn));
   const served = [...own, ...others.flat()].find((resource) => resource.kind === kind);
   if (served) return `${problem}; use apiVersion: ${served.apiVersion}`;
   const kinds = own.map((resource) => resource.kind);

@@ -85,8 +85,7 @@ function isUnfinishedBeforeJob({ object, action, live }: Step): boolean {
 
 /** One stage of a rollout. Each ends before the next begins. */
 export type Stage =
-  | { type: "apply"; steps: Step[] }
-  | { type: "wait"; steps: Step[] }
+  | { type: "apply" | "wait"; steps: Step[] }
   | { type: "resize"; resizes: Resize[] }
   | { type: "prune"; removals: Removal[] }
   | { type: "hooks"; hooks: Hook[] }
