@@ -1,6 +1,6 @@
 import type { V1Container, V1ContainerStateTerminated, V1ContainerStatus } from "@kubernetes/client-node";
 import { CONFIG_MAPS, pathOf, SECRETS } from "../../shared/kube/resources.ts";
-import { type Cause, type Pod, times } from "./health.ts";
+import { type Cause, dependent, type Pod, terminal, times, transient } from "./health.ts";
 import type { Event } from "./snapshot.ts";
 
 /** Reads the kubelet's words for a Secret, ConfigMap or key that is not there. */
@@ -12,7 +12,7 @@ export function missingCause(text: string, who: string, namespace: string | unde
   if (key) {
     const where = holder?.replace(`${namespace}/`, "") ?? `the source of volume ${/volume "(.*?)"/.exec(text)?.[1]}`;
     const message = `${who} needs the key ${key}, which ${where} does not have`;
-    return { reason: "MissingKey", outlook: "dependent", message, advice: "add the key, or correct its name" };
+    return dependent("MissingKey", message, "add the key, or correct its name");
   }
   const [, type, name] = /(secret|configmap)s? "(.+?)" not found/.exec(text) ?? [];
   if (!name) return undefined;
@@ -82,40 +82,25 @@ function startCause(container: Container, text: string): Cause {
   const who = nameOf(container);
   if (/runAsNonRoot|non-root policy/.test(text)) {
     const user = /non-numeric user \((.*?)\)/.exec(text)?.[1];
-    return {
-      reason: "RootRefused",
-      outlook: "terminal",
-      message: `${who} has runAsNonRoot, and ${user ? `its image's user "${user}" is not a number` : "would run as root"}`,
-      advice: "set runAsUser to a number other than 0, or use an image with a numeric non-root USER",
-    };
+    const why = user ? `its image's user "${user}" is not a number` : "would run as root";
+    const advice = "set runAsUser to a number other than 0, or use an image with a numeric non-root USER";
+    return terminal("RootRefused", `${who} has runAsNonRoot, and ${why}`, advice);
   }
   const [, program, why] =
     /exec: "(.*?)": (?:stat .*?: )?(executable file not found[^:]*|no such file or directory)/.exec(text) ?? [];
   if (program) {
     const message = `${who} cannot run ${program}: ${why}`;
-    return {
-      reason: "MissingProgram",
-      outlook: "terminal",
-      message,
-      advice: "correct the command, or use an image that has that program",
-    };
+    return terminal("MissingProgram", message, "correct the command, or use an image that has that program");
   }
   if (/unable to set memory limit|OOM-killed/.test(text)) {
     const message = `${who} cannot start within its memory limit of ${container.spec.resources?.limits?.memory}`;
-    return {
-      reason: "OutOfMemory",
-      outlook: "terminal",
-      message,
-      advice: 'raise it; "m" is a thousandth of a byte, "Mi" a mebibyte',
-    };
+    return terminal("OutOfMemory", message, 'raise it; "m" is a thousandth of a byte, "Mi" a mebibyte');
   }
-  const message = `${who} cannot start: ${text}`;
-  const other: Cause = {
-    reason: "CannotStart",
-    outlook: "dependent",
-    message,
-    advice: "check its command, mounts and security context",
-  };
+  const other = dependent(
+    "CannotStart",
+    `${who} cannot start: ${text}`,
+    "check its command, mounts and security context",
+  );
   return missingCause(text, who, container.pod.metadata.namespace) ?? other;
 }
 
@@ -123,37 +108,31 @@ function failedProbe({ events }: Container): string | undefined {
   return events.findLast(({ reason }) => reason === "Unhealthy")?.message.trim();
 }
 
-function exitCause(container: Container, end: V1ContainerStateTerminated): Cause {
-  const { status, spec, isInit, events, earlierCrashes = 0 } = container;
-  const running = status.state?.running !== undefined;
-  const crashes = earlierCrashes + Math.max(1, status.restartCount + (running ? 0 : 1));
+/** Why a container's run ended. */
+function exitCause(container: Container, end: V1ContainerStateTerminated, crashes: number): Cause {
+  const { spec, isInit, events } = container;
   const who = nameOf(container);
-  const common = {
-    outlook: running ? "transient" : "dependent",
-    crashes,
-    log: running ? "previous" : "current",
-  } as const;
   if (end.reason === "OOMKilled") {
     const limit = spec.resources?.limits?.memory;
     const message = `${who} ran out of memory${limit ? ` at its limit of ${limit}` : ""} (OOMKilled), ${times(crashes)}`;
-    return {
-      ...common,
-      reason: "OutOfMemory",
-      message,
-      advice: "raise its memory limit, or have the program use less",
-    };
+    return dependent("OutOfMemory", message, "raise its memory limit, or have the program use less");
   }
   if (events.some(({ reason, message }) => reason === "Killing" && /failed \w+ probe/.test(message))) {
     const message = `${who} was killed for failing its probe, ${times(crashes)}: ${failedProbe(container)}`;
-    return { ...common, reason: "Probe", message, advice: "check the probe's port and path, or give it longer" };
+    return dependent("Probe", message, "check the probe's port and path, or give it longer");
   }
+  const message = `${who} exited with code ${end.exitCode}, ${times(crashes)}`;
   const ended = "it has to keep running: have the program stay in the foreground, or make this a Job";
-  return {
-    ...common,
-    reason: isInit ? "InitContainerFailed" : "Crash",
-    message: `${who} exited with code ${end.exitCode}, ${times(crashes)}`,
-    advice: end.exitCode === 0 ? ended : "fix what its log reports, then apply again",
-  };
+  const advice = end.exitCode === 0 ? ended : "fix what its log reports, then apply again";
+  return dependent(isInit ? "InitContainerFailed" : "Crash", message, advice);
+}
+
+function crashCause(container: Container, end: V1ContainerStateTerminated): Cause {
+  const { status, earlierCrashes = 0 } = container;
+  const runsAgain = status.state?.running !== undefined;
+  const crashes = earlierCrashes + Math.max(1, status.restartCount + (runsAgain ? 0 : 1));
+  const cause = { ...exitCause(container, end, crashes), crashes };
+  return runsAgain ? { ...cause, outlook: "transient", log: "previous" } : { ...cause, log: "current" };
 }
 
 /** Why a container is not ready, if there is more to it than that it is starting. */
@@ -167,14 +146,9 @@ export function containerCause(container: Container): Cause | undefined {
   if (!running && (end?.reason === "StartError" || end?.reason === "ContainerCannotRun"))
     return startCause(container, end.message ?? "");
   const mayEnd = isInit || pod.spec?.restartPolicy !== "Always";
-  if (end && !(end.exitCode === 0 && mayEnd)) return exitCause(container, end);
+  if (end && !(end.exitCode === 0 && mayEnd)) return crashCause(container, end);
   const probe = running && failedProbe(container);
   if (!probe) return undefined;
-  return {
-    reason: "Probe",
-    outlook: "transient",
-    message: `${nameOf(container)} is running but not ready: ${probe}`,
-    advice: "unless it is only slow to start, check the probe's port and path against what the program serves",
-    log: "current",
-  };
+  const advice = "unless it is only slow to start, check the probe's port and path against what the program serves";
+  return { ...transient("Probe", `${nameOf(container)} is running but not ready: ${probe}`, advice), log: "current" };
 }

@@ -72,11 +72,7 @@ export function assessRuns(cronJob: CronJob, snapshot: Snapshot): Assessment {
   if (last.metadata.annotations?.[RERUN]) return { state: "ready", summary: `${summary}; a run by hand succeeded` };
   if (isOutdated(last, cronJob)) return { state: "ready", summary: `${summary} before the template changed` };
   if (cronJob.spec?.suspend) return { state: "ready", summary };
-  const { causes = [] } = assessJob(last, snapshot);
   const advice = "fix the cause; this stays until the template changes or a run succeeds";
-  return {
-    state: "failed",
-    summary,
-    causes: causes.map((cause) => (cause.reason === "Failed" ? { ...cause, advice } : cause)),
-  };
+  const causes = assessJob(last, snapshot).causes?.map((one) => (one.reason === "Failed" ? { ...one, advice } : one));
+  return { state: "failed", summary, causes: causes ?? [] };
 }

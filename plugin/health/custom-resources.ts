@@ -3,7 +3,7 @@
 import { isRecord, valueAt } from "../../shared/json.ts";
 import { type Condition, isBehind } from "../../shared/kube/conditions.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
-import type { Assessment, Cause } from "./health.ts";
+import { type Assessment, type Cause, terminal } from "./health.ts";
 
 /** On a custom resource: the type of the condition to wait for, in place of the conventions, or "none". */
 const READY_CONDITION = "kubectl-app.dev/ready-condition";
@@ -112,8 +112,7 @@ function troubled({ summary, detail, isLasting }: Trouble, isAtWork: boolean): A
 }
 
 export function failedBy({ type, reason, message }: Condition, advice: string): Assessment {
-  const cause: Cause = { reason: "Failed", outlook: "terminal", message: message || reason || type, advice };
-  return { state: "failed", summary: reason ?? type, causes: [cause] };
+  return { state: "failed", summary: reason ?? type, causes: [terminal("Failed", message || reason || type, advice)] };
 }
 
 function notReady(why: string): Assessment {

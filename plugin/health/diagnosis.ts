@@ -6,7 +6,7 @@ import { APP_INIT } from "../../shared/policy/policy.ts";
 import type { Mask } from "../app/mask.ts";
 import type { Restrictions } from "../app/restrictions.ts";
 import { awaitedBy } from "./assess.ts";
-import type { Cause, Health } from "./health.ts";
+import { type Cause, type Health, transient } from "./health.ts";
 import { adviceOnDefault } from "./likely-default.ts";
 import { excerptOf } from "./log-excerpt.ts";
 
@@ -45,22 +45,15 @@ export async function diagnose(
   mask: Mask,
   restrictions?: Restrictions,
 ): Promise<Diagnosis> {
-  const { reason, message, pod, container } = cause;
+  const { reason, pod, container } = cause;
   const lines = (await lastLines(client, object.namespace, cause)).map(mask);
   const log = excerptOf(lines, SHOWN);
-  const onDefault = adviceOnDefault(object, cause, log, restrictions);
+  const fullLog = lines.length > 0 ? excerptOf(lines, KEPT) : undefined;
+  const advice = adviceOnDefault(object, cause, log, restrictions) ?? cause.advice;
   // These quote what a program answered, or a command with its variables filled in; the others hold only names.
   const quotes = ["Probe", "CannotStart", "MissingProgram", "Degraded", "Failed"].includes(reason);
-  return {
-    object,
-    reason,
-    message: quotes ? mask(message) : message,
-    advice: onDefault ?? cause.advice,
-    pod,
-    container,
-    log,
-    fullLog: lines.length > 0 ? excerptOf(lines, KEPT) : undefined,
-  };
+  const message = quotes ? mask(cause.message) : cause.message;
+  return { object, reason, message, advice, pod, container, log, fullLog };
 }
 
 /** A cause as `-o json` prints it. */
@@ -85,9 +78,7 @@ function waitingCauses({ pods }: Health): Cause[] {
   const { name } = pod.metadata;
   const message = `pod ${name} is still waiting for ${awaitedBy(pod).join(", ")}`;
   const advice = "check that address, and that what serves it is up";
-  return [
-    { reason: "WaitingFor", outlook: "transient", message, advice, pod: name, container: APP_INIT, log: "current" },
-  ];
+  return [{ ...transient("WaitingFor", message, advice), pod: name, container: APP_INIT, log: "current" }];
 }
 
 export function diagnoseAll(

@@ -3,7 +3,6 @@
 // - a dependent cause's time starts again when one more of its workload's pods becomes ready, and for as long as
 //   another part of the app is starting;
 // - a crash counts only if it is not the first, and its run began after the rest of the app was up.
-
 import { holds } from "../../shared/kube/conditions.ts";
 import { isKind, keyOf } from "../../shared/kube/objects.ts";
 import { awaitedBy } from "./assess.ts";

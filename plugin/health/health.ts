@@ -50,6 +50,18 @@ export interface Cause {
   missing?: string;
 }
 
+export function terminal(reason: CauseReason, message: string, advice: string): Cause {
+  return { reason, outlook: "terminal", message, advice };
+}
+
+export function dependent(reason: CauseReason, message: string, advice: string): Cause {
+  return { reason, outlook: "dependent", message, advice };
+}
+
+export function transient(reason: CauseReason, message: string, advice: string): Cause {
+  return { reason, outlook: "transient", message, advice };
+}
+
 export interface Health {
   ref: Ref;
   /** "settling" is ready, but not yet for long enough to trust. "failed" is final: waiting longer changes nothing. */

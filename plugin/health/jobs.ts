@@ -3,7 +3,7 @@ import { valueAt } from "../../shared/json.ts";
 import { conditionOf, holds } from "../../shared/kube/conditions.ts";
 import { isKind, type KubeObject, type Typed } from "../../shared/kube/objects.ts";
 import { isHook } from "../app/hooks.ts";
-import type { Assessment, Cause, Pod } from "./health.ts";
+import { type Assessment, type Cause, type Pod, terminal } from "./health.ts";
 import { podCauses } from "./pod-causes.ts";
 import { refusedPods } from "./refused-pods.ts";
 import { createdAt, isActive, podsOf, type Snapshot } from "./snapshot.ts";
@@ -26,7 +26,7 @@ export function assessJob(job: Typed<V1Job>, snapshot: Snapshot): Assessment {
   const failure = conditionOf(job, "Failed");
   if (failure?.status === "True") {
     const advice = "fix the cause and apply again, which runs it anew";
-    const own: Cause = { reason: "Failed", outlook: "terminal", message: failure.message ?? "it failed", advice };
+    const own = terminal("Failed", failure.message ?? "it failed", advice);
     return { state: "failed", summary: `failed (${failure.reason})`, causes: causes.length > 0 ? causes : [own] };
   }
   const refused = pods.length === 0 ? refusedPods(job, job, all, snapshot) : [];
@@ -41,12 +41,8 @@ export function assessPod(pod: Pod, snapshot: Snapshot): Assessment {
   if (holds(pod, "Ready") && isHook(pod)) return { state: "progressing", summary: "running", pods: [pod] };
   if (holds(pod, "Ready")) return { state: "ready", summary: "ready", pods: [pod] };
   const state = phase === "Failed" ? "failed" : "progressing";
-  return {
-    state,
-    summary: phase === "Running" ? "not ready" : phase.toLowerCase(),
-    pods: [pod],
-    causes: podCauses(pod, snapshot),
-  };
+  const summary = phase === "Running" ? "not ready" : phase.toLowerCase();
+  return { state, summary, pods: [pod], causes: podCauses(pod, snapshot) };
 }
 
 /** Such a Job is deleted by the cluster once it has finished. */

@@ -7,7 +7,7 @@ import type { KubeObject } from "../../shared/kube/objects.ts";
 import { CLAIMS } from "../../shared/kube/resources.ts";
 import { mountedClaims } from "../app/templates.ts";
 import { containerCause, missingCause } from "./container-causes.ts";
-import type { Cause, Pod } from "./health.ts";
+import { type Cause, type Pod, transient } from "./health.ts";
 import type { Snapshot } from "./snapshot.ts";
 
 export function statusesOf({ status }: Pod): V1ContainerStatus[] {
@@ -29,21 +29,15 @@ export function claimsUsedBy(pod: Pod, snapshot: Snapshot): KubeObject[] {
 }
 
 export function unboundCause(claim: KubeObject, detail: string): Cause {
-  return {
-    reason: "UnboundClaim",
-    outlook: "transient",
-    message: `claim ${claim.metadata.name} is not bound: ${detail}`,
-    advice: "check that its storage class exists and can make a volume of that size and access mode",
-  };
+  const advice = "check that its storage class exists and can make a volume of that size and access mode";
+  return transient("UnboundClaim", `claim ${claim.metadata.name} is not bound: ${detail}`, advice);
 }
 
 function schedulingCause(pod: Pod, snapshot: Snapshot): Cause | undefined {
   const scheduled = conditionOf(pod, "PodScheduled");
   if (scheduled?.status !== "False") return undefined;
-  const detail = (scheduled.message ?? scheduled.reason ?? "").replace(
-    / (no new claims to deallocate, )?preemption:.*/s,
-    "",
-  );
+  const text = scheduled.message ?? scheduled.reason ?? "";
+  const detail = text.replace(/ (no new claims to deallocate, )?preemption:.*/s, "");
   const { name } = pod.metadata;
   const unbound = claimsUsedBy(pod, snapshot).find((claim) => valueAt(claim, ["status", "phase"]) !== "Bound");
   if (unbound && /persistent ?volume|storage/i.test(detail)) {
@@ -52,20 +46,11 @@ function schedulingCause(pod: Pod, snapshot: Snapshot): Cause | undefined {
   const absent = /persistentvolumeclaim "(.*?)" not found/.exec(detail)?.[1];
   if (absent) {
     const message = `pod ${name} needs the claim ${absent}, which is not found`;
-    return {
-      reason: "UnboundClaim",
-      outlook: "transient",
-      message,
-      advice: "add the claim to the app, or correct the name",
-    };
+    return transient("UnboundClaim", message, "add the claim to the app, or correct the name");
   }
-  return {
-    reason: "Unschedulable",
-    outlook: "transient",
-    message: `pod ${name} cannot be scheduled: ${detail}`,
-    advice:
-      "unless an autoscaler is adding a node, lower its requests or loosen its node selector, affinity or tolerations",
-  };
+  const advice =
+    "unless an autoscaler is adding a node, lower its requests or loosen its node selector, affinity or tolerations";
+  return transient("Unschedulable", `pod ${name} cannot be scheduled: ${detail}`, advice);
 }
 
 /** What stops a pod before any container is tried. Events stay after the trouble ends, so they count only until then. */
@@ -82,19 +67,9 @@ function setUpCause(pod: Pod, snapshot: Snapshot): Cause | undefined {
   const text = event.message.replace(/(?<=volume ")[^"]+/g, (name) => describeVolume(pod.spec, name));
   const message = `${who} cannot be set up: ${text}`;
   if (event.reason === "FailedCreatePodSandBox") {
-    return {
-      reason: "Network",
-      outlook: "transient",
-      message,
-      advice: "check the node's container runtime and network plugin",
-    };
+    return transient("Network", message, "check the node's container runtime and network plugin");
   }
-  const volume: Cause = {
-    reason: "Volume",
-    outlook: "transient",
-    message,
-    advice: "check that the volume exists and that no other node holds it",
-  };
+  const volume = transient("Volume", message, "check that the volume exists and that no other node holds it");
   return missingCause(text, who, pod.metadata.namespace) ?? volume;
 }
 
@@ -128,8 +103,6 @@ function evictionCause({ status, metadata }: Pod): Cause | undefined {
 export function podCauses(pod: Pod, snapshot: Snapshot, earlierCrashes = 0): Cause[] {
   if (pod.metadata.deletionTimestamp) return [];
   const early = evictionCause(pod) ?? schedulingCause(pod, snapshot) ?? setUpCause(pod, snapshot);
-  return (early ? [early] : containerCauses(pod, snapshot, earlierCrashes)).map((cause) => ({
-    ...cause,
-    pod: pod.metadata.name,
-  }));
+  const causes = early ? [early] : containerCauses(pod, snapshot, earlierCrashes);
+  return causes.map((cause) => ({ ...cause, pod: pod.metadata.name }));
 }

@@ -5,8 +5,8 @@ import { ignoring } from "../../shared/kube/errors.ts";
 import type { KubeObject, Typed } from "../../shared/kube/objects.ts";
 import { EVENTS, pathOf, type Resource } from "../../shared/kube/resources.ts";
 import { inParallel } from "../../shared/parallel.ts";
-import { createSnapshot, type Snapshot } from "./snapshot.ts";
-import { relativesOf, slimEvent, type Watched } from "./watch.ts";
+import { createSnapshot, relativesOf, type Snapshot, slimEvent } from "./snapshot.ts";
+import type { Watched } from "./watch.ts";
 
 /** Pages follow one another, so few large ones are quicker. */
 const PAGE = 5000;
@@ -37,11 +37,9 @@ export async function readSnapshot(client: Client, watchable: Watched[], isClust
     ]);
     return { events: events.map(slimEvent), relatives: relatives.flat() };
   });
-  const relatives = read.flatMap((some) => some.relatives);
-  return createSnapshot(
-    [...relatives, ...own],
-    read.flatMap(({ events }) => events),
-  );
+  const objects = [...read.flatMap(({ relatives }) => relatives), ...own];
+  const events = read.flatMap((some) => some.events);
+  return createSnapshot(objects, events);
 }
 
 /** A user who may not list a kind in the whole cluster may still do so where the objects are. */

@@ -1,28 +1,11 @@
-import { parseRejection, type Rejection } from "../../shared/kube/messages.ts";
+import { parseRejection } from "../../shared/kube/messages.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { pathOf, SERVICE_ACCOUNTS } from "../../shared/kube/resources.ts";
-import type { Cause, Pod } from "./health.ts";
+import { type Cause, dependent, type Pod, terminal, transient } from "./health.ts";
 import { createdAt, type Snapshot } from "./snapshot.ts";
 
-const CAUSES: Partial<Record<Rejection["type"], Partial<Cause>>> = {
-  "pod-security": {
-    reason: "PodSecurity",
-    outlook: "terminal",
-    advice: "change those fields, or deploy to a namespace that allows them",
-  },
-  quota: {
-    reason: "Quota",
-    advice:
-      "fit its requests, limits and replicas to the quota, or have that raised; a rolling update needs room for one more pod",
-  },
-  "claim-terminating": {
-    reason: "UnboundClaim",
-    outlook: "transient",
-    advice: "wait: a new claim is made once no pod uses the old one",
-  },
-  "webhook-failed": { reason: "Webhook", advice: "fix that webhook, or ask its owner to" },
-  "webhook-denied": { reason: "Webhook", advice: "change what the webhook objects to" },
-};
+const FIT_THE_QUOTA =
+  "fit its requests, limits and replicas to the quota, or have that raised; a rolling update needs room for one more pod";
 
 function causeFor(text: string, namespace: string | undefined): Cause {
   const { type, name, detail } = parseRejection(text);
@@ -36,13 +19,20 @@ function causeFor(text: string, namespace: string | undefined): Cause {
     };
   }
   const message = `its pods are refused: ${detail}`;
-  return {
-    reason: "PodRefused",
-    outlook: "dependent",
-    message,
-    advice: "change what the message names",
-    ...CAUSES[type],
-  };
+  switch (type) {
+    case "pod-security":
+      return terminal("PodSecurity", message, "change those fields, or deploy to a namespace that allows them");
+    case "quota":
+      return dependent("Quota", message, FIT_THE_QUOTA);
+    case "claim-terminating":
+      return transient("UnboundClaim", message, "wait: a new claim is made once no pod uses the old one");
+    case "webhook-failed":
+      return dependent("Webhook", message, "fix that webhook, or ask its owner to");
+    case "webhook-denied":
+      return dependent("Webhook", message, "change what the webhook objects to");
+    default:
+      return dependent("PodRefused", message, "change what the message names");
+  }
 }
 
 /** When the workload's spec last changed, by the API server's clock. */

@@ -1,5 +1,9 @@
+import type { CoreV1Event } from "@kubernetes/client-node";
 import { groupBy } from "../../shared/group-by.ts";
-import { type KubeObject, keyOf, type Ref, refOf } from "../../shared/kube/objects.ts";
+import { type KubeObject, keyOf, type Ref, refOf, type Typed } from "../../shared/kube/objects.ts";
+import { CLAIMS, CONTROLLER_REVISIONS, JOBS, PODS, REPLICA_SETS, type Resource } from "../../shared/kube/resources.ts";
+import { matchLabelsOf } from "../../shared/kube/selector.ts";
+import { templateOf } from "../app/templates.ts";
 import type { Pod } from "./health.ts";
 
 export interface Event {
@@ -55,4 +59,43 @@ export function createdAt({ metadata }: KubeObject): number {
 
 export function isActive({ metadata, status }: Pod): boolean {
   return !metadata.deletionTimestamp && status?.phase !== "Failed" && status?.phase !== "Succeeded";
+}
+
+export function slimEvent(event: Typed<CoreV1Event>): Event {
+  const { involvedObject, series } = event;
+  const time = series?.lastObservedTime ?? event.lastTimestamp ?? event.eventTime ?? event.metadata.creationTimestamp;
+  return {
+    about: involvedObject.uid ?? "",
+    container: /\{(.*)\}/.exec(involvedObject.fieldPath ?? "")?.[1],
+    warning: event.type === "Warning",
+    reason: event.reason ?? "",
+    message: event.message ?? "",
+    count: series?.count ?? event.count ?? 1,
+    time: Date.parse(String(time)),
+  };
+}
+
+/** A label that all these workloads select by, so that a crowded namespace is not read whole. */
+function commonSelector(workloads: KubeObject[]): string | undefined {
+  const labels = workloads.map((object) => matchLabelsOf(object) ?? templateOf(object)?.metadata?.labels ?? {});
+  const selectors = Object.keys(labels[0] ?? {})
+    .filter((key) => labels.every((one) => Object.hasOwn(one, key)))
+    .map((key) => `${key} in (${[...new Set(labels.map((one) => one[key]))].join(",")})`);
+  return selectors.sort((a, b) => a.length - b.length).find((selector) => selector.length < 2000);
+}
+
+/** What tells how these objects of one namespace are doing: each a resource and a label selector. */
+export function relativesOf(objects: KubeObject[]): [Resource, string?][] {
+  const workloads = objects.filter((object) => templateOf(object));
+  if (workloads.length === 0) return [];
+  const selector = commonSelector(workloads);
+  const ifAny = (kind: string, ...relative: [Resource, string?]): [Resource, string?][] =>
+    workloads.some((object) => object.kind === kind) ? [relative] : [];
+  return [
+    [PODS, selector],
+    [CLAIMS],
+    ...ifAny("Deployment", REPLICA_SETS, selector),
+    ...ifAny("DaemonSet", CONTROLLER_REVISIONS, selector),
+    ...ifAny("CronJob", JOBS),
+  ];
 }

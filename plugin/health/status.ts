@@ -2,21 +2,20 @@ import type { V1PersistentVolumeClaim } from "@kubernetes/client-node";
 import { isSidecar } from "../../shared/defaults/pod.ts";
 import type { Client } from "../../shared/kube/client.ts";
 import { messageOf } from "../../shared/kube/errors.ts";
-import type { KubeObject, Typed } from "../../shared/kube/objects.ts";
-import { claimSize, isKind, keyOf, labelOf, type Ref, refOf } from "../../shared/kube/objects.ts";
-import { isPaused, PAUSED } from "../app/app.ts";
+import { claimSize, isKind, keyOf, type Ref, refOf, type Typed } from "../../shared/kube/objects.ts";
+import { isPaused } from "../app/app.ts";
 import { certificateWarnings } from "../app/certificates.ts";
 import { maskerFor } from "../app/mask.ts";
 import { templateOf } from "../app/templates.ts";
-import { currentRevision, lastGoodRevision, revisionStatus } from "../inventory/history.ts";
+import { currentRevision, lastGoodRevision } from "../inventory/history.ts";
 import { type Holder, lockHolder, type StoredApp } from "../inventory/state.ts";
 import { assessInService } from "./assess.ts";
 import { type Diagnosis, diagnoseAll, withoutFullLog } from "./diagnosis.ts";
 import { type Address, addressesOf, type Health, isTroubled, type Pod } from "./health.ts";
 import type { AppView, Observation } from "./observation.ts";
 import { claimsUsedBy, longRunningStatusesOf, statusesOf } from "./pod-causes.ts";
-import { refreshWarnings } from "./refresh-due.ts";
 import { podsOf, type Snapshot } from "./snapshot.ts";
+import { eventWarnings, historyWarnings, pauseWarning, refreshWarnings } from "./warnings.ts";
 
 type Phase = "Provisioning" | "Upgrading" | "Ready" | "Degraded" | "Unknown";
 
@@ -24,14 +23,9 @@ type Phase = "Provisioning" | "Upgrading" | "Ready" | "Degraded" | "Unknown";
 const ROLLOUT = 10 * 60_000;
 
 export function healthsOf({ watchable, missing }: Observation, snapshot: Snapshot): Health[] {
+  const summary = "missing; apply again to restore it";
   const gone = missing.map(({ apiVersion, kind, namespace, name }): Health => {
-    return {
-      ref: { apiVersion, kind, namespace, name },
-      state: "failed",
-      summary: "missing; apply again to restore it",
-      causes: [],
-      pods: [],
-    };
+    return { ref: { apiVersion, kind, namespace, name }, state: "failed", summary, causes: [], pods: [] };
   });
   return [...watchable.map(({ object }) => assessInService(object, snapshot)), ...gone];
 }
@@ -76,9 +70,6 @@ export interface AppStatus {
   warnings: string[];
 }
 
-/** Older events are not reported. */
-const RECENT = 10 * 60_000;
-
 /** The one word that `kubectl get pods` would show. */
 function podStatus(pod: Pod): string {
   const { metadata, status } = pod;
@@ -113,54 +104,12 @@ function claimRow(claim: Typed<V1PersistentVolumeClaim>): AppStatus["claims"][nu
   };
 }
 
-function historyWarnings(stored: StoredApp): string[] {
-  const { state } = stored;
-  const [current, latest] = [currentRevision(state), state.revisions.at(-1)];
-  const edits = (current?.edits ?? []).map(
-    ({ description }) => `"${description}" is in force until an apply says otherwise`,
-  );
-  if (state.deleting)
-    return [
-      lockHolder(stored) ? "it is being deleted" : "it is partly deleted; delete it again to finish, or apply it",
-    ];
-  if (latest?.rollbackFailure) {
-    const fix = "its objects may be of either revision, so apply again";
-    return [
-      `revision ${latest.number} failed, and so did the rollback to ${current?.number}: ${latest.rollbackFailure}; ${fix}`,
-    ];
-  }
-  if (latest?.status === "failed")
-    return [
-      `revision ${latest.number} failed${latest === current ? "" : " and was rolled back"}: ${latest.failure}`,
-      ...edits,
-    ];
-  const unfinished = latest && revisionStatus(latest, stored) === "interrupted";
-  return unfinished ? [`revision ${latest.number} was interrupted; apply again, or roll back`, ...edits] : edits;
-}
-
-/** The latest warning about each object whose trouble no cause explains. */
-function eventWarnings(objects: KubeObject[], healths: Health[], snapshot: Snapshot, now: number): string[] {
-  const explained = new Set(healths.filter(({ causes }) => causes.length > 0).map(({ ref }) => keyOf(ref)));
-  return objects.flatMap((object) => {
-    const event = snapshot.eventsOf(object).at(-1);
-    return event?.warning && now - event.time < RECENT && !explained.has(keyOf(refOf(object)))
-      ? `${labelOf(refOf(object))}: ${event.message}`
-      : [];
-  });
-}
-
 /** What cannot be read is neither ready nor gone, so nothing is said of it. */
 function unknownStatus({ stored: { owner, state }, outage }: AppView): AppStatus {
   const nothing = { objects: [], pods: [], claims: [], addresses: [], causes: [] };
   const warnings = [`the app cannot be read now: ${messageOf(outage)}`];
-  return {
-    app: owner.name,
-    namespace: owner.namespace,
-    phase: "Unknown",
-    revision: state.current,
-    ...nothing,
-    warnings,
-  };
+  const { name: app, namespace } = owner;
+  return { app, namespace, phase: "Unknown", revision: state.current, ...nothing, warnings };
 }
 
 export async function readStatus(client: Client, view: AppView): Promise<AppStatus> {
@@ -190,9 +139,7 @@ export async function readStatus(client: Client, view: AppView): Promise<AppStat
     causes: causes.map(withoutFullLog),
     warnings: [
       ...historyWarnings(stored),
-      ...objects
-        .filter(isPaused)
-        .map((object) => `${labelOf(refOf(object))} is annotated ${PAUSED}, so apply leaves it as it is`),
+      ...objects.filter(isPaused).map(pauseWarning),
       ...certificateWarnings(observation.secrets, new Date(now)),
       ...(await refreshWarnings(client, stored, objects, observation.secrets)),
       ...eventWarnings(objects, healths, snapshot, now).map(mask),

@@ -6,7 +6,8 @@ import type { Revision, State } from "../inventory/state.ts";
 import { assess, hasHealth } from "./assess.ts";
 import { isTroubled } from "./health.ts";
 import { observeApp } from "./observation.ts";
-import { watchObjects } from "./watch.ts";
+import { readSnapshot } from "./read-snapshot.ts";
+
 /**
  * A revision that was applied with `--no-wait` counts as deployed. This looks at how it is doing now, and returns the
  * state with that revision marked as failed if it has a lasting fault.
@@ -15,10 +16,9 @@ export async function markFailedIfNotUp(cluster: Cluster, owner: Owner, state: S
   const current = currentRevision(state);
   if (current?.status !== "deployed" || current.verified) return state;
   const { watchable } = await observeApp(cluster, { owner, state }, (entry) => hasHealth(entry) && !entry.dropped);
-  const done = new AbortController();
-  const watch = await watchObjects(cluster.client, watchable, done.signal);
-  const troubled = watchable.map(({ object }) => assess(object, watch.snapshot())).find(isTroubled);
-  done.abort();
+  // What cannot be read is no sign of a fault.
+  const snapshot = await readSnapshot(cluster.client, watchable).catch(() => undefined);
+  const troubled = snapshot && watchable.map(({ object }) => assess(object, snapshot)).find(isTroubled);
   if (!troubled) return state;
   const failure = `${labelOf(troubled.ref, owner.namespace)} did not come up: ${troubled.causes[0]?.reason ?? troubled.summary}`;
   const failed: Revision = { ...current, status: "failed", failure };

@@ -48,28 +48,6 @@ export interface WaitResult {
   causes: Diagnosis[];
 }
 
-/** Emits each cause once, when its log has been read. */
-function createAnnouncer(
-  client: Client,
-  { mask, restrictions, emit }: Wait,
-): { announce(health: Health): void; flush(): Promise<unknown> } {
-  const announced = new Map<string, Promise<void>>();
-  return {
-    announce(health: Health): void {
-      for (const cause of distinctCauses(health)) {
-        const id = `${keyOf(health.ref)} ${cause.reason} ${cause.container}`;
-        if (announced.has(id)) continue;
-        const diagnosed = diagnose(client, health.ref, cause, mask, restrictions);
-        announced.set(
-          id,
-          diagnosed.then((diagnosis) => emit({ type: "cause", diagnosis })),
-        );
-      }
-    },
-    flush: () => Promise.all(announced.values()),
-  };
-}
-
 /** The kubelet is slow to notice that a missing Secret has appeared, so its complaint is checked before it counts. */
 function createConfirmer(client: Client): (fatal: FatalCause[]) => Promise<Health[]> {
   const arrived = new Set<string>();
@@ -83,11 +61,23 @@ function createConfirmer(client: Client): (fatal: FatalCause[]) => Promise<Healt
 
 /** Watches until the objects are ready, one has failed for good, or the time is up. Throws if it cannot see them then. */
 export async function waitForReady({ client }: Cluster, wait: Wait): Promise<WaitResult> {
-  const { emit, matters } = wait;
+  const { emit, matters, mask, restrictions } = wait;
   const done = new AbortController();
   const signal = AbortSignal.any([wait.signal, done.signal]);
-  const announcer = createAnnouncer(client, wait);
   const confirm = createConfirmer(client);
+  const announced = new Map<string, Promise<void>>();
+
+  /** Emits each cause once, when its log has been read. */
+  function announce(health: Health): void {
+    for (const cause of distinctCauses(health)) {
+      const id = `${keyOf(health.ref)} ${cause.reason} ${cause.container}`;
+      if (announced.has(id)) continue;
+      const diagnosed = diagnose(client, health.ref, cause, mask, restrictions);
+      const emitted = diagnosed.then((diagnosis) => emit({ type: "cause", diagnosis }));
+      announced.set(id, emitted);
+    }
+  }
+
   try {
     const watch = await watchObjects(client, wait.objects, signal);
     const forbidden = watch.forbidden();
@@ -103,7 +93,7 @@ export async function waitForReady({ client }: Cluster, wait: Wait): Promise<Wai
       const healths = wait.objects.map(({ object }) => settle(assess(object, watch.snapshot()), now));
       const relevant = healths.filter(({ ref }) => matters(ref));
       emit({ type: "health", healths: relevant });
-      relevant.forEach(announcer.announce);
+      relevant.forEach(announce);
 
       const pending = new Set(healths.filter(({ state }) => state !== "ready").map(({ ref }) => keyOf(ref)));
       const isReady = wait.until((ref) => !pending.has(keyOf(ref)));
@@ -127,10 +117,9 @@ export async function waitForReady({ client }: Cluster, wait: Wait): Promise<Wai
       } else if (isReady) return { end: "ready", healths, unready: [], causes: [] };
       else if (isOver) {
         const end = failed.length > 0 ? "failed" : "timeout";
-        const unready = relevant.filter(
-          (health) => health.state !== "ready" && (end === "timeout" || isTroubled(health)),
-        );
-        return { end, healths, unready, causes: await diagnoseAll(client, unready, wait.mask, wait.restrictions) };
+        const notReady = relevant.filter(({ state }) => state !== "ready");
+        const unready = end === "timeout" ? notReady : notReady.filter(isTroubled);
+        return { end, healths, unready, causes: await diagnoseAll(client, unready, mask, restrictions) };
       }
       const pause = freshRead?.failure || watch.isBroken() ? PAUSE_IN_OUTAGE : TICK + Math.floor(healths.length / 5);
       freshRead = undefined;
@@ -138,6 +127,6 @@ export async function waitForReady({ client }: Cluster, wait: Wait): Promise<Wai
     }
   } finally {
     done.abort();
-    await announcer.flush();
+    await Promise.all(announced.values());
   }
 }

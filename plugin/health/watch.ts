@@ -1,25 +1,13 @@
-import type { CoreV1Event } from "@kubernetes/client-node";
 import { groupBy } from "../../shared/group-by.ts";
 import type { Client } from "../../shared/kube/client.ts";
 import { hasStatus } from "../../shared/kube/errors.ts";
 import { type Informer, startInformer } from "../../shared/kube/informer.ts";
-import { type KubeObject, keyOf, refOf, type Typed } from "../../shared/kube/objects.ts";
-import {
-  CLAIMS,
-  CONTROLLER_REVISIONS,
-  EVENTS,
-  JOBS,
-  PODS,
-  pathOf,
-  REPLICA_SETS,
-  type Resource,
-} from "../../shared/kube/resources.ts";
-import { matchLabelsOf } from "../../shared/kube/selector.ts";
+import { type KubeObject, keyOf, refOf } from "../../shared/kube/objects.ts";
+import { EVENTS, pathOf, type Resource } from "../../shared/kube/resources.ts";
 import { inParallel } from "../../shared/parallel.ts";
-import { templateOf } from "../app/templates.ts";
 import { PART_OF } from "../inventory/owner.ts";
 import { hasTimeToLive } from "./jobs.ts";
-import { createSnapshot, type Event, type Snapshot } from "./snapshot.ts";
+import { createSnapshot, type Event, relativesOf, type Snapshot, slimEvent } from "./snapshot.ts";
 
 /** An object as it was written or last read, and where to watch it. */
 export interface Watched {
@@ -40,45 +28,6 @@ export interface Watch {
   isBroken(): boolean;
   /** Reads everything afresh. Resolves with the reason if some of it could not be read. */
   refresh(): Promise<unknown>;
-}
-
-export function slimEvent(event: Typed<CoreV1Event>): Event {
-  const { involvedObject, series } = event;
-  const time = series?.lastObservedTime ?? event.lastTimestamp ?? event.eventTime ?? event.metadata.creationTimestamp;
-  return {
-    about: involvedObject.uid ?? "",
-    container: /\{(.*)\}/.exec(involvedObject.fieldPath ?? "")?.[1],
-    warning: event.type === "Warning",
-    reason: event.reason ?? "",
-    message: event.message ?? "",
-    count: series?.count ?? event.count ?? 1,
-    time: Date.parse(String(time)),
-  };
-}
-
-/** A label that all these workloads select by, so that a crowded namespace is not read whole. */
-function commonSelector(workloads: KubeObject[]): string | undefined {
-  const labels = workloads.map((object) => matchLabelsOf(object) ?? templateOf(object)?.metadata?.labels ?? {});
-  const selectors = Object.keys(labels[0] ?? {})
-    .filter((key) => labels.every((one) => Object.hasOwn(one, key)))
-    .map((key) => `${key} in (${[...new Set(labels.map((one) => one[key]))].join(",")})`);
-  return selectors.sort((a, b) => a.length - b.length).find((selector) => selector.length < 2000);
-}
-
-/** What tells how these objects of one namespace are doing: each a resource and a label selector. */
-export function relativesOf(objects: KubeObject[]): [Resource, string?][] {
-  const workloads = objects.filter((object) => templateOf(object));
-  if (workloads.length === 0) return [];
-  const selector = commonSelector(workloads);
-  const ifAny = (kind: string, ...relative: [Resource, string?]): [Resource, string?][] =>
-    workloads.some((object) => object.kind === kind) ? [relative] : [];
-  return [
-    [PODS, selector],
-    [CLAIMS],
-    ...ifAny("Deployment", REPLICA_SETS, selector),
-    ...ifAny("DaemonSet", CONTROLLER_REVISIONS, selector),
-    ...ifAny("CronJob", JOBS),
-  ];
 }
 
 async function fetchLive(client: Client, watchable: Watched[], signal: AbortSignal): Promise<KubeObject[]> {
@@ -102,24 +51,16 @@ export async function watchObjects(client: Client, watchable: Watched[], signal:
     const onChange = (): void => {
       snapshot = undefined;
     };
-    const made = startInformer(client, pathOf(resource, namespace), {
-      ...WATCHING,
-      signal,
-      fetchEach,
-      query: { labelSelector },
-      keep,
-      onChange,
-    });
-    all.push([resource, made]);
-    return made;
+    const options = { ...WATCHING, query: { labelSelector }, signal, keep, fetchEach, onChange };
+    const informer = startInformer(client, pathOf(resource, namespace), options);
+    all.push([resource, informer]);
+    return informer;
   }
 
   // A Job with a time to live can be gone between two snapshots; how it ended must not go with it.
   const jobs = new Map<string, KubeObject>();
   const keep = (object: KubeObject): KubeObject => {
-    if (hasTimeToLive(object)) {
-      jobs.set(keyOf(refOf(object)), object);
-    }
+    if (hasTimeToLive(object)) jobs.set(keyOf(refOf(object)), object);
     return object;
   };
   const collections = groupBy(watchable, ({ resource, object }) => pathOf(resource, object.metadata.namespace));
@@ -148,6 +89,7 @@ export async function watchObjects(client: Client, watchable: Watched[], signal:
     return results.find(([error, informer]) => counts(error, informer))?.[0];
   }
 
+  const allEvents = (): Event[] => events.flatMap(({ items }) => [...items.values()]);
   function* objects(): Generator<KubeObject> {
     yield* jobs.values();
     for (const watched of relatives) yield* watched.items.values();
@@ -156,10 +98,7 @@ export async function watchObjects(client: Client, watchable: Watched[], signal:
   }
   return {
     snapshot(): Snapshot {
-      snapshot ??= createSnapshot(
-        objects(),
-        events.flatMap(({ items }) => [...items.values()]),
-      );
+      snapshot ??= createSnapshot(objects(), allEvents());
       return snapshot;
     },
     forbidden: () =>

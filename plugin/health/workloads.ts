@@ -21,11 +21,8 @@ interface Rollout {
   old: number;
 }
 
-function assessRollout(
-  workload: KubeObject,
-  snapshot: Snapshot,
-  { controller, isCurrent, wanted, available, old }: Rollout,
-): Assessment {
+function assessRollout(workload: KubeObject, snapshot: Snapshot, rollout: Rollout): Assessment {
+  const { controller, isCurrent, wanted, available, old } = rollout;
   const all = podsOf(workload, snapshot);
   const current = all.filter(isCurrent);
   const pods = current.filter(isActive);

@@ -11,8 +11,7 @@ import {
   STATEFUL_SETS,
 } from "../../shared/kube/resources.ts";
 import { didYouMean, Failure } from "../app/errors.ts";
-import type { Owner } from "./owner.ts";
-import { PART_OF, stateName } from "./owner.ts";
+import { type Owner, PART_OF, stateName } from "./owner.ts";
 import type { StoredApp } from "./state.ts";
 import { listStates, readState } from "./state-secret.ts";
 

@@ -50,6 +50,11 @@ export function withRevision(state: State, revision: Revision): State {
   };
 }
 
+export function withoutRevisions(state: State, deleted: Revision[]): State {
+  const numbers = deleted.map(({ number }) => number);
+  return { ...state, revisions: state.revisions.filter(({ number }) => !numbers.includes(number)) };
+}
+
 /** Without a number: the last good revision before the current one. */
 export function findRevision(state: State, name: string, number: number | undefined): Revision {
   const target =

@@ -2,12 +2,10 @@
 //
 // The digests stay in the state Secret, and cover only its own namespace. So they tell nothing to anyone who could not
 // read those Secrets anyway.
-
 import { valueAt } from "../../shared/json.ts";
 import type { Client } from "../../shared/kube/client.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
-import type { KubeObject, Ref } from "../../shared/kube/objects.ts";
-import { refOf } from "../../shared/kube/objects.ts";
+import { type KubeObject, type Ref, refOf } from "../../shared/kube/objects.ts";
 import { CONFIG_MAPS, pathOf, SECRETS } from "../../shared/kube/resources.ts";
 import { memoize } from "../../shared/memoize.ts";
 import { isPaused } from "../app/app.ts";
@@ -15,8 +13,7 @@ import { canonical } from "../app/names.ts";
 import { isRolling, templateOf, usedBy } from "../app/templates.ts";
 import { valuesIn } from "../render/hashes.ts";
 import type { Owner } from "./owner.ts";
-import type { SourceDigests } from "./state.ts";
-import { digestOf } from "./state.ts";
+import { digestOf, type SourceDigests } from "./state.ts";
 
 /** "true" or "false" on a workload or its pod template: whether a changed source rolls it. */
 const REFRESH = "kubectl-app.dev/refresh";

@@ -8,8 +8,7 @@ import { pathOf, SECRETS } from "../../shared/kube/resources.ts";
 import { VERSION } from "../../shared/version.ts";
 import { Failure } from "../app/errors.ts";
 import { type Owner, ownerOf, stateName } from "./owner.ts";
-import type { State, StoredApp } from "./state.ts";
-import { isState } from "./state.ts";
+import { isState, type State, type StoredApp } from "./state.ts";
 
 /** The version of what the state's and the revisions' Secrets hold. */
 export const FORMAT = "1";

@@ -1,16 +1,15 @@
-import { RESTARTED_AT } from "../app/app.ts";
-import { templateOf, templatePath } from "../app/templates.ts";
-import { appliersOf, owns } from "./managed-fields.ts";
-import { withLiveClaimSizes } from "./storage.ts";
 // Where an update has to differ from the input, because of what the live object has become.
 
 import { isRecord, valueAt } from "../../shared/json.ts";
-import type { KubeObject } from "../../shared/kube/objects.ts";
-import { groupKind, isKind } from "../../shared/kube/objects.ts";
+import { groupKind, isKind, type KubeObject } from "../../shared/kube/objects.ts";
 import { CRDS } from "../../shared/kube/resources.ts";
 import { dataOf } from "../../shared/kube/secret-data.ts";
+import { RESTARTED_AT } from "../app/app.ts";
+import { templateOf, templatePath } from "../app/templates.ts";
 import type { Owner } from "../inventory/owner.ts";
 import { fieldSetOf } from "./field-sets.ts";
+import { appliersOf, owns } from "./managed-fields.ts";
+import { withLiveClaimSizes } from "./storage.ts";
 import { webhooksOf } from "./waves.ts";
 
 /** A field that may hold a placeholder: the map that has it, and its path in `managedFields`. */

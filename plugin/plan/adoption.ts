@@ -3,19 +3,16 @@ import { gunzipSync } from "node:zlib";
 import { groupBy } from "../../shared/group-by.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import { messageOf } from "../../shared/kube/errors.ts";
-import type { KubeObject } from "../../shared/kube/objects.ts";
-import { isKind, keyOf, refOf } from "../../shared/kube/objects.ts";
+import { isKind, type KubeObject, keyOf, refOf } from "../../shared/kube/objects.ts";
 import { pathOf, SECRETS } from "../../shared/kube/resources.ts";
 import { dataOf, textOf } from "../../shared/kube/secret-data.ts";
-import type { App } from "../app/app.ts";
-import { identityOf } from "../app/app.ts";
+import { type App, identityOf } from "../app/app.ts";
 import { Failure } from "../app/errors.ts";
 import { parseDocuments } from "../input/parse.ts";
 import { readLive } from "../inventory/live.ts";
 import { ownerOf } from "../inventory/owner.ts";
 import type { Entry } from "../inventory/state.ts";
-import type { Note, Plan, Refusal, Step } from "./step.ts";
-import { isWrite, stepsWithHooks } from "./step.ts";
+import { isWrite, type Note, type Plan, type Refusal, type Step, stepsWithHooks } from "./step.ts";
 
 interface HelmAdoption {
   releases: string[];

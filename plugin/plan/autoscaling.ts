@@ -4,8 +4,7 @@ import { ignoring } from "../../shared/kube/errors.ts";
 import type { KubeObject, Ref } from "../../shared/kube/objects.ts";
 import { AUTOSCALERS, pathOf } from "../../shared/kube/resources.ts";
 import { memoize } from "../../shared/memoize.ts";
-import type { Owner } from "../inventory/owner.ts";
-import { isOwned } from "../inventory/owner.ts";
+import { isOwned, type Owner } from "../inventory/owner.ts";
 import { owns } from "./managed-fields.ts";
 import type { Target } from "./step.ts";
 

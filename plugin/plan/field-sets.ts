@@ -4,7 +4,7 @@ import { isRecord, valueAt } from "../../shared/json.ts";
 import type { ManagedFields } from "../../shared/kube/objects.ts";
 
 /** A key is `f:NAME` for a field, `k:{"name":"web"}` for a list's item by its keys, or `v:VALUE` for one of a set. */
-export type FieldSet = Record<string, unknown>;
+type FieldSet = Record<string, unknown>;
 
 export function union(into: FieldSet, more: FieldSet): FieldSet {
   for (const [key, fields] of Object.entries(more)) {

@@ -1,8 +1,7 @@
 import { keyOf } from "../../shared/kube/objects.ts";
 import { inParallel } from "../../shared/parallel.ts";
 import type { App } from "../app/app.ts";
-import type { HookEvent } from "../app/hooks.ts";
-import { hooksFor, isHook, runsToEnd } from "../app/hooks.ts";
+import { type HookEvent, hooksFor, isHook, runsToEnd } from "../app/hooks.ts";
 import { PART_OF } from "../inventory/owner.ts";
 import { dryRun, dryRunAsNew } from "./dry-run.ts";
 import { ownershipRefusal } from "./object-step.ts";

@@ -1,10 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Cluster } from "../../shared/kube/cluster.ts";
-import type { Ref } from "../../shared/kube/objects.ts";
-import { keyOf, labelOf } from "../../shared/kube/objects.ts";
+import { keyOf, labelOf, type Ref } from "../../shared/kube/objects.ts";
 import { inParallel } from "../../shared/parallel.ts";
-import type { App } from "../app/app.ts";
-import { identityOf } from "../app/app.ts";
+import { type App, identityOf } from "../app/app.ts";
 import { Failure, InputError } from "../app/errors.ts";
 import { isHook } from "../app/hooks.ts";
 import { maskerFor } from "../app/mask.ts";

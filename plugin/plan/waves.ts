@@ -1,13 +1,11 @@
 import type { V1ValidatingWebhook } from "@kubernetes/client-node";
 import { valueAt } from "../../shared/json.ts";
 import { holds } from "../../shared/kube/conditions.ts";
-import type { Ref } from "../../shared/kube/objects.ts";
-import { groupOf, isCustom, isKind, type KubeObject, type Labels } from "../../shared/kube/objects.ts";
+import { groupOf, isCustom, isKind, type KubeObject, type Labels, type Ref } from "../../shared/kube/objects.ts";
 import { selectsPods } from "../../shared/kube/selector.ts";
 import { BLOCKS, isBeforeJob, WORKLOAD } from "../app/app.ts";
 import { templateOf } from "../app/templates.ts";
-import type { Hook } from "./step.ts";
-import { isWrite, type Plan, type Removal, type Resize, type Step } from "./step.ts";
+import { type Hook, isWrite, type Plan, type Removal, type Resize, type Step } from "./step.ts";
 
 /**
  * The order of writing; removal goes the other way. Custom resources do not wait for workloads to be ready,

@@ -2,8 +2,7 @@ import { valueAt } from "../../shared/json.ts";
 import type { Client } from "../../shared/kube/client.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
-import type { KubeObject } from "../../shared/kube/objects.ts";
-import { groupKind, isKind } from "../../shared/kube/objects.ts";
+import { groupKind, isKind, type KubeObject } from "../../shared/kube/objects.ts";
 import { CRDS, SECRETS } from "../../shared/kube/resources.ts";
 import { isHook } from "../app/hooks.ts";
 import type { Diagnosis } from "../health/diagnosis.ts";
@@ -16,12 +15,11 @@ import { makePlan, throwIfRefused } from "../plan/plan.ts";
 import type { Plan, Removal } from "../plan/step.ts";
 import { runHooks } from "./hooks.ts";
 import { createInventory } from "./inventory.ts";
-import { type Lock, startClock, takeLock, waitForLock } from "./lock.ts";
-import type { Unrecorded } from "./outcome.ts";
-import { awaitRecording, type Change, endingOf } from "./outcome.ts";
+import { startClock, takeLock, waitForLock } from "./lock.ts";
+import { awaitRecording, type Change, endingOf, type Unrecorded } from "./outcome.ts";
 import { isNamespace } from "./prepare.ts";
 import { carryOutRemovals } from "./prune.ts";
-import { type Run, type RunOptions, startRun } from "./run.ts";
+import { type LockedRun, type RunOptions, startLockedRun } from "./run.ts";
 
 interface DeleteOptions extends RunOptions {
   /** Delete the data too. */
@@ -84,32 +82,25 @@ export async function planDelete(
   const { owner, state } = stored;
   const objects = orphan || hooks === false ? [] : await readDeleteHooks(cluster.client, stored);
   const inventory = orphan ? [] : state.inventory;
-  const plan = await makePlan(
-    cluster,
-    { ...owner, objects },
-    { inventory },
-    { mode: "delete", purge, operation: "delete" },
-  );
+  const options = { mode: "delete", operation: "delete", purge } as const;
+  const plan = await makePlan(cluster, { ...owner, objects }, { inventory }, options);
   // An unfinished delete has run these already, and what they need may be gone.
   if (state.deleting) plan.hooks.pre = [];
   throwIfRefused(plan);
   return { ...plan, removals: await spareOtherApps(cluster.client, owner, plan.removals) };
 }
 
-async function deleteLocked(run: Run, lock: Lock, plan: Plan, orphan = false): Promise<DeleteOutcome> {
+async function deleteLocked(run: LockedRun, plan: Plan, orphan = false): Promise<DeleteOutcome> {
   const { removals, hooks } = plan;
-  const { owner, inventory } = run;
+  const { owner, inventory, lock } = run;
   const common = { app: owner.name, namespace: owner.namespace, changes: run.changes };
   const home = removals.filter(({ live, action }) => action === "prune" && isNamespace(live, owner.namespace));
+  const others = removals.filter((removal) => !home.includes(removal));
   try {
     await runHooks(run, plan, hooks.pre);
     inventory.addPlanned(plan);
     await lock.update((state) => ({ ...state, deleting: true, inventory: inventory.entries() }));
-    await carryOutRemovals(
-      run,
-      removals.filter((removal) => !home.includes(removal)),
-      "deleted",
-    );
+    await carryOutRemovals(run, others, "deleted");
     await runHooks(run, plan, hooks.post);
     await deleteRevisions(run.writer, owner, lock.stored().state.revisions);
     // While any object stays, so does the inventory: for a later purge, and so that no other app takes the object.
@@ -121,15 +112,8 @@ async function deleteLocked(run: Run, lock: Lock, plan: Plan, orphan = false): P
   } catch (error) {
     const { result, failure, causes } = endingOf(error);
     const isUntouched = !lock.stored().state.deleting;
-    const outcome: DeleteOutcome = {
-      ...common,
-      result: result === "interrupted" ? result : "failed",
-      failure,
-      causes,
-      isUntouched,
-    };
     const releasing = lock.release((state) => ({ ...state, inventory: inventory.entries() }));
-    return awaitRecording(outcome, lock, releasing);
+    return awaitRecording({ ...common, result, failure, causes, isUntouched }, lock, releasing);
   }
 }
 
@@ -149,12 +133,8 @@ export async function deleteApp(
     options.signal.throwIfAborted();
     const inventory = createInventory(owner, stored.state.inventory);
     const lock = await takeLock(cluster.client, owner, stored, stored.state, "delete");
-    if (lock)
-      return deleteLocked(
-        startRun(cluster, inventory, lock, { ...options, failFast: true }),
-        lock,
-        plan,
-        options.orphan,
-      ).finally(lock.abandon);
+    if (!lock) continue;
+    const run = startLockedRun(cluster, inventory, lock, { ...options, failFast: true });
+    return deleteLocked(run, plan, options.orphan).finally(lock.abandon);
   }
 }

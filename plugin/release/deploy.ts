@@ -4,23 +4,22 @@ import { ignoring } from "../../shared/kube/errors.ts";
 import { keyOf } from "../../shared/kube/objects.ts";
 import { NAMESPACES, pathOf } from "../../shared/kube/resources.ts";
 import { addressesOf } from "../health/health.ts";
-import { lastGoodRevision, migrationsSince, withRevision } from "../inventory/history.ts";
-import { lockHolder, type Revision } from "../inventory/state.ts";
+import { lastGoodRevision, migrationsSince } from "../inventory/history.ts";
+import { lockHolder } from "../inventory/state.ts";
 import { readState } from "../inventory/state-secret.ts";
 import { serverSideApply } from "../plan/dry-run.ts";
 import { changesAnything, type Plan } from "../plan/step.ts";
-import { createInventory, type Inventory } from "./inventory.ts";
-import { type Lock, startClock, takeLock, waitForLock } from "./lock.ts";
-import type { Outcome, Rollback } from "./outcome.ts";
-import { awaitRecording } from "./outcome.ts";
+import { createInventory } from "./inventory.ts";
+import { startClock, takeLock, waitForLock } from "./lock.ts";
+import { awaitRecording, type Outcome } from "./outcome.ts";
 import { isNamespace, type PreparedRelease, type PrepareOptions, planAndCheck } from "./prepare.ts";
-import { finalState, finishedRevision, recordAndUnlock, storeObjects, succeeds } from "./record.ts";
+import { finalState, finishedRevision, pendingState, recordAndUnlock, storeObjects } from "./record.ts";
 import type { ReleaseRequest } from "./request.ts";
 import { rollBack } from "./rollback.ts";
 import { type Rollout, rollOut, stoppedRollout } from "./rollout.ts";
-import { type Run, type RunOptions, startRun } from "./run.ts";
-import { plannedSources, withLateSources } from "./sources.ts";
-import { mayBeStuck } from "./stuck-pods.ts";
+import { type LockedRun, type Run, type RunOptions, startLockedRun, startRun } from "./run.ts";
+import { withLateSources } from "./sources.ts";
+import { mayBeStuck } from "./stuck.ts";
 
 interface DeployOptions extends RunOptions, PrepareOptions {
   /** Return to the last good revision on failure. */
@@ -43,21 +42,20 @@ export async function deploy(cluster: Cluster, request: ReleaseRequest, options:
     const prepared = await planAndCheck(cluster, request, stored?.state, options);
     signal.throwIfAborted();
     const inventory = createInventory(owner, prepared.state.inventory);
-    if (isUpToDate(prepared) && prepared.state.historyMax === stored?.state.historyMax)
-      return confirmUnchanged(startRun(cluster, inventory, undefined, options), prepared);
-
+    if (isUpToDate(prepared) && prepared.state.historyMax === stored?.state.historyMax) {
+      // With nothing to write, the rollout only waits until the app is ready.
+      const run = startRun(cluster, inventory, options);
+      return outcomeOf(run, prepared, await rollOut(run, prepared.plan));
+    }
     if (stealLock || !lockHolder(stored)) {
       if (prepared.isNamespaceMissing) await createNamespace(client, prepared.plan);
       inventory.addPlanned(prepared.plan);
-      const pending = {
-        ...withRevision(prepared.state, prepared.revision),
-        inventory: inventory.entries(),
-        adopting: prepared.plan.adopting ?? prepared.state.adopting,
-        sources: await plannedSources(client, prepared.plan, prepared.state),
-      };
+      const pending = await pendingState(client, prepared, inventory);
       const lock = await takeLock(client, owner, stored, pending, prepared.release.description);
-      if (lock)
-        return deployLocked(startRun(cluster, inventory, lock, options), lock, prepared, options).finally(lock.abandon);
+      if (lock) {
+        const run = startLockedRun(cluster, inventory, lock, options);
+        return deployLocked(run, prepared, options).finally(lock.abandon);
+      }
     }
     stored = await waitForLock(client, owner, options, deadline);
   }
@@ -73,11 +71,6 @@ export function isUpToDate({ plan, state, parts }: PreparedRelease): boolean {
   return present.every((step) => uids.get(keyOf(step.ref)) === step.live?.metadata.uid && !mayBeStuck(step));
 }
 
-/** With nothing to write, the rollout only waits until the app is ready. */
-async function confirmUnchanged(run: Run, prepared: PreparedRelease): Promise<Outcome> {
-  return outcomeOf(run, prepared, await rollOut(run, prepared.plan));
-}
-
 /** The state lives in the namespace, so this one write comes before the lock. */
 async function createNamespace(client: Client, { owner, steps }: Plan): Promise<void> {
   const own = steps.find(({ object }) => isNamespace(object, owner.namespace));
@@ -86,16 +79,16 @@ async function createNamespace(client: Client, { owner, steps }: Plan): Promise<
   else await client.create(pathOf(NAMESPACES), plain).catch(ignoring(409));
 }
 
-async function deployLocked(run: Run, lock: Lock, prepared: PreparedRelease, options: DeployOptions): Promise<Outcome> {
+async function deployLocked(run: LockedRun, prepared: PreparedRelease, options: DeployOptions): Promise<Outcome> {
   const { plan } = prepared;
   for (const note of plan.notes) run.emit({ type: "note", note });
-  const rollout = await storeObjects(run, lock, prepared).then(() => rollOut(run, plan), stoppedRollout);
+  const rollout = await storeObjects(run, prepared).then(() => rollOut(run, plan), stoppedRollout);
   const revision = finishedRevision(prepared.revision, rollout, run);
 
   const mustRollBack = revision.status === "failed" && options.rollback;
-  const rollback = mustRollBack ? await rollBackFailed(run, lock, prepared, revision, options) : undefined;
+  const rollback = mustRollBack ? await rollBack(run, prepared, revision) : undefined;
 
-  const state = finalState(lock.stored().state, revision, rollback);
+  const state = finalState(run.lock.stored().state, revision, rollback);
   const isSuccess = rollout.result === "ready" || rollout.result === "applied";
   if (isSuccess && plan.adopting) state.adopting = undefined;
   if (isSuccess) state.sources = await withLateSources(run.cluster.client, plan, state).catch(() => state.sources);
@@ -104,41 +97,12 @@ async function deployLocked(run: Run, lock: Lock, prepared: PreparedRelease, opt
     ...outcomeOf(run, prepared, rollout),
     ...(rollback && { rollback, migrations: revision.migrations }),
   };
-  return awaitRecording(outcome, lock, recordAndUnlock(run, lock, state));
+  return awaitRecording(outcome, run.lock, recordAndUnlock(run, state));
 }
 
-/** Records the failure, then goes back to the last good revision, if there is one. */
-async function rollBackFailed(
-  run: Run,
-  lock: Lock,
-  prepared: PreparedRelease,
-  failed: Revision,
-  options: DeployOptions,
-): Promise<Rollback | undefined> {
-  const { cluster, inventory } = run;
-  const good = lastGoodRevision(prepared.state, failed.number);
-  if (!good) return undefined;
-  disownAdopted(inventory, prepared);
-  const marking = lock.update((state) => ({ ...withRevision(state, failed), inventory: inventory.entries() }));
-  // If even that write fails, a rollback could only use up a second timeout.
-  if (!(await succeeds(marking))) return undefined;
-  startClock(cluster.client, options.timeout);
-  return rollBack(startRun(cluster, inventory, lock, options), lock, good, prepared.release);
-}
-
-/** What a failed apply adopted was there before it, so the rollback must not prune it. */
-function disownAdopted(inventory: Inventory, { state, plan }: PreparedRelease): void {
-  // After an unfinished adoption the inventory lists adopted objects too. Those of the good revision are taken back.
-  const ownedBefore = new Set(state.adopting ? [] : state.inventory.map(keyOf));
-  for (const { ref, live } of plan.steps) if (live && !ownedBefore.has(keyOf(ref))) inventory.remove(ref);
-}
-
-function outcomeOf(
-  { owner, changes }: Run,
-  prepared: PreparedRelease,
-  { isDeployed, healths, ...ending }: Rollout,
-): Outcome {
+function outcomeOf({ owner, changes }: Run, prepared: PreparedRelease, rollout: Rollout): Outcome {
   const { plan, release, revision, state } = prepared;
+  const { isDeployed, healths, ...ending } = rollout;
   return {
     app: owner.name,
     namespace: owner.namespace,

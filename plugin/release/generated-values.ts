@@ -1,10 +1,8 @@
 // No revision holds a generated value, so a rollback keeps today's. These tell when that is not the one of its time.
-
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { dataOf } from "../../shared/kube/secret-data.ts";
 import { recipeOf } from "../app/generated.ts";
-import type { Revision } from "../inventory/state.ts";
-import { digestOf } from "../inventory/state.ts";
+import { digestOf, type Revision } from "../inventory/state.ts";
 import type { Note } from "../plan/step.ts";
 
 export function generatedDigests(objects: KubeObject[], salt: string): Revision["generated"] {

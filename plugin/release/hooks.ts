@@ -5,8 +5,7 @@ import { holdsData } from "../plan/removals.ts";
 import type { Hook, Plan, Step } from "../plan/step.ts";
 import { NotReady } from "./outcome.ts";
 import { waitForDeletion } from "./prune.ts";
-import type { Run } from "./run.ts";
-import { recordChange } from "./run.ts";
+import { type Run, recordChange } from "./run.ts";
 import { waitForSteps } from "./wait.ts";
 import { applySteps } from "./write.ts";
 

@@ -4,6 +4,7 @@ import type { Owner } from "../inventory/owner.ts";
 import type { Entry } from "../inventory/state.ts";
 import { fingerprintOf } from "../plan/managed-fields.ts";
 import { isWrite, type Plan, type Removal, type Step } from "../plan/step.ts";
+
 /** The list of an app's objects, as one command changes it. */
 export interface Inventory {
   owner: Owner;

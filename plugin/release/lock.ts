@@ -5,8 +5,7 @@ import { isDeepStrictEqual } from "node:util";
 import pLimit from "p-limit";
 import { deadlineIn } from "../../shared/duration.ts";
 import { toJson } from "../../shared/json.ts";
-import type { Client, RequestOptions } from "../../shared/kube/client.ts";
-import { within } from "../../shared/kube/client.ts";
+import { type Client, type RequestOptions, within } from "../../shared/kube/client.ts";
 import { hasStatus } from "../../shared/kube/errors.ts";
 import { isOutage } from "../../shared/kube/retry.ts";
 import { GRACE } from "../../shared/kube/timing.ts";
@@ -224,7 +223,6 @@ export async function waitForLock(
 async function readLatest(client: Client, stored: StoredApp | undefined): Promise<StoredApp | undefined> {
   if (!stored || !lockHolder(stored)) return stored;
   const latest = await readState(client, stored.owner);
-  return isDeepStrictEqual({ ...latest?.state, lock: undefined }, { ...stored.state, lock: undefined })
-    ? latest
-    : stored;
+  const isSame = isDeepStrictEqual({ ...latest?.state, lock: undefined }, { ...stored.state, lock: undefined });
+  return isSame ? latest : stored;
 }

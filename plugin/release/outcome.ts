@@ -6,6 +6,7 @@ import type { Address } from "../health/health.ts";
 import type { WaitEvent, WaitResult } from "../health/wait.ts";
 import type { Holder } from "../inventory/state.ts";
 import type { Note, Reason } from "../plan/step.ts";
+
 /** What was done to one object. */
 export interface Change extends Ref {
   action: "created" | "updated" | "recreated" | "grown" | "unchanged" | "left" | "pruned" | "deleted" | "kept";
@@ -82,7 +83,7 @@ export class NotReady extends Failure {
 }
 
 /** Turns what stopped a run into data. An error that we do not expect is thrown on. */
-export function endingOf(error: unknown): Ending {
+export function endingOf(error: unknown): Ending & { result: "failed" | "interrupted" } {
   if (isInterruption(error)) return { result: "interrupted", causes: [], unready: [] };
   if (!isExpected(error)) throw error;
   if (error instanceof Inconclusive)
@@ -117,11 +118,7 @@ export async function awaitRecording<T extends { result: string; failure?: strin
     const unrecorded = { lock: "left", reason };
     if (result === "interrupted" || outcome.result === "interrupted")
       return { ...outcome, result: "interrupted", unrecorded };
-    return {
-      ...outcome,
-      result: "failed",
-      failure: outcome.failure ?? "the work is done, but is not recorded",
-      unrecorded,
-    };
+    const failure = outcome.failure ?? "the work is done, but is not recorded";
+    return { ...outcome, result: "failed", failure, unrecorded };
   }
 }

@@ -48,13 +48,13 @@ export interface PreparedRelease extends PlannedRelease {
   evicted: Revision[];
 }
 
-async function checkNamespace(client: Client, app: App, options: PrepareOptions): Promise<"exists" | "missing"> {
+async function mustCreateNamespace(client: Client, app: App, options: PrepareOptions): Promise<boolean> {
   const found = await client.get(pathOf(NAMESPACES, undefined, app.namespace)).catch((error: unknown) => {
     if (hasStatus(error, 403)) return true;
     throw error;
   });
-  if (found) return "exists";
-  if (options.createNamespace || app.objects.some((object) => isNamespace(object, app.namespace))) return "missing";
+  if (found) return false;
+  if (options.createNamespace || app.objects.some((object) => isNamespace(object, app.namespace))) return true;
   throw new Failure(`namespace ${app.namespace} does not exist; pass --create-namespace to make it`);
 }
 
@@ -109,12 +109,8 @@ export async function planRelease(
   const release = await request.build(cluster, known);
   const { app, mode, completion, restarts, target, rotated } = release;
   const state = { salt: randomBytes(16).toString("hex"), revisions: [], inventory: [], ...known, historyMax };
-  const { objects, stored: revisionObjects } = await completeApp(cluster, app, {
-    salt: state.salt,
-    sameInputs: state.sameInputs,
-    mode: completion,
-    rotated,
-  });
+  const completing = { salt: state.salt, sameInputs: state.sameInputs, mode: completion, rotated };
+  const { objects, stored: revisionObjects } = await completeApp(cluster, app, completing);
 
   const next = nextRevision(state, release, revisionObjects);
   const isSameRevision = next.revision.status === "deployed";
@@ -123,20 +119,12 @@ export async function planRelease(
 
   const operation = options.hooks === false ? undefined : operationOf(release, revision, state);
   const planOptions = { mode, adopt, createNamespace, operation, isSameRevision };
-  const [namespace, plan] = await Promise.all([
-    known ? "exists" : checkNamespace(cluster.client, app, options),
+  const [isNamespaceMissing, plan] = await Promise.all([
+    !known && mustCreateNamespace(cluster.client, app, options),
     makePlan(cluster, withRestarts({ ...app, objects }, restarts), state, planOptions),
   ]);
   plan.notes.unshift(...release.notes, ...regeneratedNotes(target, generated, app.namespace));
-  return {
-    release,
-    plan,
-    state,
-    revision,
-    revisionObjects,
-    parts: next.parts,
-    isNamespaceMissing: namespace === "missing",
-  };
+  return { release, plan, state, revision, revisionObjects, parts: next.parts, isNamespaceMissing };
 }
 
 /** Everything that comes before the first write. Throws if the cluster would refuse the plan, or could not store it. */

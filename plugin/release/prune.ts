@@ -1,17 +1,19 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { valueAt } from "../../shared/json.ts";
+import type { Client } from "../../shared/kube/client.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
-import { groupKind, isKind } from "../../shared/kube/objects.ts";
-import { CRDS } from "../../shared/kube/resources.ts";
+import { groupKind, isKind, type KubeObject } from "../../shared/kube/objects.ts";
+import { CRDS, PODS, pathOf } from "../../shared/kube/resources.ts";
 import { dataOf } from "../../shared/kube/secret-data.ts";
+import { matchLabelsOf, selectsPods } from "../../shared/kube/selector.ts";
 import { inParallel } from "../../shared/parallel.ts";
 import { Failure } from "../app/errors.ts";
 import { generatedKeys } from "../app/generated.ts";
-import { templateOf } from "../app/templates.ts";
+import { templateOf, usesOf } from "../app/templates.ts";
+import type { Pod } from "../health/health.ts";
 import { isGenerated } from "../plan/removals.ts";
 import type { Plan, Removal } from "../plan/step.ts";
 import { WAVES, type Wave, waveOf } from "../plan/waves.ts";
-import { spareWhatPodsUse } from "./in-use.ts";
 import { describeTerminating } from "./outcome.ts";
 import { type Run, recordChange } from "./run.ts";
 
@@ -60,14 +62,10 @@ async function deleteWave(run: Run, removals: Removal[], action: "pruned" | "del
     await run.writer.remove(path, { uid: live.metadata.uid, foreground: waitsForPods(removal) }).catch(ignoring(409));
     recordChange(run, { ...ref, action, reason });
   });
-  const takesTime = (removal: Removal): unknown =>
-    waitsForPods(removal) ||
-    removal.live.metadata.finalizers?.length ||
-    isKind(removal.ref, "Namespace", groupKind(CRDS));
-  await waitForDeletion(
-    run,
-    removals.filter((removal) => (run.wait || isInTheWay(removal)) && takesTime(removal)),
-  );
+  const takesTime = ({ live }: Removal): boolean =>
+    Boolean(live.metadata.finalizers?.length) || isKind(live, "Namespace", groupKind(CRDS));
+  const awaited = removals.filter((one) => (run.wait || isInTheWay(one)) && (waitsForPods(one) || takesTime(one)));
+  await waitForDeletion(run, awaited);
   for (const { ref } of removals) run.inventory.remove(ref);
 }
 
@@ -77,29 +75,63 @@ export async function carryOutRemovals(run: Run, removals: Removal[], action: "p
   for (const { ref, reason } of withAction("leave")) recordChange(run, { ...ref, action: "left", reason });
   await inParallel(withAction("prune"), (removal) => retainClaims(run, removal));
   await inParallel(withAction("keep"), (removal) => keep(run, removal));
-  for (const wave of ORDER)
-    await deleteWave(
-      run,
-      withAction("prune").filter(({ live }) => waveOf(live) === wave),
-      action,
-    );
+  for (const wave of ORDER) {
+    const inWave = withAction("prune").filter(({ live }) => waveOf(live) === wave);
+    await deleteWave(run, inWave, action);
+  }
+}
+
+function needsOf(object: KubeObject, namespace: string | undefined): string[] {
+  const spec = templateOf(object)?.spec;
+  if (!spec) return [];
+  const all = [
+    ...usesOf(spec),
+    ...(spec.imagePullSecrets ?? []).map(({ name }) => ({ kind: "Secret", name })),
+    { kind: "ServiceAccount", name: spec.serviceAccountName },
+  ];
+  return all.map(({ kind, name }) => `${kind}/${namespace}/${name}`);
+}
+
+function goesWith({ live }: Removal, pod: Pod): boolean {
+  const { uid } = live.metadata;
+  if (pod.metadata.uid === uid || pod.metadata.ownerReferences?.some((owner) => owner.uid === uid)) return true;
+  return isKind(live, "Deployment.apps") && selectsPods(matchLabelsOf(live), pod.metadata.labels);
+}
+
+/**
+ * Pods of an earlier revision need its config until they are gone, which after `--no-wait`, under `OnDelete` or
+ * for a running Job is later than now. Such objects are left for the next apply to prune.
+ */
+async function spareWhatPodsUse(client: Client, { steps, removals }: Plan): Promise<Removal[]> {
+  const pruned = removals.filter(({ action }) => action === "prune");
+  const config = pruned.filter(({ ref }) => isKind(ref, "ConfigMap", "Secret", "ServiceAccount"));
+  const used = new Set<string>();
+  for (const namespace of new Set(config.map(({ ref }) => ref.namespace))) {
+    const query = { fieldSelector: "status.phase=Running" };
+    for (const pod of (await client.list<Pod>(pathOf(PODS, namespace), { query }).catch(ignoring(403))) ?? []) {
+      if (pod.metadata.deletionTimestamp || pruned.some((removal) => goesWith(removal, pod))) continue;
+      for (const use of needsOf(pod, namespace)) used.add(use);
+    }
+  }
+  // What the new pods use too would be spared for ever; its author has dropped it knowingly.
+  for (const { object, ref } of used.size > 0 ? steps : [])
+    for (const use of needsOf(object, ref.namespace)) used.delete(use);
+  return removals.map((removal) => {
+    const { kind, namespace, name } = removal.ref;
+    const spared = config.includes(removal) && used.has(`${kind}/${namespace}/${name}`);
+    return spared ? { ...removal, action: "leave", reason: "used-by-old-pods" } : removal;
+  });
 }
 
 /** Prunes what the app no longer has, but for what went before the rollout and what old pods still use. */
 export async function pruneUnused(run: Run, plan: Plan): Promise<void> {
-  const removals = await spareWhatPodsUse(run.cluster.client, plan);
-  await carryOutRemovals(
-    run,
-    removals.filter(({ first }) => !first),
-    "pruned",
-  );
+  const removals = (await spareWhatPodsUse(run.cluster.client, plan)).filter(({ first }) => !first);
+  await carryOutRemovals(run, removals, "pruned");
 }
 
 /** Waits until deleted objects are really gone. */
-export async function waitForDeletion(
-  { cluster, owner, emit, signal, deadline }: Run,
-  objects: Deleted[],
-): Promise<void> {
+export async function waitForDeletion(run: Run, objects: Deleted[]): Promise<void> {
+  const { cluster, owner, emit, signal, deadline } = run;
   let left = objects;
   for (let pause = 50; ; pause = Math.min(pause * 1.5, 1000)) {
     const found = await inParallel(left, async (one) => {

@@ -1,21 +1,39 @@
-// What a release leaves in the history.
-
-import type { Diagnosis } from "../health/diagnosis.ts";
-import { expiredRevisions, withRevision } from "../inventory/history.ts";
+// What a release writes in the app's state and history, from first to last.
+import type { Client } from "../../shared/kube/client.ts";
+import { expiredRevisions, withoutRevisions, withRevision } from "../inventory/history.ts";
 import { deleteRevisions, storeRevision } from "../inventory/revisions.ts";
 import type { Revision, State } from "../inventory/state.ts";
-import type { Lock } from "./lock.ts";
+import type { Inventory } from "./inventory.ts";
 import type { Rollback } from "./outcome.ts";
 import type { PreparedRelease } from "./prepare.ts";
 import type { Rollout } from "./rollout.ts";
-import type { Run } from "./run.ts";
+import type { LockedRun, Run } from "./run.ts";
+import { plannedSources } from "./sources.ts";
 import { retryWhileTooEarly } from "./write.ts";
 
 /** The state has to hold these for each failed revision. */
 const KEPT_CAUSES = 3;
 
-function toStore({ object, message, advice, log, fullLog = log }: Diagnosis): NonNullable<Revision["causes"]>[number] {
-  return { object, message, advice, log: fullLog };
+/** The state that the lock is taken with. It names the revision and its objects before any of them is written. */
+export async function pendingState(client: Client, prepared: PreparedRelease, inventory: Inventory): Promise<State> {
+  const { plan, state, revision } = prepared;
+  return {
+    ...withRevision(state, revision),
+    inventory: inventory.entries(),
+    adopting: plan.adopting ?? state.adopting,
+    sources: await plannedSources(client, plan, state),
+  };
+}
+
+/** Stores the revision's objects, after making room for them. */
+export async function storeObjects(run: LockedRun, { revision, parts, evicted }: PreparedRelease): Promise<void> {
+  const { lock, writer, owner } = run;
+  const makesRoom = evicted.length > 0;
+  if (makesRoom) {
+    await deleteRevisions(writer, owner, evicted);
+    await lock.update((state) => withoutRevisions(state, evicted));
+  }
+  if (parts) await retryWhileTooEarly(run, () => storeRevision(writer, lock.stored(), revision, parts), makesRoom);
 }
 
 /** The revision as the history will show it. */
@@ -31,13 +49,10 @@ export function finishedRevision(
   if (revision.status === "deployed" && (revision.verified || causes.length === 0)) return revision;
   if (result === "interrupted" || rollout.inconclusive) return { ...revision, migrations, status: "interrupted" };
   const summary = (causes[0]?.message ?? failure)?.slice(0, 300);
-  return {
-    ...revision,
-    migrations,
-    status: "failed",
-    failure: summary,
-    causes: causes.slice(0, KEPT_CAUSES).map(toStore),
-  };
+  const kept = causes
+    .slice(0, KEPT_CAUSES)
+    .map(({ object, message, advice, log, fullLog }) => ({ object, message, advice, log: fullLog ?? log }));
+  return { ...revision, migrations, status: "failed", failure: summary, causes: kept };
 }
 
 export function finalState(state: State, revision: Revision, rollback: Rollback | undefined): State {
@@ -46,28 +61,12 @@ export function finalState(state: State, revision: Revision, rollback: Rollback 
   return { ...withRevision(state, { ...revision, rollbackFailure }), current: rollback.revision };
 }
 
-export function succeeds(work: Promise<unknown>): Promise<boolean> {
-  return work.then(
-    () => true,
-    () => false,
-  );
-}
-
-export async function recordAndUnlock({ writer, owner, inventory }: Run, lock: Lock, state: State): Promise<void> {
+export async function recordAndUnlock({ lock, writer, owner, inventory }: LockedRun, state: State): Promise<void> {
   const expired = expiredRevisions(state);
   // What cannot be deleted now stays in the history, for the next revision to delete.
-  const deleted = (await succeeds(deleteRevisions(writer, owner, expired))) ? expired : [];
-  const revisions = state.revisions.filter((revision) => !deleted.includes(revision));
-  await lock.release(() => ({ ...state, revisions, inventory: inventory.entries() }));
-}
-
-/** Stores the revision's objects, after making room for them. */
-export async function storeObjects(run: Run, lock: Lock, { revision, parts, evicted }: PreparedRelease): Promise<void> {
-  if (evicted.length > 0) {
-    await deleteRevisions(run.writer, run.owner, evicted);
-    const stays = ({ number }: Revision): boolean => !evicted.some((old) => old.number === number);
-    await lock.update((state) => ({ ...state, revisions: state.revisions.filter(stays) }));
-  }
-  if (parts)
-    await retryWhileTooEarly(run, () => storeRevision(run.writer, lock.stored(), revision, parts), evicted.length > 0);
+  const trimmed = await deleteRevisions(writer, owner, expired).then(
+    () => withoutRevisions(state, expired),
+    () => state,
+  );
+  await lock.release(() => ({ ...trimmed, inventory: inventory.entries() }));
 }

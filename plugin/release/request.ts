@@ -1,5 +1,4 @@
 // The three ways to ask for a new revision: from input, by editing the current revision, or from an earlier one.
-
 import type { Client } from "../../shared/kube/client.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";

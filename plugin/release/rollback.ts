@@ -1,26 +1,52 @@
 import { keyOf } from "../../shared/kube/objects.ts";
 import type { Health } from "../health/health.ts";
 import { createdAt } from "../health/snapshot.ts";
+import { lastGoodRevision, withRevision } from "../inventory/history.ts";
 import type { Revision } from "../inventory/state.ts";
 import { ownFields } from "../plan/managed-fields.ts";
 import { refusalsOf } from "../plan/plan.ts";
-import type { Note } from "../plan/step.ts";
-import { isWrite, type Plan } from "../plan/step.ts";
-import type { Lock } from "./lock.ts";
+import { isWrite, type Note, type Plan } from "../plan/step.ts";
+import type { Inventory } from "./inventory.ts";
+import { startClock } from "./lock.ts";
 import { endingOf, type Rollback } from "./outcome.ts";
-import { planRelease } from "./prepare.ts";
+import { type PreparedRelease, planRelease } from "./prepare.ts";
 import { pruneUnused } from "./prune.ts";
-import type { Release } from "./request.ts";
-import { rollbackRequest } from "./request.ts";
+import { type Release, rollbackRequest } from "./request.ts";
 import { rollOut } from "./rollout.ts";
-import type { Run } from "./run.ts";
+import { type LockedRun, startLockedRun } from "./run.ts";
 
 /** The other notes of a rollback only repeat, in reverse, what the failed apply has said. */
 const SURPRISES: Note["type"][] = ["secret-restored", "generated-value-kept", "version-replaced"];
 
-/** After a failed apply, and still under its lock: puts the last good revision back. */
-export async function rollBack(run: Run, lock: Lock, good: Revision, failed: Release): Promise<Rollback> {
-  const { cluster, owner, inventory } = run;
+/** After a failed apply, and still under its lock: records the failure, then goes back to the last good revision. */
+export async function rollBack(
+  run: LockedRun,
+  prepared: PreparedRelease,
+  failed: Revision,
+): Promise<Rollback | undefined> {
+  const { cluster, inventory, lock } = run;
+  const good = lastGoodRevision(prepared.state, failed.number);
+  if (!good) return undefined;
+  disownAdopted(inventory, prepared);
+  try {
+    await lock.update((state) => ({ ...withRevision(state, failed), inventory: inventory.entries() }));
+  } catch {
+    // If even that write fails, a rollback could only use up a second timeout.
+    return undefined;
+  }
+  startClock(cluster.client, run.timeout);
+  return restore(startLockedRun(cluster, inventory, lock, run), good, prepared.release);
+}
+
+/** What a failed apply adopted was there before it, so the rollback must not prune it. */
+function disownAdopted(inventory: Inventory, { state, plan }: PreparedRelease): void {
+  // After an unfinished adoption the inventory lists adopted objects too. Those of the good revision are taken back.
+  const ownedBefore = new Set(state.adopting ? [] : state.inventory.map(keyOf));
+  for (const { ref, live } of plan.steps) if (live && !ownedBefore.has(keyOf(ref))) inventory.remove(ref);
+}
+
+async function restore(run: LockedRun, good: Revision, failed: Release): Promise<Rollback> {
+  const { cluster, owner, inventory, lock } = run;
   const common = { revision: good.number, changes: run.changes };
   run.emit({ type: "rolling-back", revision: good.number });
   try {
@@ -37,12 +63,8 @@ export async function rollBack(run: Run, lock: Lock, good: Revision, failed: Rel
     if (unready.length > 0) await pruneUnused({ ...run, wait: false }, plan);
     if (refusals.length > 0) return { ...common, result: "failed", failure: refusals.join("\n"), causes };
     if (unready.length > 0) return { ...common, result: "unready", failure, causes };
-    return {
-      ...common,
-      result: result === "ready" && keptServing(plan, healths) ? "serving" : result,
-      failure,
-      causes,
-    };
+    const isServing = result === "ready" && keptServing(plan, healths);
+    return { ...common, result: isServing ? "serving" : result, failure, causes };
   } catch (error) {
     const { result, failure, causes } = endingOf(error);
     return { ...common, result, failure, causes };

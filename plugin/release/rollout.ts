@@ -8,13 +8,14 @@ import { carryOutRemovals, pruneUnused } from "./prune.ts";
 import type { Run } from "./run.ts";
 import { waitForSteps } from "./wait.ts";
 import { applySteps, resizeClaims } from "./write.ts";
+
 export interface Rollout extends Ending {
   /** The objects are in place and, if waited for, came up. Only pruning can have failed after that. */
   isDeployed: boolean;
   healths: Health[];
 }
 
-/** Carries a plan out: applies its stages in order, waits until the app is ready, runs the later hooks, and prunes what it no longer has. */
+/** Carries a plan out: runs its stages, waits until the app is ready, runs the later hooks, and prunes. */
 export async function rollOut(run: Run, plan: Plan): Promise<Rollout> {
   let isDeployed = false;
   try {

@@ -13,11 +13,8 @@ import { generate } from "../render/complete.ts";
 import { type EditedApp, editRequest, type Release, type ReleaseRequest } from "./request.ts";
 
 function secretOf({ objects, name }: App, wanted: SecretKey): KubeObject {
-  return pickSecret(
-    objects.filter((object) => isKind(object, "Secret")),
-    name,
-    wanted,
-  );
+  const secrets = objects.filter((object) => isKind(object, "Secret"));
+  return pickSecret(secrets, name, wanted);
 }
 
 /** How the key is generated. Refuses one that is not. */

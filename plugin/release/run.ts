@@ -8,6 +8,7 @@ import type { Writer } from "../inventory/state.ts";
 import type { Inventory } from "./inventory.ts";
 import { guardedWriter, type Lock, type LockOptions } from "./lock.ts";
 import type { Change } from "./outcome.ts";
+
 export interface RunOptions extends LockOptions {
   wait: boolean;
   failFast?: boolean;
@@ -27,8 +28,12 @@ export interface Run extends RunOptions {
   completedJobs: Set<string>;
 }
 
-/** Without a lock, a run can read and wait but not write. With one, it also stops when the lock is lost. */
-export function startRun(cluster: Cluster, inventory: Inventory, lock: Lock | undefined, options: RunOptions): Run {
+export interface LockedRun extends Run {
+  lock: Lock;
+}
+
+/** Without a lock, a run can read and wait but not write. */
+export function startRun(cluster: Cluster, inventory: Inventory, options: RunOptions): Run {
   const { owner } = inventory;
   const refuse = (): Promise<never> => Promise.reject(new Failure(`${owner.name} changed meanwhile; try again`));
   return {
@@ -36,14 +41,19 @@ export function startRun(cluster: Cluster, inventory: Inventory, lock: Lock | un
     cluster,
     owner,
     inventory,
-    writer: lock?.writer ?? guardedWriter(cluster.client, refuse),
-    signal: lock ? AbortSignal.any([options.signal, lock.signal]) : options.signal,
+    writer: guardedWriter(cluster.client, refuse),
     // The timeout starts again after planning, but ends at most a few seconds later than the command's.
     deadline: Math.min(deadlineIn(options.timeout), cluster.client.timing.deadline + GRACE),
     changes: [],
     applied: new Map(),
     completedJobs: new Set(),
   };
+}
+
+/** A run that writes through the lock, and stops when that is lost. */
+export function startLockedRun(cluster: Cluster, inventory: Inventory, lock: Lock, options: RunOptions): LockedRun {
+  const signal = AbortSignal.any([options.signal, lock.signal]);
+  return { ...startRun(cluster, inventory, options), lock, writer: lock.writer, signal };
 }
 
 export function recordChange(run: Run, change: Change): void {

@@ -5,8 +5,8 @@ import { usedBy } from "../app/templates.ts";
 import { isRefreshed, readDigests, sourceIn, sourceOf, sourceReader } from "../inventory/sources.ts";
 import type { State } from "../inventory/state.ts";
 import { changesPods } from "../plan/plan.ts";
-import type { Plan } from "../plan/step.ts";
-import { isWrite } from "../plan/step.ts";
+import { isWrite, type Plan } from "../plan/step.ts";
+
 /**
  * What the app's pods will have read once the plan is carried out. Pods that stay keep their digests, so `refresh`
  * will still restart them for someone else's change. It will not for a change that the plan itself makes.
@@ -14,11 +14,8 @@ import { isWrite } from "../plan/step.ts";
 export async function plannedSources(client: Client, { owner, steps }: Plan, state: State): Promise<State["sources"]> {
   const own = steps.filter(({ ref }) => isKind(ref, "Secret", "ConfigMap"));
   const written = new Set(own.filter(isWrite).map(({ ref }) => sourceOf(ref)));
-  const read = sourceReader(
-    client,
-    owner.namespace,
-    own.map((step) => step.preview ?? (isWrite(step) ? step.object : (step.live ?? step.object))),
-  );
+  const planned = own.map((step) => step.preview ?? (isWrite(step) ? step.object : (step.live ?? step.object)));
+  const read = sourceReader(client, owner.namespace, planned);
   const workloads = steps.filter(({ ref, object }) => isRefreshed(ref, owner) && usedBy(object).length > 0);
   const entries = await inParallel(workloads, async (step) => {
     const before = changesPods(step) ? {} : (state.sources?.[keyOf(step.ref)] ?? {});

@@ -4,10 +4,10 @@ import { maskerFor } from "../app/mask.ts";
 import { hasHealth } from "../health/assess.ts";
 import type { Health } from "../health/health.ts";
 import { waitForReady } from "../health/wait.ts";
-import type { Plan, Step } from "../plan/step.ts";
-import { isWrite } from "../plan/step.ts";
+import { isWrite, type Plan, type Step } from "../plan/step.ts";
 import { NotReady } from "./outcome.ts";
 import type { Run } from "./run.ts";
+
 /** Waits until all, or any, of these steps' objects are ready. Returns the health of all that is applied so far. */
 export async function waitForSteps(run: Run, plan: Plan, steps: Step[], count: "all" | "any"): Promise<Health[]> {
   const refs = steps.map(({ ref }) => ref);
@@ -26,10 +26,8 @@ export async function waitForSteps(run: Run, plan: Plan, steps: Step[], count: "
     restrictions: plan.restrictions,
   });
   const ready = new Set(result.healths.filter(({ state }) => state === "ready").map(({ ref }) => keyOf(ref)));
-  const succeeded = plan.steps.filter(
-    (step) => isBeforeJob(step.object) && isWrite(step) && ready.has(keyOf(step.ref)),
-  );
-  for (const { ref } of succeeded) run.completedJobs.add(ref.name);
+  const jobs = plan.steps.filter((step) => isBeforeJob(step.object) && isWrite(step));
+  for (const { ref } of jobs) if (ready.has(keyOf(ref))) run.completedJobs.add(ref.name);
   if (result.end === "ready") return result.healths;
   for (const { ref, state } of result.healths) if (state !== "ready") run.inventory.markUnfinished(ref);
   throw new NotReady(result, run.owner.namespace);

@@ -13,8 +13,7 @@ import { isWrite, type Resize, type Step } from "../plan/step.ts";
 import { resizePatch } from "../plan/storage.ts";
 import { waitForDeletion } from "./prune.ts";
 import { type Run, recordChange } from "./run.ts";
-import { replaceStuckPods } from "./stuck-pods.ts";
-import { endStuckRuns } from "./stuck-runs.ts";
+import { endStuckRuns, replaceStuckPods } from "./stuck.ts";
 
 /** What the cluster answers for a moment after a namespace, a CRD, a quota or a webhook's pod is new. */
 const NOT_YET: Rejection["type"][] = ["not-served", "quota-not-counted", "webhook-failed", "conflict"];

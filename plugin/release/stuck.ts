@@ -1,18 +1,21 @@
+// Pods and runs that Kubernetes waits on for ever, so that a fixed template would never take effect.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { V1StatefulSet } from "@kubernetes/client-node";
+import type { V1CronJob, V1StatefulSet } from "@kubernetes/client-node";
 import { holds, isBehind } from "../../shared/kube/conditions.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
 import { isKind, type Typed } from "../../shared/kube/objects.ts";
-import { PODS, pathOf } from "../../shared/kube/resources.ts";
+import { JOBS, PODS, pathOf } from "../../shared/kube/resources.ts";
 import { matchLabelsOf, selectorText } from "../../shared/kube/selector.ts";
+import { isOutdated, stuckRunsOf } from "../health/cron-jobs.ts";
 import type { Pod } from "../health/health.ts";
 import { podCauses } from "../health/pod-causes.ts";
+import { readSnapshot } from "../health/read-snapshot.ts";
 import { createSnapshot } from "../health/snapshot.ts";
 import { isRolled, REVISION_HASH } from "../health/workloads.ts";
 import type { Step } from "../plan/step.ts";
 import type { Run } from "./run.ts";
 
-function isStuck(pod: Pod, set: Typed<V1StatefulSet>): boolean {
+function isStuckPod(pod: Pod, set: Typed<V1StatefulSet>): boolean {
   const { updateRevision, currentRevision, readyReplicas } = set.status ?? {};
   const revision = pod.metadata.labels?.[REVISION_HASH];
   if (revision === updateRevision || holds(pod, "Ready") || pod.metadata.deletionTimestamp || !isRolled(set, pod))
@@ -39,13 +42,24 @@ export async function replaceStuckPods(run: Run, step: Step): Promise<void> {
     set = await client.get(path);
   }
   if (!set || isBehind(set)) return;
-  const pods = await client
-    .list<Pod>(pathOf(PODS, ref.namespace), { query: { labelSelector: selectorText(matchLabelsOf(set)) } })
-    .catch(ignoring(403));
+  const query = { labelSelector: selectorText(matchLabelsOf(set)) };
+  const pods = await client.list<Pod>(pathOf(PODS, ref.namespace), { query }).catch(ignoring(403));
   for (const pod of pods ?? []) {
     const { name = "", uid, ownerReferences } = pod.metadata;
-    if (!ownerReferences?.some((owner) => owner.uid === set.metadata.uid) || !isStuck(pod, set)) continue;
+    if (!ownerReferences?.some((owner) => owner.uid === set.metadata.uid) || !isStuckPod(pod, set)) continue;
     const removed = await run.writer.remove(pathOf(PODS, ref.namespace, name), { uid }).catch(ignoring(403, 409));
     if (removed) run.emit({ type: "replacing-stuck-pod", pod: name, statefulSet: ref });
+  }
+}
+
+/** A run whose pod cannot start never ends, and keeps a CronJob's fixed template from running. Deleting it makes way. */
+export async function endStuckRuns(run: Run, step: Step, cronJob: Typed<V1CronJob>): Promise<void> {
+  const { ref, action, resource } = step;
+  if (!isKind(ref, "CronJob.batch") || action !== "update" || !cronJob.status?.active?.length) return;
+  const snapshot = await readSnapshot(run.cluster.client, [{ resource, object: cronJob }]);
+  for (const job of stuckRunsOf(cronJob, snapshot).filter((stuck) => isOutdated(stuck, cronJob))) {
+    const { name = "", uid } = job.metadata;
+    const removed = await run.writer.remove(pathOf(JOBS, ref.namespace, name), { uid }).catch(ignoring(403, 409));
+    if (removed) run.emit({ type: "ending-stuck-run", job: name, cronJob: ref });
   }
 }
