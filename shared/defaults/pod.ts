@@ -1,5 +1,6 @@
 import type { V1Container, V1NodeSelectorTerm, V1PodSpec } from "@kubernetes/client-node";
 import { isRecord } from "../json.ts";
+import { APP_INIT } from "../policy/policy.ts";
 
 /** A pod as the rules read it. Any field may still be null or, in a file that no API server has seen, mistyped. */
 export interface Pod {
@@ -59,6 +60,11 @@ export function isSidecar(container: { restartPolicy?: string } | null | undefin
 /** `serviceAccount` is an old alias, which counts only where the newer field is empty. */
 export function accountOf(spec: V1PodSpec): string {
   return spec.serviceAccountName || spec.serviceAccount || "default";
+}
+
+/** Whether it is the init container of `wait-for`. An author may use the name too, but only our script is told it. */
+export function isWaiter({ name, command }: V1Container): boolean {
+  return name === APP_INIT && words(command)[3] === APP_INIT;
 }
 
 /** Where the init containers of `writableCopy` mount the volume of the copies. */

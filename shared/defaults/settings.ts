@@ -2,11 +2,11 @@ import type { V1Container } from "@kubernetes/client-node";
 import { matchingPolicies, selectsContainer } from "../policy/match.ts";
 import { type Merged, mergePolicies } from "../policy/merge.ts";
 import type { Needs } from "../policy/needs.ts";
-import { APP_INIT, AREAS, type Policy, PROFILES, type Profile } from "../policy/policy.ts";
+import { AREAS, type Policy, PROFILES, type Profile } from "../policy/policy.ts";
 import type { Context } from "./context.ts";
 import { enforcedLevel } from "./context.ts";
 import type { Container, Draft, Why } from "./draft.ts";
-import { isCopier, items, type Pod, SECURITY_PROFILE, SKIP } from "./pod.ts";
+import { isCopier, isWaiter, items, type Pod, SECURITY_PROFILE, SKIP } from "./pod.ts";
 
 export const NON_ROOT_ID = 65532;
 
@@ -37,7 +37,7 @@ export function enforcesRestricted(context: Context): boolean {
 
 /** Whether the defaults add this init container, or would. Selectors ignore those, so a second pass selects the same. */
 export function isAdded(container: V1Container, policies: readonly Policy[]): boolean {
-  if (container.name === APP_INIT || isCopier(container)) return true;
+  if (isWaiter(container) || isCopier(container)) return true;
   return policies.some(({ spec }) => spec.initContainers?.some(({ name }) => name === container.name));
 }
 
@@ -55,7 +55,7 @@ export function policiesFor({ metadata, spec }: Pod, { policies = [], namespace 
 /** The containers that a policy's variables and mounts are for. Those that only wait or copy need none. */
 export function reachedBy({ spec: { containerSelector } }: Policy, pod: Draft, { policies }: Settings): Container[] {
   return pod.containers.filter(({ node, list, takesDefaults }) => {
-    if (!takesDefaults || (list === "initContainers" && node.name === APP_INIT)) return false;
+    if (!takesDefaults || isWaiter(node)) return false;
     if (!containerSelector) return true;
     return selectsContainer(containerSelector, node) && (list === "containers" || !isAdded(node, policies));
   });

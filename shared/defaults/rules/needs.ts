@@ -1,10 +1,10 @@
 import { imageMatcher } from "../../policy/image-pattern.ts";
 import { BASELINE_CAPABILITIES, NEEDS, type Needs } from "../../policy/needs.ts";
-import { APP_INIT } from "../../policy/policy.ts";
 import { type Context, enforcedLevel } from "../context.ts";
 import type { Container, Rule, Why } from "../draft.ts";
 import { NEED_NAMES, readNeedsAnnotation } from "../needs-annotation.ts";
 import { isOutsideUidRange } from "../openshift.ts";
+import { isWaiter } from "../pod.ts";
 import { linuxExemption } from "../privileges.ts";
 import { resolveProfile, type Settings, type StatedNeeds } from "../settings.ts";
 
@@ -85,7 +85,7 @@ export const needs: Rule = (pod, settings, context) => {
   const annotated = readNeedsAnnotation(pod);
   if (annotated.size === 0 && settings.merged.images.length === 0) return;
   for (const container of pod.containers) {
-    if (container.name === APP_INIT || !container.takesDefaults) continue;
+    if (isWaiter(container.node) || !container.takesDefaults) continue;
     const stated = statedNeeds(container, annotated.get(container.name), settings);
     if (Object.keys(stated).length === 0) continue;
     pod.containerSettings.set(container.name, withNeeds(container, stated, settings, context));

@@ -2,7 +2,7 @@ import { APP_INIT } from "../../policy/policy.ts";
 import type { Rule } from "../draft.ts";
 import { inject, refuseInjection } from "../inject.ts";
 import { isNativeProxy, lateIstioProxyUid } from "../meshes.ts";
-import { annotationOf, isSidecar, items, literally, type Pod, WAIT_FOR, words } from "../pod.ts";
+import { annotationOf, isSidecar, isWaiter, items, literally, type Pod, WAIT_FOR } from "../pod.ts";
 import { isAtLeastVersion } from "../template-version.ts";
 
 const IMAGE = "busybox:1.37.0";
@@ -46,8 +46,7 @@ export const waitFor: Rule = (pod, { merged }, context) => {
   const targets = waitTargetsOf(pod.node);
   if (targets.length === 0) return;
   const present = items(pod.spec.initContainers);
-  // The script is told its own name, which also marks the container as ours.
-  if (present.some(({ name, command }) => name === APP_INIT && words(command)[3] === APP_INIT)) return;
+  if (present.some(isWaiter)) return;
   const why = { reason: `the pod asks for it with ${WAIT_FOR}`, policy: merged.waitImage?.policy };
   const bad = targets.find((target) => !isWaitTarget(target));
   if (bad) {
