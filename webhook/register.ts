@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { valueAt } from "../shared/json.ts";
 import type { Client } from "../shared/kube/client.ts";
 import { ignoring } from "../shared/kube/errors.ts";
 import type { KubeObject } from "../shared/kube/objects.ts";
@@ -25,6 +26,20 @@ async function ensure(client: Client, resource: Resource, object: KubeObject): P
   await client.create(pathOf(resource, object.metadata.namespace), object).catch(ignoring(409));
 }
 
+function policyFields(crd: KubeObject | undefined): string[] {
+  const path = ["spec", "versions", 0, "schema", "openAPIV3Schema", "properties", "spec", "properties"];
+  return Object.keys(valueAt(crd, path) ?? {});
+}
+
+/** The CRD of an earlier release would drop the newer fields from policies. That of a later one stays. */
+async function ensureCrd(client: Client): Promise<void> {
+  const crd = policyCrd();
+  const path = pathOf(CRDS, undefined, crd.metadata.name);
+  await ensure(client, CRDS, crd);
+  const known = policyFields(await client.get(path));
+  if (policyFields(crd).some((field) => !known.includes(field))) await client.patch(path, { spec: crd.spec });
+}
+
 /** For `--url`: makes what `webhook install` would have made for the replicas to work with. */
 export async function prepareCluster(client: Client): Promise<void> {
   const installed = await client.get<{ status?: { readyReplicas?: number } }>(
@@ -33,7 +48,7 @@ export async function prepareCluster(client: Client): Promise<void> {
   if (installed?.status?.readyReplicas) {
     throw new Error('replicas in this cluster are serving; to take over, run "kubectl app webhook uninstall" first');
   }
-  await ensure(client, CRDS, policyCrd());
+  await ensureCrd(client);
   for (const namespace of systemNamespaces()) await ensure(client, NAMESPACES, namespace);
   await ensure(client, SERVICE_ACCOUNTS, PROBE_ACCOUNT);
   for (let tries = 0; tries < 200 && !(await client.get(pathOf(POLICIES), { query: { limit: 1 } })); tries++) {

@@ -354,6 +354,21 @@ describe("operating", () => {
     await replica.stop("SIGINT");
   });
 
+  test("a CRD that lacks newer fields gets them, and one with further fields is left alone", async () => {
+    const path = pathOf(CRDS, undefined, "workloaddefaults.kubectl-app.dev");
+    const fields = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties";
+    async function fieldsAfterStart(change) {
+      await cluster.client.patch(path, [change]);
+      const replica = await startReplica(cluster, { url: `https://127.0.0.1:${webhook.port}` });
+      await replica.ready();
+      await replica.stop("SIGINT");
+      return jsonPatch.getValueByPointer(await cluster.client.get(path), fields);
+    }
+    expect(await fieldsAfterStart({ op: "remove", path: `${fields}/labels` })).toHaveProperty("labels");
+    const later = { op: "add", path: `${fields}/later`, value: { type: "string" } };
+    expect(await fieldsAfterStart(later)).toHaveProperty("later");
+  });
+
   test("a port that is taken is named, and the configuration is left alone", async () => {
     const before = await cluster.client.get(CONFIGURATION_PATH);
     const replica = await startReplica(cluster, { url: `https://127.0.0.1:${await freePort()}`, port: webhook.port });
