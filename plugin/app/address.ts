@@ -18,8 +18,6 @@ export function pickWorkloads(candidates: KubeObject[], app: string, workload: s
   );
   if (picked.length > 0) return picked;
   const names = [...new Set(candidates.map(({ metadata }) => metadata.annotations?.[WORKLOAD] ?? metadata.name ?? ""))];
-  const known = names.length > 0 ? `; it works on ${names.join(", ")}` : "";
-  throw new InputError(
-    `${app} has no workload ${workload} that this command works on${didYouMean(workload, names) || known}`,
-  );
+  const fix = didYouMean(workload, names) || (names.length > 0 ? `; it works on ${names.join(", ")}` : "");
+  throw new InputError(`${app} has no workload ${workload} that this command works on${fix}`);
 }

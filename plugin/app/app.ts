@@ -1,7 +1,7 @@
 import type { Path } from "../../shared/json.ts";
 import { isKind, type KubeObject, keyOf, refOf } from "../../shared/kube/objects.ts";
+import { inputErrorOf } from "./errors.ts";
 import { isHook } from "./hooks.ts";
-import { inputErrorOf } from "./problems.ts";
 import type { Restrictions } from "./restrictions.ts";
 
 /** A named set of objects: expanded, defaulted, and ready to be planned. */

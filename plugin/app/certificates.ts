@@ -3,8 +3,7 @@
 import { parseDuration } from "../../shared/duration.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { textOf } from "../../shared/kube/secret-data.ts";
-import type { Certificate } from "../../shared/pki/read.ts";
-import { dueTime, isIssuedBy, readCertificate } from "../../shared/pki/read.ts";
+import { type Certificate, dueTime, isIssuedBy, readCertificate } from "../../shared/pki/read.ts";
 import { recipeOf } from "./generated.ts";
 
 const DAY = 24 * 60 * 60 * 1000;

@@ -55,10 +55,6 @@ function pathsMatching(value: unknown, [field, ...rest]: readonly string[]): Pat
   return keys.flatMap((key) => pathsMatching(valueAt(value, [key]), rest).map((below) => [key, ...below]));
 }
 
-function isKnownKind(object: KubeObject): boolean {
-  return templatePath(object) !== undefined || PATHS.has(groupKind(object));
-}
-
 /**
  * Every pod template that gets the defaults, in built-in and custom kinds. `templateOf` knows only built-in kinds,
  * since only there do we know how pods follow from the template.
@@ -95,5 +91,6 @@ function podSpecsIn(value: object): Path[] {
 
 /** Where an object of a kind that we do not know holds what looks like a pod's spec. */
 export function unknownPodSpecsIn(object: KubeObject): Path[] {
-  return isKnownKind(object) ? [] : podSpecsIn(object);
+  const isKnown = templatePath(object) !== undefined || PATHS.has(groupKind(object));
+  return isKnown ? [] : podSpecsIn(object);
 }

@@ -1,7 +1,6 @@
 // Helm's hooks, as `helm template` prints them. A hook is stored with its revision, but is not one of the app's objects.
 
-import type { KubeObject } from "../../shared/kube/objects.ts";
-import { isKind } from "../../shared/kube/objects.ts";
+import { isKind, type KubeObject } from "../../shared/kube/objects.ts";
 
 export type Operation = "install" | "upgrade" | "rollback" | "delete";
 export type HookEvent = `${"pre" | "post"}-${Operation}`;

@@ -29,7 +29,7 @@ function parseOverride(text: string): [string, string] {
   throw new InputError(`--image ${text}: expected REPO=REF, such as nginx=nginx:1.29`);
 }
 
-export interface ImageOverrides {
+interface ImageOverrides {
   /** The image to run in place of this one; itself, if no `--image` names it. */
   imageFor(image: string): string;
   /** A copy of the objects in which each container has its `imageFor`. */

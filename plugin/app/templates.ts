@@ -69,35 +69,22 @@ interface Use {
 
 function use(kind: Use["kind"], source?: { name?: string; key?: string; items?: V1KeyToPath[] }): Use[] {
   if (!source) return [];
-  return [
-    {
-      kind,
-      name: source.name,
-      keys: source.key ? [source.key] : source.items && items(source.items).map(({ key }) => key),
-    },
-  ];
+  const keys = source.key ? [source.key] : source.items && items(source.items).map(({ key }) => key);
+  return [{ kind, name: source.name, keys }];
 }
 
 /** The Secrets and ConfigMaps that a pod's containers read. */
 export function usesOf(spec: V1PodSpec): Use[] {
   const ofContainers = containersOf(spec).flatMap(({ env, envFrom }) => [
-    ...items(env).flatMap(({ valueFrom }) => [
-      ...use("Secret", valueFrom?.secretKeyRef),
-      ...use("ConfigMap", valueFrom?.configMapKeyRef),
-    ]),
-    ...items(envFrom).flatMap(({ secretRef, configMapRef }) => [
-      ...use("Secret", secretRef),
-      ...use("ConfigMap", configMapRef),
-    ]),
+    ...items(env).map(({ valueFrom }) => ({ secret: valueFrom?.secretKeyRef, configMap: valueFrom?.configMapKeyRef })),
+    ...items(envFrom).map(({ secretRef, configMapRef }) => ({ secret: secretRef, configMap: configMapRef })),
   ]);
-  const sources = items(spec.volumes).flatMap(({ secret, configMap, projected }) => [
+  const ofVolumes = items(spec.volumes).flatMap(({ secret, configMap, projected }) => [
     { secret: secret && { name: secret.secretName, items: secret.items }, configMap },
     ...items(projected?.sources),
   ]);
-  return [
-    ...ofContainers,
-    ...sources.flatMap(({ secret, configMap }) => [...use("Secret", secret), ...use("ConfigMap", configMap)]),
-  ];
+  const sources = [...ofContainers, ...ofVolumes];
+  return sources.flatMap(({ secret, configMap }) => [...use("Secret", secret), ...use("ConfigMap", configMap)]);
 }
 
 export function usedBy(workload: KubeObject): Use[] {

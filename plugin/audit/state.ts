@@ -8,7 +8,7 @@ import { mergePolicies } from "../../shared/policy/merge.ts";
 import { PROFILES } from "../../shared/policy/policy.ts";
 import { policyVersions, RENDERED_UNDER } from "../../shared/policy/versions.ts";
 import { PART_OF } from "../inventory/owner.ts";
-import { keepsRecord } from "../render/rendered-under.ts";
+import { keepsRecord } from "../render/defaults.ts";
 import type { Unserved } from "./admission.ts";
 import type { Subject, WorkloadReport } from "./finding.ts";
 

@@ -39,8 +39,7 @@ export async function filesOf(name: string, recursive: boolean): Promise<string[
     if (!isDirectory(path)) return path;
     const files = manifestsIn(path, recursive);
     if (files.length > 0 || paths.length > 1) return files;
-    throw new InputError(
-      `${path} has no .yaml, .yml or .json file${recursive ? "" : "; -R reads its directories too"}`,
-    );
+    const hint = recursive ? "" : "; -R reads its directories too";
+    throw new InputError(`${path} has no .yaml, .yml or .json file${hint}`);
   });
 }

@@ -41,14 +41,9 @@ const ENTRY_MARK = /[,[{]|[-?:](?=\s)/g;
 const LINE_MARK = /\r\n?|\n|\\.|''/g;
 
 function chargeMarks(budget: Budget, field: keyof Budget, mark: RegExp, source: Source, limit: string): void {
-  for (mark.lastIndex = 0; mark.test(source.text); ) {
-    if (--budget[field] >= 0) continue;
-    throw errorAt(
-      source,
-      mark.lastIndex - 1,
-      `the input passes the limit of ${limit} here; split it into several apps`,
-    );
-  }
+  const problem = `the input passes the limit of ${limit} here; split it into several apps`;
+  mark.lastIndex = 0;
+  while (mark.test(source.text)) if (--budget[field] < 0) throw errorAt(source, mark.lastIndex - 1, problem);
 }
 
 export function charge(budget: Budget, source: Source): void {

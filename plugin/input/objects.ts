@@ -42,11 +42,8 @@ function typeProblems(fields: Fields): Problem[] {
   const miscased = COMMON_KINDS.some((known) => known !== kind && known.toLowerCase() === kind.toLowerCase());
   const plausible = builtIn ? /^[A-Z][A-Za-z\d]*$/.test(kind) && !miscased : /^[a-z][a-z\d-]*$/i.test(kind);
   if (group === OWN_GROUP ? OWN_KINDS.includes(kind) : plausible) return [];
-  const suggestion = didYouMean(
-    kind.normalize("NFKC"),
-    group === OWN_GROUP ? OWN_KINDS : [...COMMON_KINDS, ...OWN_KINDS],
-  );
-  return [[["kind"], `unknown kind "${kind}" in ${apiVersion}${suggestion}`]];
+  const known = group === OWN_GROUP ? OWN_KINDS : [...COMMON_KINDS, ...OWN_KINDS];
+  return [[["kind"], `unknown kind "${kind}" in ${apiVersion}${didYouMean(kind.normalize("NFKC"), known)}`]];
 }
 
 function metadataProblems(metadata: unknown): Problem[] {

@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Path } from "../../shared/json.ts";
-import { isRecord, valueAt } from "../../shared/json.ts";
+import { isRecord, type Path, valueAt } from "../../shared/json.ts";
 import { groupKind } from "../../shared/kube/objects.ts";
 import { didYouMean, InputError } from "../app/errors.ts";
 import type { Document } from "./document.ts";

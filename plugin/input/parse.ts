@@ -3,7 +3,7 @@ import { InputError } from "../app/errors.ts";
 import type { Document } from "./document.ts";
 import { type Budget, charge, fullBudget, MAX_OBJECT_LEVELS, TOO_MUCH_NESTING } from "./limits.ts";
 import { objectsIn } from "./objects.ts";
-import { position, positionAt, type Source, splitDocuments, wholeFile } from "./source.ts";
+import { placeOf, positionAt, type Source, splitDocuments, wholeFile } from "./source.ts";
 import { jsonOf, type Node, parseTrees } from "./tree.ts";
 
 export interface Origin extends Pick<Document, "directory" | "isRemote"> {
@@ -12,7 +12,7 @@ export interface Origin extends Pick<Document, "directory" | "isRemote"> {
 
 /** What the files of one command share. */
 export interface ParseOptions {
-  budget: Budget;
+  budget?: Budget;
   /** Called for what kubectl accepts too, but the author hardly meant. */
   warn?(text: string): void;
   /** For input that wraps its objects in something other than a List. */
@@ -28,57 +28,48 @@ function nodesAlong(node: Node, [step, ...rest]: Path): Node[] {
   return child ? [node, ...nodesAlong(child, rest)] : [node];
 }
 
-function documentsIn(
-  root: Node,
-  source: Source,
-  { directory, isRemote }: Origin,
-  report: (problem: string) => void,
-  findObjects = objectsIn,
-): Document[] {
-  const offsetOf = (path: Path): number => nodesAlong(root, path).at(-1)?.offset ?? 0;
-  const locate = (path: Path): string => position(source, offsetOf(path));
-  const found = findObjects(jsonOf(root), [], (path, problem) => report(`${locate(path)}: ${problem}`));
-  for (const { path } of found) {
-    const node = nodesAlong(root, path).at(-1) ?? root;
-    if (node.size.levels > MAX_OBJECT_LEVELS) report(`${locate(path)}: ${TOO_MUCH_NESTING}`);
-  }
-  return found.map(({ object, path: base }) => ({
-    object,
-    directory,
-    isRemote,
-    locate: (path = []) => locate([...base, ...path]),
-    position: (path) => positionAt(source, offsetOf([...base, ...path])),
-    sourceText: (path) => nodesAlong(root, [...base, ...path])[base.length + path.length]?.text,
-  }));
-}
-
 /** Reads YAML or JSON as kubectl does. */
-export function parseDocuments(text: string, origin: Origin, options?: ParseOptions): Document[] {
-  const budget = options?.budget ?? fullBudget();
-  charge(budget, wholeFile(origin.file, text));
-  const whole = wholeFile(origin.file, text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n"));
-  const documents: Document[][] = [];
+export function parseDocuments(text: string, origin: Origin, options: ParseOptions = {}): Document[] {
+  const { file, directory, isRemote } = origin;
+  const { budget = fullBudget(), findObjects = objectsIn } = options;
+  const documents: Document[] = [];
   const problems: string[] = [];
   let warnings = 0;
 
   function warn(warning: () => string): void {
-    if (warnings++ < MAX_SHOWN) options?.warn?.(warning());
+    if (warnings++ < MAX_SHOWN) options.warn?.(warning());
   }
 
-  function report(problem: string): void {
-    if (problems.push(problem) >= MAX_SHOWN) throw new InputError("(there may be more)");
+  function addObjects(root: Node, source: Source): void {
+    const nodeAt = (path: Path): Node => nodesAlong(root, path).at(-1) ?? root;
+
+    function report(path: Path, problem: string): void {
+      problems.push(`${placeOf(source, nodeAt(path).offset)}: ${problem}`);
+      if (problems.length >= MAX_SHOWN) throw new InputError("(there may be more)");
+    }
+
+    for (const { object, path: base } of findObjects(jsonOf(root), [], report)) {
+      if (nodeAt(base).size.levels > MAX_OBJECT_LEVELS) report(base, TOO_MUCH_NESTING);
+      documents.push({
+        object,
+        directory,
+        isRemote,
+        locate: (path = []) => placeOf(source, nodeAt([...base, ...path]).offset),
+        position: (path) => positionAt(source, nodeAt([...base, ...path]).offset),
+        sourceText: (path) => nodesAlong(root, [...base, ...path])[base.length + path.length]?.text,
+      });
+    }
   }
 
+  charge(budget, wholeFile(file, text));
   try {
-    for (const part of splitDocuments(whole)) {
-      for (const [root, source] of parseTrees(part, budget, warn)) {
-        documents.push(documentsIn(root, source, origin, report, options?.findObjects));
-      }
+    for (const part of splitDocuments(wholeFile(file, text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n")))) {
+      for (const [root, source] of parseTrees(part, budget, warn)) addObjects(root, source);
     }
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     problems.push(error.message);
   }
   if (problems.length > 0) throw new InputError(problems.join("\n"));
-  return documents.flat();
+  return documents;
 }

@@ -1,8 +1,7 @@
 import { valueAt } from "../../shared/json.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { POLICIES } from "../../shared/kube/resources.ts";
-import { didYouMean } from "../app/errors.ts";
-import { inputErrorOf } from "../app/problems.ts";
+import { didYouMean, inputErrorOf } from "../app/errors.ts";
 import type { Document } from "./document.ts";
 
 export function isPolicy({ apiVersion, kind }: KubeObject): boolean {

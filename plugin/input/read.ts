@@ -4,8 +4,7 @@ import { dirname, resolve } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { toJson } from "../../shared/json.ts";
 import { decodeText } from "../../shared/text.ts";
-import { InputError } from "../app/errors.ts";
-import { inputErrorOf } from "../app/problems.ts";
+import { InputError, inputErrorOf } from "../app/errors.ts";
 import type { Session } from "../app/session.ts";
 import type { Document } from "./document.ts";
 import { filesOf } from "./files.ts";
@@ -91,7 +90,7 @@ export async function readDocuments(args: InputArgs, session: Session): Promise<
   const named = [args.kustomize ?? [], args.filename].flat();
   if (named.length === 0) throw new InputError("there is nothing to read; name the input with -f or -k");
   if (named.includes("")) throw new InputError("-f is empty; it takes a file, a directory, a URL or -");
-  const options: ParseOptions = { budget: fullBudget(), warn: session.warn };
+  const budget = fullBudget();
   const files: string[] = [];
   const problems: string[] = [];
   let documents: Document[] = [];
@@ -99,9 +98,9 @@ export async function readDocuments(args: InputArgs, session: Session): Promise<
     for await (const input of inputsOf(args, session)) {
       try {
         files.push(input.file);
-        documents = documents.concat(documentsOf(input, options));
+        documents = documents.concat(documentsOf(input, { budget, warn: session.warn }));
       } catch (error) {
-        if (!(error instanceof InputError) || isSpent(options.budget)) throw error;
+        if (!(error instanceof InputError) || isSpent(budget)) throw error;
         problems.push(error.message);
       }
     }
@@ -117,7 +116,7 @@ export async function readDocuments(args: InputArgs, session: Session): Promise<
 
 /** The objects that another tool pipes in. There may be none. */
 export async function readStdin(session: Session, findObjects?: ParseOptions["findObjects"]): Promise<Document[]> {
-  const documents = documentsOf(await stdinOf(session), { budget: fullBudget(), warn: session.warn, findObjects });
+  const documents = documentsOf(await stdinOf(session), { warn: session.warn, findObjects });
   await checkPolicies(documents);
   return documents;
 }

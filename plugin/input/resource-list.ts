@@ -1,4 +1,4 @@
-import { isRecord, type Path } from "../../shared/json.ts";
+import { isRecord } from "../../shared/json.ts";
 import { InputError } from "../app/errors.ts";
 import type { Session } from "../app/session.ts";
 import type { Document } from "./document.ts";
@@ -6,23 +6,15 @@ import { objectsIn } from "./objects.ts";
 import { readStdin } from "./read.ts";
 
 /** What kustomize and kpt pass to a KRM function. */
-export interface ResourceList {
-  items: Document[];
-  functionConfig?: Document;
-}
-
-export async function readResourceList(session: Session): Promise<ResourceList> {
-  const roles: Path[] = [];
+export async function readResourceList(session: Session): Promise<{ items: Document[]; functionConfig?: Document }> {
+  let hasConfig = false;
   let lists = 0;
   const findObjects: typeof objectsIn = (value, _path, report) => {
     if (!isRecord(value) || value.kind !== "ResourceList") return [];
     lists++;
-    const found = [
-      ...objectsIn(value.functionConfig ?? null, ["functionConfig"], report),
-      ...objectsIn({ kind: "List", items: value.items }, [], report),
-    ];
-    roles.push(...found.map(({ path }) => path));
-    return found;
+    const config = objectsIn(value.functionConfig ?? null, ["functionConfig"], report);
+    hasConfig = config.length > 0;
+    return [...config, ...objectsIn({ kind: "List", items: value.items }, [], report)];
   };
   const documents = await readStdin(session, findObjects);
   if (lists !== 1) {
@@ -31,5 +23,5 @@ export async function readResourceList(session: Session): Promise<ResourceList> 
     );
   }
   const [first, ...rest] = documents;
-  return roles[0]?.[0] === "functionConfig" ? { functionConfig: first, items: rest } : { items: documents };
+  return hasConfig ? { functionConfig: first, items: rest } : { items: documents };
 }

@@ -1,41 +1,36 @@
 import { InputError } from "../app/errors.ts";
 
-/** A file's text, or the part of it that holds one document, with the line and column where that starts. */
-export interface Source {
+export interface Position {
   file: string;
-  text: string;
   line: number;
   column: number;
+}
+
+/** A file's text, or the part of it that holds one document, with the position where that starts. */
+export interface Source extends Position {
+  text: string;
 }
 
 export function wholeFile(file: string, text: string): Source {
   return { file, text, line: 1, column: 1 };
 }
 
-/** The rest of a source, from `offset` on. */
-function skip({ file, text, line, column }: Source, offset: number): Source {
+export function positionAt({ file, text, line, column }: Source, offset: number): Position {
   const lines = text.slice(0, offset).split("\n");
   const lastLine = lines.at(-1) ?? "";
   const lineStart = lines.length > 1 ? 1 : column;
-  return { file, text: text.slice(offset), line: line + lines.length - 1, column: lineStart + lastLine.length };
-}
-
-export type Position = Omit<Source, "text">;
-
-export function positionAt(source: Source, offset: number): Position {
-  const { file, line, column } = skip(source, offset);
-  return { file, line, column };
+  return { file, line: line + lines.length - 1, column: lineStart + lastLine.length };
 }
 
 /** "app.yaml:9:3" */
-export function position(source: Source, offset: number): string {
-  const { file, line, column } = skip(source, offset);
+export function placeOf(source: Source, offset: number): string {
+  const { file, line, column } = positionAt(source, offset);
   return `${file}:${line}:${column}`;
 }
 
 /** The problem must not quote the input's values: any of them may be a secret. */
 export function errorAt(source: Source, offset: number, problem: string): InputError {
-  return new InputError(`${position(source, offset)}: ${problem}`);
+  return new InputError(`${placeOf(source, offset)}: ${problem}`);
 }
 
 const SEPARATOR = /(?<=^|\n)(?:%YAML 1\.\d *\n)?\uFEFF?---[ \t]*(?:#[^\n]*)?(?:\n|$)/g;
@@ -66,7 +61,8 @@ function* yamlRanges(text: string): Generator<[number, number]> {
 export function* splitDocuments(whole: Source): Generator<Source> {
   let [rest, restStart] = [whole, 0];
   for (const [start, end] of jsonRanges(whole.text) ?? yamlRanges(whole.text)) {
-    [rest, restStart] = [skip(rest, start - restStart), start];
+    rest = { ...positionAt(rest, start - restStart), text: whole.text.slice(start) };
+    restStart = start;
     yield { ...rest, text: whole.text.slice(start, end) };
   }
 }

@@ -1,5 +1,6 @@
 // Runs js-yaml's parser, accepts what kubectl accepts beyond YAML 1.2, and explains what both refuse.
 import { type Event, parseEvents, YAMLException } from "js-yaml";
+import type { InputError } from "../app/errors.ts";
 import { MAX_DEPTH, TOO_DEEP } from "./limits.ts";
 import { errorAt, type Source } from "./source.ts";
 
@@ -66,21 +67,20 @@ function startAbove(text: string, offset: number): number {
   return start;
 }
 
-/** Where the likely cause of a syntax error is, and its fix. */
-function explainSyntax(text: string, offset: number, reason: string): { offset: number; problem: string } {
+/** An error at the likely cause of what the parser refused, with its fix. */
+function explainSyntax(source: Source, offset: number, reason: string): InputError {
+  const { text } = source;
   const reworded = REASONS.find(([pattern]) => pattern.test(reason))?.[1] ?? reason;
-  if (/maxDepth|null byte|non-printable|escape/.test(reason)) return { offset, problem: reworded };
-  const foreignComment = /^ *\/[/*]/m.exec(text.slice(0, offset));
-  if (foreignComment && /^\s*[{/]/.test(text))
-    return { offset: foreignComment.index, problem: "JSON has no comments; delete this one" };
+  if (/maxDepth|null byte|non-printable|escape/.test(reason)) return errorAt(source, offset, reworded);
+  const comment = /^\s*[{/]/.test(text) && /^ *\/[/*]/m.exec(text.slice(0, offset));
+  if (comment) return errorAt(source, comment.index, "JSON has no comments; delete this one");
   const start = Math.max(startAbove(text, offset), offset - 1000);
   const nearby = text.slice(start, Math.min(`${text}\n`.indexOf("\n", offset), offset + 1000));
   for (const [pattern, problem] of COMMON_CAUSES) {
     const found = pattern.exec(nearby);
-    if (found)
-      return { offset: start + found.index, problem: typeof problem === "string" ? problem : problem(found[0]) };
+    if (found) return errorAt(source, start + found.index, typeof problem === "string" ? problem : problem(found[0]));
   }
-  return { offset, problem: reworded };
+  return errorAt(source, offset, reworded);
 }
 
 /** Each repair costs another parse. After this many characters the error is shown instead. */
@@ -92,43 +92,40 @@ function deepestIndent(text: string): number {
 }
 
 /** Rewrites, with the same meaning and on the same line, what kubectl accepts and YAML 1.2 does not. */
-function repair(text: string, at: number, reason: string, indent: string): string | undefined {
+function repair(text: string, at: number, reason: string, indent: string): string {
   const [before, after] = [text.slice(0, at), text.slice(at)];
   // Brackets and quotes may go on at any indentation.
   if (reason === "deficient indentation") return before.slice(0, before.lastIndexOf("\n") + 1) + indent + after;
   if (after.startsWith("#") && /["'\]}|>+-]/.test(before.at(-1) ?? "")) return `${before} ${after}`;
   if (reason.startsWith("missed comma") && /^-[,\]}]/.test(after)) return `${before}"-"${after.slice(1)}`;
   if (reason === "unknown escape sequence" && after.startsWith("'")) return before.slice(0, -1) + after;
-  return undefined;
+  return text;
 }
 
 /** The events of a document, with the text that their offsets refer to. */
-export function parseSource(source: Source): { events: Event[]; source: Source } {
-  let { text } = source;
+export function parseSource(written: Source): { events: Event[]; source: Source } {
+  let source = written;
   let indent: string | undefined;
   let firstDedent: number | undefined;
   for (let effort = 0; ; ) {
+    const { text } = source;
     try {
-      return { events: parseEvents(text, { maxDepth: MAX_DEPTH }), source: { ...source, text } };
+      return { events: parseEvents(text, { maxDepth: MAX_DEPTH }), source };
     } catch (error) {
       if (!(error instanceof YAMLException)) throw error;
       const at = error.mark?.position ?? 0;
       indent ??= " ".repeat(deepestIndent(text) + 1);
       effort += text.length;
-      const repaired = effort < REPAIR_EFFORT ? repair(text, at, error.reason, indent) : undefined;
-      if (repaired !== undefined && repaired !== text) {
-        if (error.reason === "deficient indentation" && BLOCK_ENTRY.test(text.slice(at, at + 300))) {
-          firstDedent ??= text.lastIndexOf("\n", at) - 1;
-        }
-        text = repaired;
-        continue;
+      const repaired = effort < REPAIR_EFFORT ? repair(text, at, error.reason, indent) : text;
+      if (repaired === text) {
+        if (firstDedent === undefined) throw explainSyntax(source, at, error.reason);
+        // An open quote or bracket swallows the lines below it, so the parser fails far from the cause.
+        throw errorAt(source, firstDedent, "a quote or bracket is still open at the end of this line");
       }
-      // An open quote or bracket swallows the lines below it, so the parser fails far from the cause.
-      if (firstDedent !== undefined) {
-        throw errorAt({ ...source, text }, firstDedent + 1, "a quote or bracket is still open at the end of this line");
+      if (error.reason === "deficient indentation" && BLOCK_ENTRY.test(text.slice(at, at + 300))) {
+        firstDedent ??= text.lastIndexOf("\n", at);
       }
-      const { offset, problem } = explainSyntax(text, at, error.reason);
-      throw errorAt({ ...source, text }, offset, problem);
+      source = { ...source, text: repaired };
     }
   }
 }

@@ -2,7 +2,7 @@
 import { EVENT_ID, getScalarValue, NOT_RESOLVED, SCALAR_STYLE, type ScalarEvent } from "js-yaml";
 import { type Budget, MAX_DEPTH, MAX_SCALAR_LENGTH, TOO_DEEP, TOO_EXPANDED, TOO_MUCH_NESTING } from "./limits.ts";
 import { CORE_TAG, KUBECTL_SCHEMA } from "./scalars.ts";
-import { errorAt, position, type Source } from "./source.ts";
+import { errorAt, placeOf, type Source } from "./source.ts";
 import { ODD_SPACE, oddSpaceProblem, parseSource, QUOTE_IT, TEMPLATE } from "./syntax.ts";
 
 /** A value with the offset of its key or item. Aliases share their anchor's children. */
@@ -54,7 +54,7 @@ export function parseTrees(part: Source, budget: Budget, warn: (text: () => stri
   let index = 0;
 
   function warnAt(offset: number, problem: string): void {
-    warn(() => `${position(source, offset)}: ${problem}`);
+    warn(() => `${placeOf(source, offset)}: ${problem}`);
   }
 
   function taggedValue(text: string, { tagStart, tagEnd }: ScalarEvent): unknown {
@@ -109,7 +109,7 @@ export function parseTrees(part: Source, budget: Budget, warn: (text: () => stri
     }
   }
 
-  function mapping(node: Node, depth: number): Node {
+  function entriesOf(node: Node, depth: number): Map<string, Node> {
     const entries = new Map<string, Node>();
     let hasMerge = false;
     for (let event = events[index]; event?.type !== EVENT_ID.POP; event = events[index]) {
@@ -133,19 +133,17 @@ export function parseTrees(part: Source, budget: Budget, warn: (text: () => stri
       }
       entries.set(name, child);
     }
-    node.entries = entries;
-    return node;
+    return entries;
   }
 
-  function sequence(node: Node, depth: number): Node {
+  function itemsOf(node: Node, depth: number): Node[] {
     const items: Node[] = [];
     while (events[index]?.type !== EVENT_ID.POP) {
       const item = addChild(node, next(depth + 1));
       item.offset ||= node.offset;
       items.push(item);
     }
-    node.items = items;
-    return node;
+    return items;
   }
 
   function next(depth: number): Node {
@@ -156,8 +154,9 @@ export function parseTrees(part: Source, budget: Budget, warn: (text: () => stri
     let node: Node;
     if (event.type === EVENT_ID.SCALAR) node = scalar(event);
     else {
-      const empty = { offset: event.start, size: sizeOf() };
-      node = event.type === EVENT_ID.MAPPING ? mapping(empty, depth) : sequence(empty, depth);
+      node = { offset: event.start, size: sizeOf() };
+      if (event.type === EVENT_ID.MAPPING) node.entries = entriesOf(node, depth);
+      else node.items = itemsOf(node, depth);
       index++;
     }
     if (anchor) anchors.set(anchor, node);

@@ -9,8 +9,7 @@ import { createAuthority, crossSign, issueCertificate } from "../../shared/pki/i
 import type { Certificate, KeyPair } from "../../shared/pki/read.ts";
 import { dueTime, isIssuedBy, matchesKey, readCertificate, readCertificates, toPem } from "../../shared/pki/read.ts";
 import { wantedLifetime } from "../app/certificates.ts";
-import type { CertificateRecipe } from "../app/generated.ts";
-import { generatedKeys, recipeOf } from "../app/generated.ts";
+import { type CertificateRecipe, generatedKeys, recipeOf } from "../app/generated.ts";
 import { canonical } from "../app/names.ts";
 
 interface Term {

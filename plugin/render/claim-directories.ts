@@ -91,10 +91,8 @@ export async function fetchClaimDirectories(client: Client, app: App): Promise<(
     for (const { stem, subPath } of used) {
       for (const mount of mountsOf(object, stem)) if (!mount.subPathExpr) mount.subPath ??= subPath;
       for (const template of claimTemplatesOf(object).filter((each) => stemOf(each, object) === stem)) {
-        template.metadata = {
-          ...template.metadata,
-          annotations: { ...template.metadata?.annotations, [SUB_PATH]: subPath },
-        };
+        const annotations = { ...template.metadata?.annotations, [SUB_PATH]: subPath };
+        template.metadata = { ...template.metadata, annotations };
       }
     }
     return object;

@@ -6,14 +6,12 @@ import { dataOf, toBase64 } from "../../shared/kube/secret-data.ts";
 import { memoize } from "../../shared/memoize.ts";
 import { createKey } from "../../shared/pki/key.ts";
 import type { KeyPair } from "../../shared/pki/read.ts";
-import type { App } from "../app/app.ts";
-import { identityOf } from "../app/app.ts";
+import { type App, identityOf } from "../app/app.ts";
 import { Failure } from "../app/errors.ts";
 import { isWorkloadSecret, recipeAnnotation, recipeOf } from "../app/generated.ts";
 import { fetchClaimDirectories } from "./claim-directories.ts";
 import { inputHasher, nameBeforeJobs, stamped } from "./hashes.ts";
-import type { RenderedApp } from "./running-templates.ts";
-import { keepRunningTemplates } from "./running-templates.ts";
+import { keepRunningTemplates, type RenderedApp } from "./running-templates.ts";
 
 /** Safe unquoted in a URL, a shell and a connection string. */
 const ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
@@ -39,11 +37,9 @@ async function withKeys(secret: KubeObject, live: KubeObject | undefined): Promi
     kept.get(key) || toBase64(await generate(kind)),
   ]);
   if (values.length === 0) return secret;
-  const metadata = {
-    ...secret.metadata,
-    annotations: { ...secret.metadata.annotations, ...recipeAnnotation({ keys }) },
-  };
-  return withData({ ...secret, metadata }, Object.fromEntries(await Promise.all(values)));
+  const annotations = { ...secret.metadata.annotations, ...recipeAnnotation({ keys }) };
+  const annotated = { ...secret, metadata: { ...secret.metadata, annotations } };
+  return withData(annotated, Object.fromEntries(await Promise.all(values)));
 }
 
 function withTexts(secret: KubeObject, texts: Record<string, string>): KubeObject {
@@ -108,26 +104,18 @@ interface Completed {
 
 /** Adds what depends on the cluster: generated values, hashes, names, claims' layout, running templates. Only reads. */
 export async function completeApp(cluster: Cluster, app: RenderedApp, options: CompleteOptions): Promise<Completed> {
-  const { salt, mode, rotated } = options;
-  const [withSecrets, useClaimDirectories] = await Promise.all([
+  const { salt, mode, rotated, sameInputs } = options;
+  const [filled, useClaimDirectories] = await Promise.all([
     fillSecrets(cluster, app, mode === "renew"),
     mode === "replay" ? undefined : fetchClaimDirectories(cluster.client, app),
   ]);
-  let objects = withSecrets.map((object) =>
-    rotated && rotated.secret === identityOf(object, app.namespace)
-      ? withData(object, { [rotated.key]: rotated.value })
-      : object,
+  let objects = filled.map((object) =>
+    rotated?.secret === identityOf(object, app.namespace) ? withData(object, { [rotated.key]: rotated.value }) : object,
   );
   if (useClaimDirectories) {
-    const hashNow = inputHasher({ ...app, objects }, salt);
-    const hashOf = (object: KubeObject): string | undefined => {
-      const hash = hashNow(object);
-      return options.sameInputs?.[hash ?? ""] ?? hash;
-    };
-    const kept = await keepRunningTemplates({ ...app, objects }, (object) =>
-      stamped(useClaimDirectories(object), hashOf),
-    );
-    objects = nameBeforeJobs(kept, hashOf);
+    const hashOf = inputHasher({ ...app, objects }, salt, sameInputs);
+    const complete = (object: KubeObject): KubeObject => stamped(useClaimDirectories(object), hashOf);
+    objects = nameBeforeJobs(await keepRunningTemplates({ ...app, objects }, complete), hashOf);
   }
   return { objects, stored: objects.map((object, i) => (recipeOf(object) ? (app.objects[i] ?? object) : object)) };
 }

@@ -8,8 +8,6 @@ import { policyVersions, RENDERED_UNDER } from "../../shared/policy/versions.ts"
 import { type TemplateAt, templatesIn } from "../app/custom-templates.ts";
 import type { PodTemplate } from "../app/templates.ts";
 import type { Contexts } from "./contexts.ts";
-import type { NamespaceContext } from "./namespace-context.ts";
-import { keepsRecord } from "./rendered-under.ts";
 
 function replaced(node: unknown, [key, ...rest]: Path, value: unknown): unknown {
   if (key === undefined) return value;
@@ -19,10 +17,8 @@ function replaced(node: unknown, [key, ...rest]: Path, value: unknown): unknown 
     : { ...(node as object), [key]: child };
 }
 
-function warningsOf(
-  { pod, decisions }: Defaulted<PodTemplate>,
-  { accounts, hasAllAccounts }: NamespaceContext,
-): string[] {
+function warningsOf({ result: { pod, decisions }, context }: DefaultedTemplate, { namespaces }: Contexts): string[] {
+  const { accounts, hasAllAccounts } = namespaces.of(context.namespace?.metadata?.name ?? "");
   const warnings = decisions.filter(({ warning }) => warning).map(sentence);
   const account = accountOf(pod.spec);
   const startsList = ({ rule, path }: Decision): boolean => rule === "pull-secrets" && path.at(-1) === 0;
@@ -58,8 +54,10 @@ export function withDefaults(written: KubeObject, contexts: Contexts, isApp: boo
     const annotations = { ...written.metadata.annotations, [RENDERED_UNDER]: [...versions].join(",") };
     defaulted = { ...defaulted, metadata: { ...written.metadata, annotations } };
   }
-  const warnings = templates.flatMap(({ result, context }) =>
-    warningsOf(result, contexts.namespaces.of(context.namespace?.metadata?.name ?? "")),
-  );
-  return { written, defaulted, templates, warnings };
+  return { written, defaulted, templates, warnings: templates.flatMap((each) => warningsOf(each, contexts)) };
+}
+
+/** Pods and Jobs cannot be changed in place, so a new annotation on one would run it again. */
+export function keepsRecord({ kind }: KubeObject): boolean {
+  return kind !== "Pod" && kind !== "Job";
 }

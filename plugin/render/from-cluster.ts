@@ -1,5 +1,4 @@
-import type { Client } from "../../shared/kube/client.ts";
-import { hasStatus, ignoring } from "../../shared/kube/errors.ts";
+import { hasStatus } from "../../shared/kube/errors.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import {
   LIMIT_RANGES,
@@ -23,57 +22,45 @@ export function unlessForbidden(session: Session, what: string, consequence: str
   };
 }
 
-async function readPolicies(client: Client, into: NamespaceContexts, session: Session): Promise<void> {
-  const objects = await client
-    .list(pathOf(POLICIES))
-    .catch(ignoring(404))
-    .catch(async (error: unknown) => {
-      // Authorization comes first, so without the CRD and its role the answer is 403 too. Discovery is open to all.
-      const { discovery } = await session.cluster();
-      if (hasStatus(error, 403) && !(await discovery.resolve(POLICIES))) return undefined;
-      return unlessForbidden(session, "the cluster's policies", "the built-in defaults apply")(error);
-    });
-  await into.addPolicies(objects ?? [], session);
-}
-
-async function getNamespace(client: Client, name: string, into: NamespaceContexts): Promise<KubeObject | undefined> {
-  const namespace = await client.get(pathOf(NAMESPACES, undefined, name));
-  into.of(name).isMissing = !namespace;
-  return namespace;
-}
-
-async function readNamespace(
-  client: Client,
-  name: string | undefined,
-  into: NamespaceContexts,
-  session: Session,
-): Promise<void> {
-  const where = name ? `namespace ${name}` : "all namespaces";
-  const list = (resource: Resource, consequence: string): Promise<KubeObject[] | undefined> =>
-    client
-      .list(pathOf(resource, name))
-      .catch(unlessForbidden(session, `the ${resource.kind}s of ${where}`, consequence));
-  const [namespaces, accounts, limitRanges] = await Promise.all([
-    (name ? getNamespace(client, name, into) : client.list(pathOf(NAMESPACES))).catch(
-      unlessForbidden(session, where, "policies and Pod Security levels that go by namespace labels are not seen"),
-    ),
-    list(SERVICE_ACCOUNTS, "each account is taken to exist, with no pull secrets"),
-    list(LIMIT_RANGES, "added init containers may not fit them"),
-  ]);
-  const objects = [namespaces ?? [], accounts ?? [], limitRanges ?? []].flat();
-  for (const object of objects) into.add(object, "");
-  if (!accounts) return;
-  for (const each of name ? [name] : accounts.map(({ metadata }) => metadata.namespace ?? "")) {
-    into.of(each).hasAllAccounts = true;
-  }
-}
-
 /** In one round trip: every request goes out at once. */
 export async function readCluster(scope: Scope, into: NamespaceContexts, session: Session): Promise<void> {
-  const { client } = await session.cluster();
+  const { client, discovery } = await session.cluster();
+
+  async function readPolicies(): Promise<void> {
+    const objects = await client.list(pathOf(POLICIES)).catch(async (error: unknown) => {
+      // Authorization comes first, so without the CRD and its role the answer is 403 too. Discovery is open to all.
+      if (hasStatus(error, 404) || (hasStatus(error, 403) && !(await discovery.resolve(POLICIES)))) return undefined;
+      return unlessForbidden(session, "the cluster's policies", "the built-in defaults apply")(error);
+    });
+    await into.addPolicies(objects ?? [], session);
+  }
+
+  async function getNamespace(name: string): Promise<KubeObject | undefined> {
+    const namespace = await client.get(pathOf(NAMESPACES, undefined, name));
+    into.of(name).isMissing = !namespace;
+    return namespace;
+  }
+
+  /** Without a name, every namespace. */
+  async function readNamespace(name?: string): Promise<void> {
+    const where = name ? `namespace ${name}` : "all namespaces";
+    const list = (resource: Resource, consequence: string): Promise<KubeObject[] | undefined> =>
+      client
+        .list(pathOf(resource, name))
+        .catch(unlessForbidden(session, `the ${resource.kind}s of ${where}`, consequence));
+    const [namespaces = [], accounts, limitRanges = []] = await Promise.all([
+      (name ? getNamespace(name) : client.list(pathOf(NAMESPACES))).catch(
+        unlessForbidden(session, where, "policies and Pod Security levels that go by namespace labels are not seen"),
+      ),
+      list(SERVICE_ACCOUNTS, "each account is taken to exist, with no pull secrets"),
+      list(LIMIT_RANGES, "added init containers may not fit them"),
+    ]);
+    for (const object of [namespaces, accounts ?? [], limitRanges].flat()) into.add(object, "");
+    if (!accounts) return;
+    const listed = name ? [name] : accounts.map(({ metadata }) => metadata.namespace ?? "");
+    for (const each of listed) into.of(each).hasAllAccounts = true;
+  }
+
   const names = scope === "all" ? [undefined] : scope;
-  await Promise.all([
-    readPolicies(client, into, session),
-    ...names.map((name) => readNamespace(client, name, into, session)),
-  ]);
+  await Promise.all([readPolicies(), ...names.map(readNamespace)]);
 }

@@ -16,11 +16,13 @@ export function valuesIn({ data, binaryData, stringData }: KubeObject, keys?: st
   return Object.fromEntries(all.filter(([key]) => keys?.includes(key) ?? true));
 }
 
+type Hasher = (object: KubeObject) => string | undefined;
+
 /**
  * Gives a function that hashes the values which an object's pods read from the app's own Secrets and ConfigMaps, or
  * `undefined` if they read none. Without the salt, whoever may see a pod could test guesses of a password.
  */
-export function inputHasher({ objects, namespace }: App, salt: string): (object: KubeObject) => string | undefined {
+export function inputHasher({ objects, namespace }: App, salt: string, sameInputs?: Record<string, string>): Hasher {
   const byIdentity = new Map(objects.map((object) => [identityOf(object, namespace), object]));
   return (object) => {
     const values = usedBy(object).flatMap(({ kind, name, keys }) => {
@@ -29,12 +31,13 @@ export function inputHasher({ objects, namespace }: App, salt: string): (object:
       return source ? [valuesIn(source, keys)] : [];
     });
     if (values.length === 0) return undefined;
-    return createHmac("sha256", salt).update(canonical(values)).digest("hex").slice(0, 20);
+    const hash = createHmac("sha256", salt).update(canonical(values)).digest("hex").slice(0, 20);
+    return sameInputs?.[hash] ?? hash;
   };
 }
 
 /** A Workload's Deployment, StatefulSet or DaemonSet with the hash on its pods. Jobs read anew at each run. */
-export function stamped(object: KubeObject, hashOf: (object: KubeObject) => string | undefined): KubeObject {
+export function stamped(object: KubeObject, hashOf: Hasher): KubeObject {
   const rolls = object.apiVersion === "apps/v1" && object.metadata.annotations?.[WORKLOAD] !== undefined;
   const hash = rolls ? hashOf(object) : undefined;
   return hash === undefined ? object : withPodAnnotation(object, INPUTS, hash);
@@ -51,7 +54,7 @@ export function unhashedName({ metadata }: KubeObject): string | undefined {
  * Names each `before` Job after itself and its Workload's pods, so that it runs again when either changes. A Job is
  * named once: whatever is done to a stored app later, be it a restart or a renewed certificate, runs no job.
  */
-export function nameBeforeJobs(objects: KubeObject[], inputsOf?: (job: KubeObject) => unknown): KubeObject[] {
+export function nameBeforeJobs(objects: KubeObject[], hashOf?: Hasher): KubeObject[] {
   return objects.map((job) => {
     const { name = "", annotations = {} } = job.metadata;
     if (!isBeforeJob(job) || annotations[UNHASHED_NAME]) return job;
@@ -60,7 +63,7 @@ export function nameBeforeJobs(objects: KubeObject[], inputsOf?: (job: KubeObjec
       .flatMap((other) => templateOf(other) ?? [])
       // The spread follows the number of replicas, which is no reason to run a job.
       .map(({ metadata, spec }) => ({ metadata, spec: { ...spec, topologySpreadConstraints: undefined } }));
-    const hash = shortHash([name, job.spec, inputsOf?.(job), pods]);
+    const hash = shortHash([name, job.spec, hashOf?.(job), pods]);
     const metadata = {
       ...job.metadata,
       name: withSuffix(name, hash),

@@ -11,7 +11,7 @@ import type { Policy } from "../../shared/policy/policy.ts";
 import type { Session } from "../app/session.ts";
 
 /** What is known of one namespace. */
-export interface NamespaceContext {
+interface NamespaceContext {
   namespace?: Namespace;
   /** Whether the cluster says that there is no such namespace. */
   isMissing?: boolean;

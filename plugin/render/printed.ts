@@ -26,11 +26,9 @@ export function printedObjects(
 
 /** For output that another tool applies at once: its pods would wait for ever for these Secrets. */
 export function refuseGeneratedSecrets({ sources }: Rendered): void {
+  const why = 'is generated, which only "kubectl app apply" can do; make a Secret in another way, and refer to that';
   const problems = sources
     .filter(({ object }) => recipeOf(object))
-    .map(
-      ({ object, locate }) =>
-        `${locate()}: Secret ${object.metadata.name} is generated, which only "kubectl app apply" can do; make a Secret in another way, and refer to that`,
-    );
+    .map(({ object, locate }) => `${locate()}: Secret ${object.metadata.name} ${why}`);
   if (problems.length > 0) throw new InputError(problems.join("\n"));
 }

@@ -1,7 +1,6 @@
 import type { Versioned } from "../../shared/defaults/template-version.ts";
 import { EARLIER_VERSIONS, isAtLeastVersion, TEMPLATE_VERSION } from "../../shared/defaults/template-version.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
-import type { UnsetVariable } from "../app/app.ts";
 import { type Located, requireDistinctNames } from "../app/app.ts";
 import { hasTemplates, unknownPodSpecsIn } from "../app/custom-templates.ts";
 import { InputError } from "../app/errors.ts";
@@ -10,12 +9,11 @@ import { checkAppName } from "../app/names.ts";
 import type { Session } from "../app/session.ts";
 import { templateOf } from "../app/templates.ts";
 import type { Document } from "../input/document.ts";
-import type { Expanded } from "../workload/workloads.ts";
-import type { Contexts } from "./contexts.ts";
-import { type DefaultsArgs, readContexts } from "./contexts.ts";
+import type { Expanded, ExpandOptions } from "../workload/workloads.ts";
+import { type Contexts, type DefaultsArgs, readContexts } from "./contexts.ts";
 import { type DefaultedObject, withDefaults } from "./defaults.ts";
 
-export interface RenderOptions extends DefaultsArgs, Versioned {
+export interface RenderOptions extends DefaultsArgs, Versioned, Omit<ExpandOptions, "app"> {
   /** The app's name. Without it, an input with one Workload is named after that. */
   name?: string;
   /** For output that is never applied: several Workloads need no name. */
@@ -24,14 +22,7 @@ export interface RenderOptions extends DefaultsArgs, Versioned {
   allowsRepeats?: boolean;
   /** How the user names an app of several Workloads, if not on the command line before `-f`. */
   howToName?: string;
-  /** For the objects that name none. */
-  namespace: string;
   image: string[];
-  set: string[];
-  /** Whether to read what Workloads' `secrets` and `registry` take from files and the environment. */
-  credentials?: boolean;
-  /** With it, a Secret's `fromEnv` variable that is not set is passed here, and is no error. */
-  onUnset?(variable: UnsetVariable): void;
   /** False leaves pod templates as they were written. */
   defaults?: boolean;
 }
@@ -65,22 +56,16 @@ function appName(documents: Document[], options: RenderOptions): string | undefi
 }
 
 /** The plain manifests, then what the Workloads expand to. */
-async function expand(
-  documents: Document[],
-  app: string,
-  options: RenderOptions,
-  session: Session,
-): Promise<Expanded[]> {
-  const { namespace, set, credentials = false, onUnset } = options;
+async function expand(documents: Document[], options: ExpandOptions, session: Session): Promise<Expanded[]> {
   const workloads = documents.filter(isWorkload);
   if (workloads.length === 0) {
-    if (set.length > 0) throw new InputError("--set changes a Workload, and the input has none");
+    if (options.set.length > 0) throw new InputError("--set changes a Workload, and the input has none");
     return documents;
   }
   // Loaded here because plain manifests need neither it nor zod.
   const { expandWorkloads } = await import("../workload/workloads.ts");
   const plain = documents.filter((document) => !isWorkload(document));
-  return [...plain, ...expandWorkloads(workloads, plain, { app, namespace, set, credentials, onUnset }, session)];
+  return [...plain, ...expandWorkloads(workloads, plain, options, session)];
 }
 
 function warnAboutUnknownKinds(sources: Located[], session: Session): void {
@@ -98,7 +83,7 @@ export async function renderApp(documents: Document[], options: RenderOptions, s
   const { namespace, allowsRepeats, defaults = true } = options;
   const name = appName(documents, options);
   const isApp = name !== undefined;
-  const sources = await expand(documents, name ?? "", options, session);
+  const sources = await expand(documents, { ...options, app: name ?? "" }, session);
   if (isApp && !allowsRepeats) requireDistinctNames(sources, namespace);
 
   const input = sources.map(({ object }) => object);

@@ -1,7 +1,6 @@
 // An upgrade of the plugin must not restart pods. See shared/defaults/template-version.ts.
 import { isKind, type KubeObject } from "../../shared/kube/objects.ts";
-import type { App } from "../app/app.ts";
-import { identityOf } from "../app/app.ts";
+import { type App, identityOf } from "../app/app.ts";
 import { templatesIn } from "../app/custom-templates.ts";
 import { canonical } from "../app/names.ts";
 import { unhashedName } from "./hashes.ts";

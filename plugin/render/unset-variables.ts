@@ -1,12 +1,10 @@
 import { pathOf, SECRETS } from "../../shared/kube/resources.ts";
 import { dataOf } from "../../shared/kube/secret-data.ts";
 import { inParallel } from "../../shared/parallel.ts";
-import type { UnsetVariable } from "../app/app.ts";
-import { identityOf } from "../app/app.ts";
-import { inputErrorOf } from "../app/problems.ts";
+import { identityOf, type UnsetVariable } from "../app/app.ts";
+import { inputErrorOf } from "../app/errors.ts";
 import type { Session } from "../app/session.ts";
-import type { AppArgs } from "./load.ts";
-import { loadApp } from "./load.ts";
+import { type AppArgs, loadApp } from "./load.ts";
 import type { RenderedApp } from "./running-templates.ts";
 
 /** For `diff`, which a pull request's CI runs without production's secrets: live values stand in for unset variables. */

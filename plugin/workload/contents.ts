@@ -11,8 +11,8 @@ import type { ParsedWorkload } from "./validate.ts";
 import { type Content, containersOf, entriesOf } from "./workload.ts";
 
 export interface ContentOptions {
-  /** If false, `secrets` and `registry` read nothing, and the Secrets come out with empty values. */
-  credentials: boolean;
+  /** Without it, `secrets` and `registry` read nothing, and the Secrets come out with empty values. */
+  credentials?: boolean;
   /** With it, a Secret's variable that is not set is no error: its key stays empty, for the caller to fill. */
   onUnset?(variable: UnsetVariable): void;
 }
@@ -34,12 +34,10 @@ export function readContents(
 
   /** Whoever serves a remote document could otherwise have any file or variable sent to a pod of theirs. */
   function mayRead(field: Path): boolean {
-    if (!layerAt(source, ["spec", ...field]).isRemote) return true;
-    report(
-      field,
-      "is in a download, which may not read from this machine; save it and apply the file, or set this field in a further -f",
-    );
-    return false;
+    const { isRemote } = layerAt(source, ["spec", ...field]);
+    const fix = "save it and apply the file, or set this field in a further -f";
+    if (isRemote) report(field, `is in a download, which may not read from this machine; ${fix}`);
+    return !isRemote;
   }
 
   function readPath(field: Path, path: string, read: (file: string) => Content[]): Content[] {

@@ -34,11 +34,8 @@ function gatewayRoute(object: KubeObject): Route {
   const gateway = `${namespace ? `${namespace}/` : ""}${name}${sectionName ? `:${sectionName}` : ""}`;
   const backends = (rules ?? []).flatMap(({ backendRefs }) => backendRefs ?? []);
   const path = (rules ?? []).flatMap(({ matches }) => matches ?? []).flatMap((match) => match.path?.value ?? []);
-  return {
-    object,
-    services: backends.map((backend) => backend.name),
-    settings: { gateway, path, port: backends[0]?.port },
-  };
+  const settings = { gateway, path, port: backends[0]?.port };
+  return { object, services: backends.map((backend) => backend.name), settings };
 }
 
 function routesOf({ objects }: App): Route[] {
@@ -70,11 +67,9 @@ function serviceOf(app: App, name: string | undefined): Service {
 
 /** The routes to this Service. One that also leads elsewhere is more than a flag can describe. */
 function routesTo({ metadata }: Service, app: App): Route[] {
-  const namespaceOf = ({ namespace = app.namespace }): string => namespace;
-  const routes = routesOf(app).filter(
-    ({ object, services }) =>
-      services.includes(metadata.name) && namespaceOf(object.metadata) === namespaceOf(metadata),
-  );
+  const routes = routesOf(app)
+    .filter(({ object }) => (object.metadata.namespace ?? app.namespace) === (metadata.namespace ?? app.namespace))
+    .filter(({ services }) => services.includes(metadata.name));
   const shared = routes.find(({ services }) => services.some((name) => name !== metadata.name))?.object;
   if (!shared) return routes;
   throw new InputError(
@@ -106,16 +101,11 @@ export function exposed(app: App, name: string | undefined, exposure: Exposure):
     ...given,
     host: exposure.host,
   };
-  const { namespace, labels, annotations } = service.metadata;
   const route = routeOf(service.metadata.name ?? "", portOf(service, settings.port), settings);
-  const workload = annotations?.[WORKLOAD];
-  const fresh = {
-    name: route.metadata.name,
-    namespace,
-    labels,
-    annotations: workload ? { [WORKLOAD]: workload } : undefined,
-  };
-  const metadata = old?.object.metadata ?? fresh;
+  const { namespace, labels } = service.metadata;
+  const workload = service.metadata.annotations?.[WORKLOAD];
+  const annotations = workload ? { [WORKLOAD]: workload } : undefined;
+  const metadata = old?.object.metadata ?? { name: route.metadata.name, namespace, labels, annotations };
   const others = app.objects.filter((object) => object !== old?.object);
   if (others.some((other) => other.kind === route.kind && other.metadata.name === metadata.name)) {
     throw new InputError(`${route.kind} ${metadata.name} leads to another Service; change it in the app's files`);

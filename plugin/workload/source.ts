@@ -65,14 +65,11 @@ export function sourcesOf(documents: Document[]): Map<string, Source> {
   const sources = new Map<string, Source>();
   for (const document of documents) {
     const name = String(document.object.metadata.name ?? "");
-    const value = asTyped(document.object, (path) => document.sourceText(path));
+    const value = asTyped(document.object, document.sourceText);
     const layer: Layer = { ...document, value };
     const earlier = sources.get(name);
-    sources.set(name, {
-      name,
-      value: overlay(earlier?.value, value),
-      layers: earlier ? [...earlier.layers, layer] : [layer],
-    });
+    const layers: Source["layers"] = earlier ? [...earlier.layers, layer] : [layer];
+    sources.set(name, { name, value: overlay(earlier?.value, value), layers });
   }
   return sources;
 }

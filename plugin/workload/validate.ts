@@ -44,7 +44,8 @@ function fieldName(path: Path): string {
 
 /** "app.yaml:9:3: replicas in Workload web must not be negative". */
 function problemAt(source: Source, path: Path, text: string): string {
-  return `${layerAt(source, path).locate(path)}: ${fieldName(path)} in ${source.name ? `Workload ${source.name}` : "this Workload"} ${text}`;
+  const workload = source.name ? `Workload ${source.name}` : "this Workload";
+  return `${layerAt(source, path).locate(path)}: ${fieldName(path)} in ${workload} ${text}`;
 }
 
 function suggestion({ path, known = [] }: Complaint): string {
@@ -103,8 +104,6 @@ export function validate(source: Source): ParsedWorkload {
   }
   const written = valueAt(source.value, ["spec"]);
   const fields = Object.entries(isRecord(written) ? written : {});
-  return {
-    ...workload,
-    spec: Object.assign({}, ...fields.map(([field, value]) => validPartOf(field, value, complaints))),
-  };
+  const validParts = fields.map(([field, value]) => validPartOf(field, value, complaints));
+  return { ...workload, spec: Object.assign({}, ...validParts) };
 }

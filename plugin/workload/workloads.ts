@@ -2,15 +2,13 @@ import type { Context } from "../../shared/defaults/context.ts";
 import { parseDuration } from "../../shared/duration.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import type { Located } from "../app/app.ts";
-import { didYouMean, InputError } from "../app/errors.ts";
-import { inputErrorOf } from "../app/problems.ts";
+import { didYouMean, InputError, inputErrorOf } from "../app/errors.ts";
 import type { Session } from "../app/session.ts";
 import type { Document } from "../input/document.ts";
 import { checkFields } from "./checks/fields.ts";
 import { checkNetwork } from "./checks/network.ts";
 import { checkReferences } from "./checks/references.ts";
-import type { ContentOptions } from "./contents.ts";
-import { readContents } from "./contents.ts";
+import { type ContentOptions, readContents } from "./contents.ts";
 import { adaptTemplate } from "./expand/adapt.ts";
 import { resourcesOf } from "./expand/container.ts";
 import { expand, patchTargets } from "./expand/expand.ts";
@@ -22,8 +20,9 @@ import { sourcesOf } from "./source.ts";
 import { type ParsedWorkload, validate } from "./validate.ts";
 import { entriesOf, isEnabled } from "./workload.ts";
 
-interface ExpandOptions extends ContentOptions {
+export interface ExpandOptions extends ContentOptions {
   app: string;
+  /** For the objects that name none. */
   namespace: string;
   /** The values of `--set`. */
   set: string[];
@@ -44,7 +43,7 @@ function throwProblems(workloads: ParsedWorkload[]): void {
   throw inputErrorOf([...new Set(workloads.flatMap(({ problems }) => problems))].sort(byPlace));
 }
 
-function checkPatches({ name, report, spec }: ParsedWorkload, objects: Located["object"][]): void {
+function checkPatches({ name, report, spec }: ParsedWorkload, objects: KubeObject[]): void {
   for (const [key] of entriesOf(spec.patches)) {
     if (patchTargets(key, name, objects).length > 0) continue;
     const given = new Set(objects.map(({ kind, metadata }) => (key.includes("/") ? `${kind}/${metadata.name}` : kind)));

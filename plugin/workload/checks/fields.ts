@@ -1,6 +1,5 @@
 import { posix } from "node:path";
-import type { Path } from "../../../shared/json.ts";
-import { isRecord, parseRecord } from "../../../shared/json.ts";
+import { isRecord, type Path, parseRecord } from "../../../shared/json.ts";
 import { NEEDS } from "../../../shared/policy/needs.ts";
 import { APP_INIT } from "../../../shared/policy/policy.ts";
 import { didYouMean } from "../../app/errors.ts";
@@ -84,21 +83,23 @@ function checkNeedsAnnotation({ report, spec }: ParsedWorkload): void {
   report(["podAnnotations", NEEDS], 'must be JSON by container name, such as {"web": {"lowPorts": true}}');
 }
 
-function checkContainers(workload: ParsedWorkload): void {
-  const { spec } = workload;
-  const names = new Set([workload.name, APP_INIT]);
+function checkContainerNames({ name: main, report, spec }: ParsedWorkload): void {
+  const names = new Set([main, APP_INIT]);
   for (const field of ["sidecars", "init"] as const) {
     for (const [name] of entriesOf(spec[field])) {
-      if (names.has(name)) workload.report([field, name], "has the name of another container of the pod");
+      if (names.has(name)) report([field, name], "has the name of another container of the pod");
       names.add(name);
     }
   }
+}
+
+function checkResources({ report, spec }: ParsedWorkload): void {
+  const known = ["cpu", "memory", "ephemeral-storage", "requests", "limits"];
   for (const [at, { resources }] of containersOf(spec)) {
-    const known = ["cpu", "memory", "ephemeral-storage", "requests", "limits"];
     for (const name of Object.keys(resources ?? {})) {
       if (known.includes(name) || /\/|^hugepages-/.test(name)) continue;
       const fix = didYouMean(name, known) || "; an extended one has a domain, as in nvidia.com/gpu";
-      workload.report([...at, "resources", name], `is not a resource${fix}`);
+      report([...at, "resources", name], `is not a resource${fix}`);
     }
   }
 }
@@ -149,7 +150,8 @@ export function checkFields(workload: ParsedWorkload): void {
   checkScaling(workload);
   checkLabels(workload);
   checkNeedsAnnotation(workload);
-  checkContainers(workload);
+  checkContainerNames(workload);
+  checkResources(workload);
   checkPermissions(workload);
   checkPaths(workload);
 }

@@ -7,12 +7,7 @@ import { containersOf, typeOf } from "../workload.ts";
 
 const PORTS = ["ports", "sidecars"];
 
-function checkReference(
-  { report }: ParsedWorkload,
-  at: Path,
-  wanted: string | number | undefined,
-  ports: Port[],
-): void {
+function checkPort({ report }: ParsedWorkload, at: Path, wanted: string | number | undefined, ports: Port[]): void {
   if (findPort(ports, wanted)) return;
   const names = ports.filter(({ protocol }) => protocol === "TCP").map(({ name }) => name);
   const listed = names.length > 0 ? `; it has ${names.join(", ")}` : "; add one to ports";
@@ -22,9 +17,9 @@ function checkReference(
 
 function checkProbe(workload: ParsedWorkload, at: Path, check: Health, ports: Port[]): void {
   for (const field of ["port", "tcp", "grpc"] as const) {
-    if (typeof check[field] === "string") checkReference(workload, [...at, field], check[field], ports);
+    if (typeof check[field] === "string") checkPort(workload, [...at, field], check[field], ports);
   }
-  if (!(check.port || check.tcp || check.grpc || check.exec)) checkReference(workload, at, undefined, ports);
+  if (!(check.port || check.tcp || check.grpc || check.exec)) checkPort(workload, at, undefined, ports);
 }
 
 function checkHealth(workload: ParsedWorkload): void {
@@ -57,7 +52,7 @@ function checkExpose(workload: ParsedWorkload): void {
   const { expose, service } = workload.spec;
   if (!expose) return;
   if (service === false) workload.report(["expose"], "needs a Service; remove service: false");
-  checkReference(workload, expose.port ? ["expose", "port"] : ["expose"], expose.port, podPortsOf(workload.spec));
+  checkPort(workload, expose.port ? ["expose", "port"] : ["expose"], expose.port, podPortsOf(workload.spec));
   for (const field of ["tls", "class"] as const) {
     if (expose.gateway && expose[field]) workload.report(["expose", field], "is for an Ingress; a Gateway has its own");
   }

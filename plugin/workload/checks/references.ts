@@ -7,8 +7,9 @@ import { certificateName } from "../expand/secrets.ts";
 import { lineage } from "../inherit.ts";
 import { derivedName } from "../names.ts";
 import type { ParsedWorkload } from "../validate.ts";
-import type { Contents, ExpandContext } from "../workload.ts";
-import { containersOf, entriesOf, isEnabled } from "../workload.ts";
+import { type Contents, containersOf, type ExpandContext, entriesOf, isEnabled } from "../workload.ts";
+
+type Workloads = ReadonlyMap<string, ParsedWorkload>;
 
 interface Reference {
   secret?: string;
@@ -92,48 +93,40 @@ function checkKeys(workload: ParsedWorkload, known: KeyHolder[]): void {
   }
 }
 
-function checkRelations(
-  workload: ParsedWorkload,
-  all: ReadonlyMap<string, ParsedWorkload>,
-  appNamespace: string,
-): void {
-  for (const [job] of entriesOf(workload.spec.before)) {
-    const name = derivedName(workload.name, job);
-    if (all.has(name))
-      workload.report(["before", job], `would have the labels of Workload ${name}; rename one of them`);
+function checkJobNames({ name, report, spec }: ParsedWorkload, all: Workloads): void {
+  for (const [job] of entriesOf(spec.before)) {
+    const other = derivedName(name, job);
+    if (all.has(other)) report(["before", job], `would have the labels of Workload ${other}; rename one of them`);
   }
-  const namespace = workload.namespace ?? appNamespace;
-  const others = [...all.keys()].filter((name) => name !== workload.name);
-  if (workload.spec.extends === undefined) {
-    if (workload.spec.image) return;
-    const base = didYouMean(workload.name, others).replace("; ", ". For an overlay, ");
-    workload.report(["image"], `is missing; give one, or extends${base}`, ["image", "extends"]);
+}
+
+function checkExtends(workload: ParsedWorkload, all: Workloads, appNamespace: string): void {
+  const { name, namespace = appNamespace, report, spec } = workload;
+  const others = [...all.keys()].filter((other) => other !== name);
+  if (spec.extends === undefined) {
+    if (spec.image) return;
+    const base = didYouMean(name, others).replace("; ", ". For an overlay, ");
+    report(["image"], `is missing; give one, or extends${base}`, ["image", "extends"]);
     return;
   }
-  const parent = all.get(workload.spec.extends);
+  const parent = all.get(spec.extends);
   const line = lineage(workload, all);
   if (!parent) {
-    const fix =
-      didYouMean(workload.spec.extends, others) ||
-      `; the input has ${others.slice(0, 20).join(", ") || "no other"}${others.length > 20 ? " and more" : ""}`;
-    workload.report(["extends"], `names no Workload: "${workload.spec.extends}"${fix}`);
+    const known = `; the input has ${others.slice(0, 20).join(", ") || "no other"}${others.length > 20 ? " and more" : ""}`;
+    report(["extends"], `names no Workload: "${spec.extends}"${didYouMean(spec.extends, others) || known}`);
   } else if (!isEnabled(parent)) {
     const fix = "enable that, or disable this one too";
-    workload.report(["extends"], `names Workload ${parent.name}, which is not enabled and so has no account; ${fix}`);
-  } else if (line.at(-1)?.spec.extends === workload.name) {
-    const circle = [...line, workload].map(({ name }) => name).join(" -> ");
-    workload.report(["extends"], `makes a cycle: ${circle}; remove one of these links`);
+    report(["extends"], `names Workload ${parent.name}, which is not enabled and so has no account; ${fix}`);
+  } else if (line.at(-1)?.spec.extends === name) {
+    const circle = [...line, workload].map((each) => each.name).join(" -> ");
+    report(["extends"], `makes a cycle: ${circle}; remove one of these links`);
   } else if ((parent.namespace ?? appNamespace) !== namespace) {
-    workload.report(["extends"], "names a Workload in another namespace, whose account and Secrets it could not use");
+    report(["extends"], "names a Workload in another namespace, whose account and Secrets it could not use");
   }
 }
 
 /** Reports references to Secrets, ConfigMaps and other Workloads that are likely mistakes. */
-export function checkReferences(
-  all: ReadonlyMap<string, ParsedWorkload>,
-  plain: KubeObject[],
-  { appNamespace, contents }: ExpandContext,
-): void {
+export function checkReferences(all: Workloads, plain: KubeObject[], { appNamespace, contents }: ExpandContext): void {
   const enabled = [...all.values()].filter(isEnabled);
   const holders = [
     ...plain.flatMap((object) => plainHolders(object, appNamespace)),
@@ -142,6 +135,7 @@ export function checkReferences(
   const byNamespace = groupBy(holders, ({ namespace }) => namespace);
   for (const workload of enabled) {
     checkKeys(workload, byNamespace.get(workload.namespace ?? appNamespace) ?? []);
-    checkRelations(workload, all, appNamespace);
+    checkJobNames(workload, all);
+    checkExtends(workload, all, appNamespace);
   }
 }

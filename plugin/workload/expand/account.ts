@@ -67,15 +67,11 @@ export function accessOf(workload: ResolvedWorkload): KubeObject[] {
   const { name, spec, namespace = workload.appNamespace } = workload;
   const account = accountOf(workload);
   const subject = { kind: "ServiceAccount", name: account.name };
+  const { serviceAccount = {}, permissions = [], clusterPermissions = [] } = spec;
   const body = { automountServiceAccountToken: account.token };
   return [
-    ...(spec.serviceAccount?.name
-      ? []
-      : [object("v1", "ServiceAccount", name, body, spec.serviceAccount?.annotations)]),
-    ...grants("Role", name, spec.permissions ?? [], subject),
-    ...grants("ClusterRole", clusterScopedName(namespace, name), spec.clusterPermissions ?? [], {
-      ...subject,
-      namespace,
-    }),
+    ...(serviceAccount.name ? [] : [object("v1", "ServiceAccount", name, body, serviceAccount.annotations)]),
+    ...grants("Role", name, permissions, subject),
+    ...grants("ClusterRole", clusterScopedName(namespace, name), clusterPermissions, { ...subject, namespace }),
   ];
 }

@@ -19,7 +19,7 @@ function spreadOverZones({ topologySpreadConstraints: constraints }: V1PodSpec):
 
 /** `lineage` is the object's Workload, then those that it extends. */
 export function adaptTemplate(original: KubeObject, lineage: Workload[], context: Context): KubeObject {
-  if (!isAtLeastVersion(context, 2) || !templateOf(original)) return original;
+  if (!isAtLeastVersion(context, 2)) return original;
   const object = structuredClone(original);
   const template = templateOf(object);
   const spec = lineage[0]?.spec;

@@ -1,11 +1,4 @@
-import type {
-  V1Container,
-  V1EnvFromSource,
-  V1EnvVar,
-  V1EnvVarSource,
-  V1Probe,
-  V1ResourceRequirements,
-} from "@kubernetes/client-node";
+import type { V1Container, V1EnvFromSource, V1EnvVar, V1EnvVarSource, V1Probe } from "@kubernetes/client-node";
 import { merge } from "../../input/merge.ts";
 import type { ContainerSpec, Health, Variable } from "../schema/container.ts";
 import { entriesOf, unlessEmpty } from "../workload.ts";
@@ -46,7 +39,7 @@ function quantities(amounts: object): Record<string, string> | undefined {
 }
 
 /** CPU can be shared out when it runs short, so it gets no limit. Nothing else can. */
-export function resourcesOf({ resources }: ContainerSpec): V1ResourceRequirements | undefined {
+export function resourcesOf({ resources }: ContainerSpec): V1Container["resources"] {
   const { requests, limits, ...short } = resources ?? {};
   const { cpu: _, ...limited } = short;
   return unlessEmpty({

@@ -7,8 +7,7 @@ import type { PodTemplate } from "../../app/templates.ts";
 import { merge } from "../../input/merge.ts";
 import type { ContainerSpec } from "../schema/container.ts";
 import type { Spec } from "../schema/workload.ts";
-import type { ResolvedWorkload } from "../workload.ts";
-import { entriesOf, runsToCompletion, selectorOf, unlessEmpty } from "../workload.ts";
+import { entriesOf, type ResolvedWorkload, runsToCompletion, selectorOf, unlessEmpty } from "../workload.ts";
 import { accountOf } from "./account.ts";
 import { containerOf } from "./container.ts";
 import { preStopOf, spreadOf } from "./rollout.ts";
@@ -44,12 +43,10 @@ export function podOf(
   const shared = mount(spec, podMountsOf(workload));
   const health = spec.health ?? (runsToCompletion(spec) ? false : {});
   const further = (members: Spec["sidecars"], more: Partial<V1Container>): V1Container[] =>
-    entriesOf(members).map(([member, own]) =>
-      containerOf(member, withMainImage(spec, own), mount(own, shared), {
-        ...more,
-        securityContext: ownUserOf(spec, own),
-      }),
-    );
+    entriesOf(members).map(([member, own]) => {
+      const fields = { ...more, securityContext: ownUserOf(spec, own) };
+      return containerOf(member, withMainImage(spec, own), mount(own, shared), fields);
+    });
   const account = accountOf(workload);
   const pullSecret = pullSecretOf(workload);
   const pod: V1PodSpec = {

@@ -1,4 +1,5 @@
 import type { KubeObject } from "../../../shared/kube/objects.ts";
+import { toBase64 } from "../../../shared/kube/secret-data.ts";
 import { recipeAnnotation } from "../../app/generated.ts";
 import { registryOf } from "../../app/images.ts";
 import { derivedName, headlessName } from "../names.ts";
@@ -6,10 +7,8 @@ import type { Keys, ValueSource } from "../schema/data.ts";
 import type { Contents, ResolvedWorkload } from "../workload.ts";
 import { configMapData, entriesOf, object, typeOf, unlessEmpty, type Workload } from "../workload.ts";
 
-function bytesOf(valueSource: ValueSource | string, contents: Contents): Buffer {
-  return typeof valueSource === "string"
-    ? Buffer.from(valueSource)
-    : (contents.get(valueSource)?.[0]?.bytes ?? Buffer.alloc(0));
+function bytesOf(source: ValueSource | string, contents: Contents): Buffer {
+  return typeof source === "string" ? Buffer.from(source) : (contents.get(source)?.[0]?.bytes ?? Buffer.alloc(0));
 }
 
 /** Each key with its value: those of the env file, then those that are written beside it. */
@@ -52,12 +51,9 @@ export function registryLoginOf(workload: ResolvedWorkload): KubeObject[] {
       .toString()
       .replace(/\r?\n$/, "");
   const [username, password] = [line(registry.username), line(registry.password)];
-  const auth = Buffer.from(`${username}:${password}`).toString("base64");
+  const auth = toBase64(`${username}:${password}`);
   const config = JSON.stringify({ auths: { [registry.server ?? registryOf(image)]: { username, password, auth } } });
-  const body = {
-    type: "kubernetes.io/dockerconfigjson",
-    data: { [DOCKER_CONFIG]: Buffer.from(config).toString("base64") },
-  };
+  const body = { type: "kubernetes.io/dockerconfigjson", data: { [DOCKER_CONFIG]: toBase64(config) } };
   return [object("v1", "Secret", pullSecretOf(workload) ?? "", body)];
 }
 

@@ -1,13 +1,13 @@
 import { posix } from "node:path";
-import type { V1KeyToPath, V1PersistentVolumeClaim, V1Volume, V1VolumeMount } from "@kubernetes/client-node";
+import type { V1PersistentVolumeClaim, V1Volume, V1VolumeMount } from "@kubernetes/client-node";
+import { groupBy } from "../../../shared/group-by.ts";
 import type { KubeObject } from "../../../shared/kube/objects.ts";
 import { shortHash, withSuffix } from "../../app/names.ts";
 import { derivedName, slug } from "../names.ts";
 import type { ContainerSpec } from "../schema/container.ts";
 import type { FileSpec, MountSpec } from "../schema/data.ts";
 import type { Spec } from "../schema/workload.ts";
-import type { Contents } from "../workload.ts";
-import { type Content, configMapData, entriesOf, object, type Workload } from "../workload.ts";
+import { type Content, type Contents, configMapData, entriesOf, object, type Workload } from "../workload.ts";
 import { certificateName } from "./secrets.ts";
 import { securityOf } from "./security.ts";
 
@@ -17,7 +17,7 @@ export interface Mount extends Omit<V1VolumeMount, "name"> {
 }
 
 /** Named after its source, so that a claim mounted twice is one volume: as two, the pod would never start. */
-export function volume(prefix: string, source: Omit<V1Volume, "name">, identity: unknown = source): V1Volume {
+function volume(prefix: string, source: Omit<V1Volume, "name">, identity: unknown = source): V1Volume {
   return { name: `${prefix}-${shortHash(identity)}`, ...source };
 }
 
@@ -102,20 +102,18 @@ export function filesOf(
   const files = listFiles(container, contents);
   if (files.length === 0) return { objects: [], mounts: [] };
   const configMap = configMapOf(workload, files);
-  const volumeOf = (some: File[]): Mount["volume"] => {
-    const items = some.map(({ key, path, mode }): V1KeyToPath => ({ key, path: path ?? key, mode }));
+  const volumeOf = (some: File[]): V1Volume => {
+    const items = some.map(({ key, path, mode }) => ({ key, path: path ?? key, mode }));
     return volume("files", { configMap: { name: configMap.metadata.name, items } });
   };
+  const inDirectories = files.filter(({ path }) => path !== undefined);
+  const directories = groupBy(inDirectories, ({ mountPath }) => mountPath);
   const single = files.filter(({ path }) => path === undefined);
   const shared = volumeOf(single);
-  const directories = new Set(files.filter(({ path }) => path !== undefined).map(({ mountPath }) => mountPath));
-  const mounts: Mount[] = [
-    ...[...directories].map((mountPath) => ({
-      mountPath,
-      volume: volumeOf(files.filter((file) => file.mountPath === mountPath)),
-    })),
+  const mounts = [
+    ...Array.from(directories, ([mountPath, some]) => ({ mountPath, volume: volumeOf(some), readOnly: true })),
     // By subPath, so that the image's other files in that directory stay.
-    ...single.map(({ mountPath, key }) => ({ mountPath, volume: shared, subPath: key })),
+    ...single.map(({ mountPath, key }) => ({ mountPath, volume: shared, subPath: key, readOnly: true })),
   ];
-  return { objects: [configMap], mounts: mounts.map((mount) => ({ ...mount, readOnly: true })) };
+  return { objects: [configMap], mounts };
 }
