@@ -13,15 +13,20 @@ export function checkAppName(name: string): void {
   throw new InputError(`"${name}" cannot name an app: ${fix}`);
 }
 
-// Live objects are found by what this file returns: a change to any result renames them in every cluster.
-
 export const DNS_NAME = /^(?=.{1,253}$)[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$/;
 export const HOST = /^(?=.{1,253}$)(\*\.)?[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$/;
+
+/** "a, b and 3 more" */
+export function listed(names: readonly string[], most = 3): string {
+  return names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
+}
+
+// Live objects are found by all that follows: a change to any result renames them in every cluster.
 
 export const NAME_LABEL = "app.kubernetes.io/name";
 export const INSTANCE_LABEL = "app.kubernetes.io/instance";
 
-export const NAME_LIMIT = 63;
+const NAME_LIMIT = 63;
 
 /** JSON in which the order of keys makes no difference. */
 export function canonical(value: unknown): string {
@@ -41,7 +46,22 @@ export function withSuffix(name: string, suffix: string): string {
   return `${name.slice(0, NAME_LIMIT - suffix.length - 1).replace(/-+$/, "")}-${suffix}`;
 }
 
-/** "a, b and 3 more" */
-export function listed(names: readonly string[], most = 3): string {
-  return names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
+/** The parts joined. If that is too long it is cut, and ends in a hash of the whole to stay unique. */
+export function derivedName(...parts: string[]): string {
+  const name = parts.join("-");
+  return name.length <= NAME_LIMIT ? name : withSuffix(name, shortHash(name));
+}
+
+/** "/var/lib/My Data" as "var-lib-my-data". */
+export function slug(path: string): string {
+  return (path.toLowerCase().match(/[a-z0-9]+/g) ?? ["data"]).join("-");
+}
+
+export function headlessName(workload: string): string {
+  return derivedName(workload, "headless");
+}
+
+/** No namespace or Workload has a colon in its name, so no two of these are the same. */
+export function clusterScopedName(namespace: string, workload: string): string {
+  return `kubectl-app:${namespace}:${workload}`;
 }

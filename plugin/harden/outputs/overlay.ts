@@ -6,7 +6,7 @@ import { isRecord, valueAt } from "../../../shared/json.ts";
 import { isKind, type KubeObject } from "../../../shared/kube/objects.ts";
 import { NEEDS, type Needs } from "../../../shared/policy/needs.ts";
 import { isBeforeJob, WORKLOAD } from "../../app/app.ts";
-import { derivedName } from "../../workload/names.ts";
+import { derivedName } from "../../app/names.ts";
 import type { Result } from "../result.ts";
 import { mainContainer } from "../subject.ts";
 

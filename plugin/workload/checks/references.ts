@@ -3,9 +3,9 @@ import { groupBy } from "../../../shared/group-by.ts";
 import { isRecord, type Path, valueAt } from "../../../shared/json.ts";
 import type { KubeObject } from "../../../shared/kube/objects.ts";
 import { didYouMean } from "../../app/errors.ts";
+import { derivedName } from "../../app/names.ts";
 import { certificateName } from "../expand/secrets.ts";
 import { lineage } from "../inherit.ts";
-import { derivedName } from "../names.ts";
 import type { ParsedWorkload } from "../validate.ts";
 import { type Contents, containersOf, type ExpandContext, entriesOf, isEnabled } from "../workload.ts";
 

@@ -1,6 +1,6 @@
 import type { V1PolicyRule } from "@kubernetes/client-node";
 import type { KubeObject } from "../../../shared/kube/objects.ts";
-import { clusterScopedName } from "../names.ts";
+import { clusterScopedName } from "../../app/names.ts";
 import type { Permission } from "../schema/access.ts";
 import { object, type ResolvedWorkload, type Workload } from "../workload.ts";
 

@@ -1,9 +1,9 @@
 import type { KubeObject } from "../../../shared/kube/objects.ts";
 import { NEEDS } from "../../../shared/policy/needs.ts";
 import { BLOCKS } from "../../app/app.ts";
+import { derivedName, headlessName } from "../../app/names.ts";
 import { merge } from "../../input/merge.ts";
 import { inherit, rawForJobs } from "../inherit.ts";
-import { derivedName, headlessName } from "../names.ts";
 import type { Spec } from "../schema/workload.ts";
 import { entriesOf, object, type ResolvedWorkload, selectorOf, typeOf, unlessEmpty } from "../workload.ts";
 import { podOf } from "./pod.ts";

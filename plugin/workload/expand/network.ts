@@ -1,7 +1,7 @@
 import type { V1ServicePort } from "@kubernetes/client-node";
 import type { KubeObject } from "../../../shared/kube/objects.ts";
+import { derivedName, headlessName } from "../../app/names.ts";
 import { merge } from "../../input/merge.ts";
-import { derivedName, headlessName } from "../names.ts";
 import type { ContainerSpec } from "../schema/container.ts";
 import type { Exposure, LongPort } from "../schema/network.ts";
 import type { Spec } from "../schema/workload.ts";

@@ -2,7 +2,7 @@ import type { KubeObject } from "../../../shared/kube/objects.ts";
 import { toBase64 } from "../../../shared/kube/secret-data.ts";
 import { recipeAnnotation } from "../../app/generated.ts";
 import { registryOf } from "../../app/images.ts";
-import { derivedName, headlessName } from "../names.ts";
+import { derivedName, headlessName } from "../../app/names.ts";
 import type { Keys, ValueSource } from "../schema/data.ts";
 import type { Contents, ResolvedWorkload } from "../workload.ts";
 import { configMapData, entriesOf, object, typeOf, unlessEmpty, type Workload } from "../workload.ts";
