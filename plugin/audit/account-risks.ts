@@ -1,8 +1,6 @@
 import type { V1RoleBinding } from "@kubernetes/client-node";
 import { accountsNeeded, findAccount, pullSecretsOf } from "../../shared/defaults/accounts.ts";
-import type { Defaulted } from "../../shared/defaults/apply-defaults.ts";
-import type { Context } from "../../shared/defaults/context.ts";
-import { accountOf, type Pod } from "../../shared/defaults/pod.ts";
+import { accountOf } from "../../shared/defaults/pod.ts";
 import type { Client } from "../../shared/kube/client.ts";
 import { hasStatus } from "../../shared/kube/errors.ts";
 import type { Typed } from "../../shared/kube/objects.ts";
@@ -11,7 +9,7 @@ import { memoize } from "../../shared/memoize.ts";
 import { listed } from "../app/names.ts";
 import type { Session } from "../app/session.ts";
 import { unlessForbidden } from "../render/from-cluster.ts";
-import type { Finding } from "./finding.ts";
+import type { Finding, Subject } from "./finding.ts";
 
 /** What risks depend on beyond the context. Each is read once, when it is first asked for. */
 export interface Lookups {
@@ -97,13 +95,9 @@ export function clusterLookups(
 }
 
 /** What can go wrong under any profile. */
-export async function accountRisks(
-  before: Pod,
-  { pod, decisions }: Defaulted<Pod>,
-  context: Context,
-  lookups: Lookups,
-): Promise<Finding[]> {
-  const namespace = context.namespace?.metadata?.name ?? "";
+export async function accountRisks(subject: Subject, lookups: Lookups): Promise<Finding[]> {
+  const { template: before, context, namespace } = subject;
+  const { pod, decisions } = subject.defaulted;
   const risks: Finding[] = [];
   const name = accountOf(pod.spec);
   const account = findAccount(context, name);
@@ -126,11 +120,8 @@ export async function accountRisks(
   if (unmoved && accountsNeeded(before, context).slice(1).some(isMissing))
     risks.push({ type: "risk", rule: "missing-account", reason: unmoved.reason, policy: unmoved.policy });
   if (!account && name !== "default") {
-    risks.push({
-      type: "risk",
-      rule: "missing-account",
-      reason: `service account ${name} does not exist, so its pods are refused`,
-    });
+    const reason = `service account ${name} does not exist, so its pods are refused`;
+    risks.push({ type: "risk", rule: "missing-account", reason });
   }
 
   const own = pullSecretsOf(pod.spec);

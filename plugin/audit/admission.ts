@@ -24,19 +24,6 @@ export interface Admission {
   quotasIn(namespace: string): Quota[];
 }
 
-function whyUnserved(
-  configuration: Configuration | undefined,
-  isDown: boolean,
-  namespace: Namespace | undefined,
-): Unserved | undefined {
-  const webhook = webhookOf(configuration);
-  if (!webhook) return "not-installed";
-  if (!selects(webhook.namespaceSelector as Selector, namespace?.metadata?.labels)) return "not-enabled";
-  if (isPaused(configuration)) return "paused";
-  if (!isDown || webhook.clientConfig.url) return undefined;
-  return webhook.failurePolicy === "Ignore" ? "down" : "blocking";
-}
-
 /** False where the user may not see the replicas. */
 async function hasNoReadyReplica(client: Client): Promise<boolean> {
   return client.get(pathOf(DEPLOYMENTS, SYSTEM_NAMESPACE, SYSTEM_NAME)).then(
@@ -51,10 +38,9 @@ export async function readAdmission(
   namespaces: readonly (string | undefined)[],
   session: Session,
 ): Promise<Admission> {
-  const readQuotas = (namespace: string | undefined): Promise<Quota[] | undefined> =>
-    client
-      .list<Quota>(pathOf(RESOURCE_QUOTAS, namespace))
-      .catch(unlessForbidden(session, "ResourceQuotas", "pods that a quota refuses go unreported"));
+  const warnOfQuotas = unlessForbidden(session, "ResourceQuotas", "pods that a quota refuses go unreported");
+  const readQuotas = async (namespace: string | undefined): Promise<Quota[]> =>
+    (await client.list<Quota>(pathOf(RESOURCE_QUOTAS, namespace)).catch(warnOfQuotas)) ?? [];
   const [version, configuration, isDown, ...lists] = await Promise.all([
     client.request<{ gitVersion: string; minor: string }>({ path: "/version" }),
     client.get<Configuration>(CONFIGURATION_PATH).catch((error: unknown) => {
@@ -64,15 +50,18 @@ export async function readAdmission(
     hasNoReadyReplica(client),
     ...namespaces.map(readQuotas),
   ]);
-  const quotas = groupBy(
-    lists.flatMap((list) => list ?? []),
-    ({ metadata }) => metadata?.namespace ?? "",
-  );
-  return {
-    kubernetes: version.gitVersion,
-    // Some clouds write "34+".
-    minor: Number.parseInt(version.minor, 10),
-    whyUnserved: (namespace) => whyUnserved(configuration, isDown, namespace),
-    quotasIn: (namespace) => quotas.get(namespace) ?? [],
-  };
+  const quotas = groupBy(lists.flat(), ({ metadata }) => metadata?.namespace ?? "");
+  const webhook = webhookOf(configuration);
+
+  function whyUnserved(namespace: Namespace | undefined): Unserved | undefined {
+    if (!webhook) return "not-installed";
+    if (!selects(webhook.namespaceSelector as Selector, namespace?.metadata?.labels)) return "not-enabled";
+    if (isPaused(configuration)) return "paused";
+    if (!isDown || webhook.clientConfig.url) return undefined;
+    return webhook.failurePolicy === "Ignore" ? "down" : "blocking";
+  }
+
+  // Some clouds write "34+".
+  const minor = Number.parseInt(version.minor, 10);
+  return { kubernetes: version.gitVersion, minor, whyUnserved, quotasIn: (namespace) => quotas.get(namespace) ?? [] };
 }

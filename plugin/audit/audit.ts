@@ -11,16 +11,13 @@ import { templatesIn } from "../app/custom-templates.ts";
 import { Failure } from "../app/errors.ts";
 import type { Session } from "../app/session.ts";
 import { type Contexts, type DefaultsArgs, readContexts } from "../render/contexts.ts";
-import type { Scope } from "../render/from-cluster.ts";
-import { unlessForbidden } from "../render/from-cluster.ts";
+import { type Scope, unlessForbidden } from "../render/from-cluster.ts";
 import { clusterLookups } from "./account-risks.ts";
 import { readAdmission } from "./admission.ts";
 import { changesUnder } from "./changes.ts";
-import type { Audit } from "./finding.ts";
+import { type Audit, type Audited, summarize } from "./finding.ts";
 import { auditWorkload, subjectOf } from "./findings.ts";
 import { type Drift, driftOf, restartState } from "./state.ts";
-import type { Audited } from "./summary.ts";
-import { summarize } from "./summary.ts";
 import { controllerOf, customResources, hasEnded, isMadeByWorkload, WORKLOAD_RESOURCES } from "./workloads.ts";
 
 interface AuditOptions extends Omit<DefaultsArgs, "fromCluster"> {
@@ -60,14 +57,14 @@ async function forEachWorkloadAndPod(
 /** Collects running pods' drift by the workload at the top of their owners, in whichever order the objects come. */
 class Drifts {
   private readonly owners = new Map<string | undefined, string | undefined>();
-  private readonly found: [uid: string | undefined, drift: Drift][] = [];
+  private readonly found: (Drift & { uid?: string })[] = [];
 
   add(object: KubeObject, contexts: Contexts): void {
     const { uid, deletionTimestamp } = object.metadata;
     if (isMadeByWorkload(object)) this.owners.set(uid, controllerOf(object)?.uid);
     const isRunningPod = isKind(object, "Pod") && !deletionTimestamp && !hasEnded(object);
     const drift = isRunningPod && driftOf(object, contexts.of(object));
-    if (drift) this.found.push([uid, drift]);
+    if (drift) this.found.push({ ...drift, uid });
   }
 
   /** Owners may form a circle, so the climb is bounded. */
@@ -76,8 +73,7 @@ class Drifts {
   }
 
   byWorkload(): Map<string, Drift[]> {
-    const groups = groupBy(this.found, ([uid]) => this.topOwnerOf(uid) ?? "");
-    return new Map([...groups].map(([uid, found]) => [uid, found.map(([, drift]) => drift)]));
+    return groupBy(this.found, ({ uid }) => this.topOwnerOf(uid) ?? "");
   }
 }
 

@@ -7,14 +7,11 @@ import type { Document } from "../input/document.ts";
 import { kustomizationIn } from "../input/kustomize.ts";
 import { builtName, type InputArgs, readDocuments } from "../input/read.ts";
 import type { Position } from "../input/source.ts";
-import type { DefaultsArgs } from "../render/contexts.ts";
-import { readContexts } from "../render/contexts.ts";
+import { type DefaultsArgs, readContexts } from "../render/contexts.ts";
 import { isWorkload, renderApp } from "../render/render-app.ts";
 import { changesUnder } from "./changes.ts";
-import type { Audit, Finding, Subject } from "./finding.ts";
+import { type Audit, type Audited, type Finding, type Subject, summarize } from "./finding.ts";
 import { auditWorkload, subjectOf } from "./findings.ts";
-import type { Audited } from "./summary.ts";
-import { summarize } from "./summary.ts";
 
 interface FileOptions extends InputArgs, Omit<DefaultsArgs, "fromCluster"> {
   namespace?: string;
@@ -35,8 +32,7 @@ function pathTo({ container, field = "" }: Finding, { path: base, template }: Su
 function positionIn(document: Document, path: Path, { kustomize }: InputArgs): Position {
   const position = document.position(path);
   if (kustomize === undefined || position.file !== builtName(kustomize)) return position;
-  const file = kustomizationIn(kustomize) ?? kustomize;
-  return { file, line: 1, column: 1 };
+  return { file: kustomizationIn(kustomize) ?? kustomize, line: 1, column: 1 };
 }
 
 function hardenCommand({ kustomize, filename, recursive }: InputArgs): string {
@@ -64,16 +60,11 @@ function locator(documents: Document[], args: InputArgs): (finding: Finding, sub
 /** Judges what `-f` and `-k` name, with no cluster. Each finding says where in the input it comes from. */
 export async function auditFiles(options: FileOptions, session: Session): Promise<Audit> {
   const namespace = options.namespace ?? "default";
-  const offline = { ...options, namespace, fromCluster: false, image: [], set: [] };
+  const offline = { ...options, namespace, fromCluster: false, image: [], set: [], anyName: true, allowsRepeats: true };
   const documents = await readDocuments(options, session);
-  const { workloads, objects } = await renderApp(
-    documents,
-    { ...offline, anyName: true, allowsRepeats: true },
-    session,
-  );
-  const untried =
-    options.changes &&
-    (await readContexts({ input: objects, namespace }, { ...offline, policy: [], profile: undefined }, session));
+  const { workloads, objects } = await renderApp(documents, offline, session);
+  const withoutTrial = { ...offline, policy: [], profile: undefined };
+  const untried = options.changes && (await readContexts({ input: objects, namespace }, withoutTrial, session));
 
   const [locate, harden] = [locator(documents, options), hardenCommand(options)];
   const audited: Audited[] = [];

@@ -2,17 +2,13 @@ import { applyDefaults } from "../../shared/defaults/apply-defaults.ts";
 import type { Context } from "../../shared/defaults/context.ts";
 import { annotationOf, DEFAULTS, type Pod } from "../../shared/defaults/pod.ts";
 import { enforcesRestricted, policiesFor } from "../../shared/defaults/settings.ts";
-import type { KubeObject } from "../../shared/kube/objects.ts";
-import { isKind } from "../../shared/kube/objects.ts";
+import { isKind, type KubeObject } from "../../shared/kube/objects.ts";
 import { mergePolicies } from "../../shared/policy/merge.ts";
-import type { TemplateAt } from "../app/custom-templates.ts";
-import { templatesIn } from "../app/custom-templates.ts";
+import { type TemplateAt, templatesIn } from "../app/custom-templates.ts";
 import { PART_OF } from "../inventory/owner.ts";
-import type { Lookups } from "./account-risks.ts";
-import { accountRisks } from "./account-risks.ts";
+import { accountRisks, type Lookups } from "./account-risks.ts";
 import type { Admission } from "./admission.ts";
-import type { Subject } from "./finding.ts";
-import { type Finding, findingOf, isRisk, type WorkloadReport } from "./finding.ts";
+import { type Finding, findingOf, isRisk, type Subject, type WorkloadReport } from "./finding.ts";
 import { restrictedViolations } from "./pod-security.ts";
 import { baselineRefusal, refusalsOf } from "./refusals.ts";
 import { policiesChangedSince, stateOf } from "./state.ts";
@@ -92,14 +88,14 @@ export async function auditWorkload(
   subject: Subject,
   { lookups, admission }: { lookups?: Lookups; admission?: Admission },
 ): Promise<WorkloadReport> {
-  const { object, namespace, template, defaulted, context } = subject;
+  const { object, namespace, defaulted, context } = subject;
   const { findings: refusals = [], ...verdict } = admission
     ? refusalsOf(subject, admission)
     : { findings: baselineRefusal(subject) };
   const findings = [
     ...defaulted.decisions.map(findingOf),
     ...refusals,
-    ...(lookups ? await accountRisks(template, defaulted, context, lookups) : []),
+    ...(lookups ? await accountRisks(subject, lookups) : []),
     ...userRisks(subject),
     ...restrictedFindings(subject, admission?.minor),
     ...olderPolicy(subject),

@@ -136,14 +136,12 @@ function* ofPod(pod: Pod, standard: Standard): Generator<Breach> {
 
 /** Each field for which Pod Security refuses a pod. */
 export function violationsOf(pod: Pod, standard: Standard): Violation[] {
-  const ofContainers = containersOf(pod.spec).flatMap((container) =>
-    [...ofContainer(container, pod.spec, standard)].map(([field, problem]) => ({
-      container: container.name,
-      field,
-      problem,
-    })),
-  );
-  return [...[...ofPod(pod, standard)].map(([field, problem]) => ({ field, problem })), ...ofContainers];
+  const violations: Violation[] = [...ofPod(pod, standard)].map(([field, problem]) => ({ field, problem }));
+  for (const container of containersOf(pod.spec)) {
+    const breaches = [...ofContainer(container, pod.spec, standard)];
+    violations.push(...breaches.map(([field, problem]) => ({ container: container.name, field, problem })));
+  }
+  return violations;
 }
 
 export function restrictedViolations(pod: Pod, minor = DEFAULT_MINOR): Violation[] {

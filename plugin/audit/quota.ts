@@ -69,9 +69,8 @@ function isInScope(spec: V1PodSpec, scope: V1ScopedResourceSelectorRequirement, 
 
 function appliesTo({ spec: quota }: Quota, spec: V1PodSpec, defaults: Limit[]): boolean {
   const named = (quota?.scopes ?? []).map((scopeName) => ({ scopeName, operator: "Exists" }));
-  return [...named, ...items(quota?.scopeSelector?.matchExpressions)].every((scope) =>
-    isInScope(spec, scope, defaults),
-  );
+  const scopes = [...named, ...items(quota?.scopeSelector?.matchExpressions)];
+  return scopes.every((scope) => isInScope(spec, scope, defaults));
 }
 
 /** Under a quota on CPU or memory, every container has to name an amount, unless the pod names its own. */

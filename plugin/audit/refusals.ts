@@ -14,15 +14,9 @@ type Verdict = Pick<WorkloadReport, "refused" | "needsWebhook" | "findings">;
 const REFUSED = "new pods would be refused";
 
 function commandToServe(unserved: Unserved, namespace: string): string {
-  const enable = `enable ${namespace}`;
-  const commands = {
-    "not-installed": "install",
-    "not-enabled": enable,
-    paused: "resume",
-    down: "status",
-    blocking: "status",
-  };
-  return `kubectl app webhook ${commands[unserved]}`;
+  if (unserved === "not-installed") return "kubectl app webhook install";
+  if (unserved === "not-enabled") return `kubectl app webhook enable ${namespace}`;
+  return `kubectl app webhook ${unserved === "paused" ? "resume" : "status"}`;
 }
 
 /** A finished Job or Pod makes no more pods, and neither does a ReplicaSet that its owner has emptied. */
@@ -47,10 +41,8 @@ function podSecurityRefusal(pod: Pod, standard: Standard | undefined): string | 
 }
 
 /** Whether the API server would refuse the workload's next pod: as things are today, and without the webhook. */
-export function refusalsOf(
-  { object, template, defaulted, context, namespace }: Subject,
-  admission: Admission,
-): Verdict {
+export function refusalsOf(subject: Subject, admission: Admission): Verdict {
+  const { object, template, defaulted, context, namespace } = subject;
   if (isFinished(object)) return { refused: false, needsWebhook: false, findings: [] };
   const standard = enforcedIn(context.namespace, admission.minor);
   const judge = (pod: Pod): { security?: string; quota?: string } => ({

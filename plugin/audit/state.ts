@@ -28,9 +28,7 @@ export function recordedVersions(object: KubeObject): string[] | undefined {
   const isStamped = isKind(object, "Pod") && annotations?.[DEFAULTS] !== undefined;
   const isOfApp = keepsRecord(object) && (annotations?.[RENDERED_UNDER] ?? labels?.[PART_OF]) !== undefined;
   if (!isStamped && !isOfApp) return undefined;
-  return String(annotations?.[RENDERED_UNDER] ?? "")
-    .split(",")
-    .filter(Boolean);
+  return String(annotations?.[RENDERED_UNDER] ?? "").match(/[^,]+/g) ?? [];
 }
 
 export function differingPolicies(then: string[], now: string[]): string[] {

@@ -41,9 +41,7 @@ function rootOnlyFiles({ volumeMounts }: V1Container, spec: V1PodSpec, id: unkno
   });
 }
 
-type Risk = Pick<Finding, "rule" | "reason">;
-
-function* risksOf(container: V1Container, { template, defaulted, context, harden }: Subject): Generator<Risk> {
+function* risksOf(container: V1Container, { template, defaulted, context, harden }: Subject): Generator<Finding> {
   const decisions = defaulted.decisions.filter((decision) => decision.container === container.name);
   const decisionOn = (field: string): Decision | undefined => decisions.find(({ path }) => path.at(-1) === field);
   const isGiven = (...needs: (keyof Needs)[]): boolean =>
@@ -51,10 +49,9 @@ function* risksOf(container: V1Container, { template, defaulted, context, harden
   // Needs that name a profile say that the image works under it, as `harden` writes them.
   if (isGiven("profile")) return;
 
-  const ofImage = (rule: string, text: string): Risk => ({
-    rule,
-    reason: `image ${container.image} ${text}; find out with: ${harden}`,
-  });
+  const risk = (rule: string, reason: string): Finding => ({ type: "risk", rule, container: container.name, reason });
+  const ofImage = (rule: string, text: string): Finding =>
+    risk(rule, `image ${container.image} ${text}; find out with: ${harden}`);
   const [user, nonRoot] = [decisionOn("runAsUser"), decisionOn("runAsNonRoot")];
   const dropsAll = decisions.some(({ rule, value }) => rule === "capabilities" && value === "ALL");
   if (user?.action === "add") {
@@ -63,9 +60,9 @@ function* risksOf(container: V1Container, { template, defaulted, context, harden
     const hint = port ? ` (it listens on port ${port})` : "";
     if (!isChosen) yield ofImage("may-need-root", `will run as UID ${user.value} and may need root${hint}`);
     const files = user.value === 0 ? [] : rootOnlyFiles(container, defaulted.pod.spec, user.value);
-    for (const reason of files) yield { rule: "root-only-file", reason };
+    for (const reason of files) yield risk("root-only-file", reason);
   } else if (user?.warning) {
-    if (!user.need) yield { rule: "claim-owner", reason: user.reason };
+    if (!user.need) yield risk("claim-owner", user.reason);
   } else if (user?.policy && !user.need && nonRoot?.action === "add") {
     yield ofImage("may-need-root", "will not start if its user is root or a name");
   } else if (nonRoot?.action === "skip" && dropsAll && !isGiven("capabilities")) {
@@ -78,9 +75,5 @@ function* risksOf(container: V1Container, { template, defaulted, context, harden
 
 /** What can go wrong under `restricted` and `hardened`, unless stated needs answer it. Images are not pulled. */
 export function userRisks(subject: Subject): Finding[] {
-  return containersOf(subject.defaulted.pod.spec).flatMap((container) =>
-    [...risksOf(container, subject)].map(
-      ({ rule, reason }): Finding => ({ type: "risk", rule, container: container.name, reason }),
-    ),
-  );
+  return containersOf(subject.defaulted.pod.spec).flatMap((container) => [...risksOf(container, subject)]);
 }

@@ -1,7 +1,6 @@
 import { valueAt } from "../../shared/json.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
-import type { Metadata } from "../../shared/kube/objects.ts";
-import { groupKind, type KubeObject } from "../../shared/kube/objects.ts";
+import { groupKind, type KubeObject, type Metadata } from "../../shared/kube/objects.ts";
 import {
   CRON_JOBS,
   DAEMON_SETS,

@@ -10,15 +10,15 @@ import { isRolling } from "../app/templates.ts";
 import type { Pod } from "../health/health.ts";
 import { logSourcesOf, readLog } from "../health/logs.ts";
 import { diagnosisLines } from "../report/changes.ts";
+import { claimsOf, planOneOff } from "../run/job.ts";
 import {
-  claimsOf,
+  lacksProgram,
+  NOT_FOUND,
   type NotStarted,
-  planOneOff,
   type StartOptions,
   waitForExitCode,
   withOneOffPod,
 } from "../run/pod.ts";
-import { lacksProgram, NOT_FOUND } from "../run/program.ts";
 import { recordRerun } from "../run/rerun.ts";
 import { chooseWorkload, fetchLiveApp } from "../run/targets.ts";
 import { ownerNamed } from "./cli/app-arguments.ts";
@@ -102,13 +102,6 @@ function reportMissing(program: string, address: string, { stderr }: CommandSess
   return NOT_FOUND;
 }
 
-function lacksShell(result: number | NotStarted, container: string): boolean {
-  return (
-    typeof result === "object" &&
-    result.causes.some((cause) => cause.reason === "MissingProgram" && cause.container === container)
-  );
-}
-
 export const command = defineCommand({
   usage: "NAME[/WORKLOAD] [-- COMMAND]",
   summary: "Run a command in a one-off pod like a workload's own, or a CronJob's job now",
@@ -127,11 +120,10 @@ export const command = defineCommand({
     const app = await fetchLiveApp(cluster, await ownerNamed(name, session));
     const chosen = chooseWorkload(app, workload);
     const oneOff = await planOneOff(cluster, chosen, args.container);
-    const { container, labels } = oneOff;
-    for (const policy of labels.policiesLeft) {
-      session.warn(
-        `NetworkPolicy ${policy} does not match this pod, which lacks the label ${labels.dropped.join(", ")}`,
-      );
+    const { container } = oneOff;
+    const { policiesLeft, dropped } = oneOff.labels;
+    for (const policy of policiesLeft) {
+      session.warn(`NetworkPolicy ${policy} does not match this pod, which lacks the label ${dropped.join(", ")}`);
     }
     const mask = maskerFor(app.secrets);
     const options: StartOptions = {
@@ -158,7 +150,8 @@ export const command = defineCommand({
         const isMissing = await lacksProgram(cluster, pod, container, program, options.signal);
         return isMissing ? reportMissing(program, address, session) : execIn(pod, container, command, args, session);
       });
-      if (lacksShell(result, container)) {
+      const causes = typeof result === "number" ? [] : result.causes;
+      if (causes.some((cause) => cause.reason === "MissingProgram" && cause.container === container)) {
         if (args.stdin) throw new Failure(`-i needs sh in the image of ${address}; use kubectl app exec -i instead`);
         session.warn("the image has no sh, so the output is the pod's log: stdout and stderr together");
         result = await withOneOffPod(cluster, oneOff, command, options, printLog);

@@ -5,8 +5,7 @@ import { NEEDS, type Needs } from "../../shared/policy/needs.ts";
 import { AREAS, type Profile } from "../../shared/policy/policy.ts";
 import type { PodTemplate } from "../app/templates.ts";
 import { type Need, needsOf } from "./search/need.ts";
-import type { Subject } from "./subject.ts";
-import { containerNames } from "./subject.ts";
+import { containerNames, type Subject } from "./subject.ts";
 
 // Trials and results go through the core, like any other pod: what is proved is what a user then gets.
 

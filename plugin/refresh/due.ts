@@ -2,24 +2,26 @@
 
 import { isDeepStrictEqual } from "node:util";
 import type { Cluster } from "../../shared/kube/cluster.ts";
-import type { KubeObject } from "../../shared/kube/objects.ts";
-import { isKind, refOf } from "../../shared/kube/objects.ts";
+import { isKind, type KubeObject, refOf } from "../../shared/kube/objects.ts";
 import { textOf } from "../../shared/kube/secret-data.ts";
 import { inParallel } from "../../shared/parallel.ts";
-import type { App } from "../app/app.ts";
-import { isPaused } from "../app/app.ts";
+import { type App, isPaused } from "../app/app.ts";
 import { holdsCertificate, nextRenewal } from "../app/certificates.ts";
 import { recipeOf } from "../app/generated.ts";
 import { usedBy } from "../app/templates.ts";
 import { currentRevision } from "../inventory/history.ts";
-import type { Live } from "../inventory/live.ts";
-import { readLive } from "../inventory/live.ts";
+import { type Live, readLive } from "../inventory/live.ts";
 import { isOwned } from "../inventory/owner.ts";
 import { openRevision } from "../inventory/revisions.ts";
-import type { SourceReader } from "../inventory/sources.ts";
-import { changedSources, isRefreshed, readDigests, sourceOf, sourceReader } from "../inventory/sources.ts";
-import type { State, StoredApp } from "../inventory/state.ts";
-import { digestOf } from "../inventory/state.ts";
+import {
+  changedSources,
+  isRefreshed,
+  readDigests,
+  type SourceReader,
+  sourceOf,
+  sourceReader,
+} from "../inventory/sources.ts";
+import { digestOf, type State, type StoredApp } from "../inventory/state.ts";
 import type { Target } from "../plan/step.ts";
 import { resolveTargets } from "../plan/targets.ts";
 import { fillSecrets } from "../render/complete.ts";
@@ -33,9 +35,12 @@ export interface Roll extends Live {
   mark: string;
 }
 
-export interface Due extends Pick<State, "sources" | "sameInputs"> {
+interface Renewal extends Pick<State, "sameInputs"> {
   /** With their new values, the CA first. */
   certificates: Target[];
+}
+
+export interface Due extends Renewal, Pick<State, "sources"> {
   rolls: Roll[];
   /** What the pods have read before the rolls; `sources` is after. */
   sourcesBefore: State["sources"];
@@ -61,12 +66,9 @@ async function readCertificateSecrets({ owner, state }: StoredApp, read: SourceR
   const entries = state.inventory.filter(
     (entry) => isKind(entry, "Secret") && entry.namespace === owner.namespace && !entry.dropped,
   );
-  const secrets = (await inParallel(entries, (entry) => read(sourceOf(entry)))).filter(
-    (secret) => secret !== undefined,
-  );
-  const writable = secrets.filter(
-    (secret) => holdsCertificate(secret) && !isPaused(secret) && isOwned(secret, owner, undefined),
-  );
+  const writable = (await inParallel(entries.map(sourceOf), read))
+    .filter((secret) => secret !== undefined)
+    .filter((secret) => holdsCertificate(secret) && !isPaused(secret) && isOwned(secret, owner, undefined));
   return writable.some((secret) => recipeOf(secret)?.authority) ? writable : [];
 }
 
@@ -83,11 +85,7 @@ function sameInputsAfter(before: App, after: App, { salt, sameInputs }: State): 
   return Object.fromEntries(pairs);
 }
 
-async function renew(
-  cluster: Cluster,
-  stored: StoredApp,
-  live: KubeObject[],
-): Promise<Pick<Due, "certificates" | "sameInputs">> {
+async function renew(cluster: Cluster, stored: StoredApp, live: KubeObject[]): Promise<Renewal> {
   const liveOf = (secret: KubeObject): KubeObject | undefined =>
     holdsCertificate(secret) ? live.find(({ metadata }) => metadata.name === secret.metadata.name) : undefined;
   const { app } = await openRevision(cluster.client, stored);

@@ -3,28 +3,32 @@ import { once } from "node:events";
 import pLimit from "p-limit";
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import { hasStatus } from "../../shared/kube/errors.ts";
-import type { Informer } from "../../shared/kube/informer.ts";
-import { startInformer } from "../../shared/kube/informer.ts";
+import { type Informer, startInformer } from "../../shared/kube/informer.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
-import type { Resource } from "../../shared/kube/resources.ts";
-import {
-  CONFIG_MAPS,
-  CRON_JOBS,
-  DAEMON_SETS,
-  DEPLOYMENTS,
-  JOBS,
-  pathOf,
-  SECRETS,
-  STATEFUL_SETS,
-} from "../../shared/kube/resources.ts";
-import { appOfState, markedOwner, ownerOf } from "../inventory/owner.ts";
+import { CONFIG_MAPS, pathOf, type Resource, SECRETS } from "../../shared/kube/resources.ts";
+import type { WaitResult } from "../health/wait.ts";
+import { appOfState, markedOwner, type Owner, ownerOf } from "../inventory/owner.ts";
 import { sourceOf } from "../inventory/sources.ts";
 import { lockHolder } from "../inventory/state.ts";
 import { readState } from "../inventory/state-secret.ts";
-import type { LoopOptions } from "./events.ts";
-import { watchPhases } from "./phases.ts";
-import type { Refreshed } from "./refresh.ts";
-import { refreshApp, waitForRolls } from "./refresh.ts";
+import { WORKLOADS, watchPhases } from "./phases.ts";
+import { type Refreshed, refreshApp, waitForRolls } from "./refresh.ts";
+
+export type LoopEvent =
+  | { type: "watching"; apps: number }
+  | { type: "refreshed"; refreshed: Refreshed }
+  | { type: "rollout-ended"; refreshed: Refreshed; result: WaitResult }
+  | { type: "phase"; owner: Owner; from: string; to: string }
+  | { type: "error"; owner?: Owner; error: unknown };
+
+export interface LoopOptions {
+  /** The one app to look after, or all of them. */
+  name?: string;
+  /** For each rollout, in milliseconds. */
+  timeout: number;
+  signal: AbortSignal;
+  emit(event: LoopEvent): void;
+}
 
 /** A burst of changes ends when none has come for this long. One that never ends is acted on all the same. */
 const QUIET = 3000;
@@ -77,7 +81,7 @@ export async function refreshContinuously(cluster: Cluster, options: LoopOptions
   const phases = watchPhases(cluster, options);
   const quietly = { signal, timeout: 0, emit: (): void => {} };
 
-  function wakeAt(name: string, time: number): void {
+  function wakeAt(name: string, time: number): Schedule {
     const app = apps.get(name) ?? { dependsOn: [], running: Promise.resolve() };
     apps.set(name, app);
     clearTimeout(app.timer);
@@ -86,12 +90,13 @@ export async function refreshContinuously(cluster: Cluster, options: LoopOptions
       app.running = app.running.then(() => limitRefreshes(() => refreshOne(name, app)));
     };
     app.timer = setTimeout(wake, Math.min(time - Date.now(), LONGEST_SLEEP));
+    return app;
   }
 
   function afterBurst(name: string): void {
     const since = apps.get(name)?.burstSince ?? Date.now();
-    wakeAt(name, Math.min(Date.now() + QUIET, since + LONGEST_BURST));
-    Object.assign(apps.get(name) ?? {}, { burstSince: since });
+    const app = wakeAt(name, Math.min(Date.now() + QUIET, since + LONGEST_BURST));
+    app.burstSince = since;
   }
 
   async function followRollout(refreshed: Refreshed): Promise<void> {
@@ -141,13 +146,12 @@ export async function refreshContinuously(cluster: Cluster, options: LoopOptions
     ...[SECRETS, CONFIG_MAPS].map((resource) =>
       watchVersions(cluster, resource, options, (name) => onSourceChange(resource.kind, name)),
     ),
-    ...[DEPLOYMENTS, STATEFUL_SETS, DAEMON_SETS, JOBS, CRON_JOBS].map((resource) =>
+    ...WORKLOADS.map((resource) =>
       watchVersions(cluster, resource, options, (_name, app) => void (app && apps.has(app) && phases.recheck(app))),
     ),
   ];
-  const refusal = (await Promise.all(informers.map(({ attempted }) => attempted))).find((error) =>
-    hasStatus(error, 401, 403),
-  );
+  const errors = await Promise.all(informers.map(({ attempted }) => attempted));
+  const refusal = errors.find((error) => hasStatus(error, 401, 403));
   if (refusal) throw refusal;
   emit({ type: "watching", apps: apps.size });
   if (!signal.aborted) await once(signal, "abort");

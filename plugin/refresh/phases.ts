@@ -18,11 +18,14 @@ import { readSummaries } from "../health/summaries.ts";
 import { ownerOf } from "../inventory/owner.ts";
 import type { Entry, StoredApp } from "../inventory/state.ts";
 import { readState } from "../inventory/state-secret.ts";
-import type { LoopOptions } from "./events.ts";
+import type { LoopOptions } from "./loop.ts";
 
 const EVERY = 2000;
 /** A pod can get worse without a change in its workload, so an app on its way up is looked at again after this long. */
 const WHILE_MOVING = 15_000;
+
+/** A change in one of these may change its app's phase. */
+export const WORKLOADS = [DEPLOYMENTS, STATEFUL_SETS, DAEMON_SETS, JOBS, CRON_JOBS];
 
 /** The installed refresher may read these kinds, in its own namespace. An app's other objects do not count for it. */
 export const READABLE = [

@@ -1,19 +1,15 @@
 import { deadlineIn } from "../../shared/duration.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
-import type { Ref } from "../../shared/kube/objects.ts";
-import { refOf } from "../../shared/kube/objects.ts";
+import { type Ref, refOf } from "../../shared/kube/objects.ts";
 import { inParallel } from "../../shared/parallel.ts";
 import { maskerFor } from "../app/mask.ts";
-import type { WaitResult } from "../health/wait.ts";
-import { waitForReady } from "../health/wait.ts";
+import { type WaitResult, waitForReady } from "../health/wait.ts";
 import { noSuchApp } from "../inventory/apps.ts";
 import type { Owner } from "../inventory/owner.ts";
 import type { Writer } from "../inventory/state.ts";
 import { serverSideApply } from "../plan/dry-run.ts";
-import type { Lock, LockOptions } from "../release/lock.ts";
-import { takeLock, waitForLock } from "../release/lock.ts";
-import type { Due, Roll } from "./due.ts";
-import { isAnythingDue, isRefreshable, readDue } from "./due.ts";
+import { type Lock, type LockOptions, takeLock, waitForLock } from "../release/lock.ts";
+import { type Due, isAnythingDue, isRefreshable, type Roll, readDue } from "./due.ts";
 
 /** On a pod template. It belongs to a field manager of its own, so `apply` leaves it. */
 const REFRESHED = "kubectl-app.dev/refreshed";

@@ -3,8 +3,17 @@ import { groupBy } from "../../shared/group-by.ts";
 import { isRecord, toJson } from "../../shared/json.ts";
 import { VERSION } from "../../shared/version.ts";
 import type { Change } from "../audit/changes.ts";
-import type { Audit, Warning } from "../audit/finding.ts";
-import { type Finding, hasRule, isChange, isRisk, STATES, totalsOf, type WorkloadReport } from "../audit/finding.ts";
+import {
+  type Audit,
+  type Finding,
+  hasRule,
+  isChange,
+  isRisk,
+  STATES,
+  totalsOf,
+  type Warning,
+  type WorkloadReport,
+} from "../audit/finding.ts";
 import { table } from "./table.ts";
 
 export function workloadName({ kind, name, template }: WorkloadReport): string {
@@ -34,20 +43,14 @@ function change({ field = "-", value }: Finding): string {
 const WIDEST_FIELD = 52;
 
 function decisionTable(decisions: Finding[]): string {
+  const fields = ["FIELD", ...decisions.map(change)];
+  const width = fields.reduce((most, { length }) => Math.max(most, Math.min(length, WIDEST_FIELD)), 0);
+  const lastCell = (field: string, reason: string): string => `${field.padEnd(width)}   ${reason}`;
   const rows = decisions.map((finding) => {
     const { type, container = "-", policy = "-", reason } = finding;
-    return [type, container, policy, change(finding), reason];
+    return [`  ${type}`, container, policy, lastCell(change(finding), reason)];
   });
-  const all = [["ACTION", "CONTAINER", "POLICY", "FIELD", "REASON"], ...rows];
-  const width = all.reduce((most, [, , , field = ""]) => Math.max(most, Math.min(field.length, WIDEST_FIELD)), 0);
-  return table(
-    all.map(([type, container = "", policy = "", field = "", reason]) => [
-      `  ${type}`,
-      container,
-      policy,
-      `${field.padEnd(width)}   ${reason}`,
-    ]),
-  );
+  return table([["  ACTION", "CONTAINER", "POLICY", lastCell("FIELD", "REASON")], ...rows]);
 }
 
 function acceptanceNote({ type, accepted }: Finding): string {
@@ -123,10 +126,14 @@ function paragraphs(
   });
 }
 
+/** Such a state has its reason under each workload, and not in the totals. */
+function isExcepted(state: WorkloadReport["state"]): boolean {
+  return state === "opted-out" || state === "exempt";
+}
+
 function details(report: WorkloadReport): string[] {
   const { state, stateReason } = report;
-  const isExcepted = state === "opted-out" || state === "exempt";
-  return [...(isExcepted ? [`  ${state}: ${stateReason}`] : []), ...remarksOf(report).map(remark)];
+  return [...(isExcepted(state) ? [`  ${state}: ${stateReason}`] : []), ...remarksOf(report).map(remark)];
 }
 
 function totalsLine(reports: WorkloadReport[]): string {
@@ -144,9 +151,8 @@ function totalsLine(reports: WorkloadReport[]): string {
 /** Workloads that share a state and its reason share a line. */
 function stateLines(reports: WorkloadReport[]): string[] {
   const lines = STATES.flatMap((state) => {
-    const isListedAbove = state === "opted-out" || state === "exempt";
     const inState = reports.filter((report) => report.state === state);
-    const byReason = groupBy(inState, ({ stateReason = "" }) => (isListedAbove ? "" : stateReason));
+    const byReason = groupBy(inState, ({ stateReason = "" }) => (isExcepted(state) ? "" : stateReason));
     return [...byReason].map(([reason, { length }]) => `  ${length} ${state}${reason && `: ${reason}`}`);
   });
   const { refused } = totalsOf(reports);

@@ -1,14 +1,13 @@
 import { messageOf } from "../../shared/kube/errors.ts";
 import type { EventToRecord } from "../../shared/kube/events.ts";
-import type { KubeObject, Ref } from "../../shared/kube/objects.ts";
-import { keyOf, labelOf, refOf } from "../../shared/kube/objects.ts";
+import { type KubeObject, keyOf, labelOf, refOf } from "../../shared/kube/objects.ts";
 import type { WaitResult } from "../health/wait.ts";
-import type { Owner } from "../inventory/owner.ts";
-import { stateName } from "../inventory/owner.ts";
-import type { LoopEvent } from "../refresh/events.ts";
+import { type Owner, stateName } from "../inventory/owner.ts";
+import type { LoopEvent } from "../refresh/loop.ts";
 import type { Refreshed } from "../refresh/refresh.ts";
 import { diagnosisLines } from "./changes.ts";
 import type { Terminal } from "./output.ts";
+
 /** One app's refresh, with the end of its rollouts if they were waited for. */
 export interface RefreshReport {
   owner: Owner;
@@ -29,20 +28,16 @@ function refWithUid(object: KubeObject): Notice["about"] {
 }
 
 function writeNotices({ renewed, rolled }: Refreshed): Notice[] {
-  return [
-    ...renewed.map(
-      (about): Notice => ({
-        about,
-        type: "Normal",
-        reason: "CertificateRenewed",
-        message: `${labelOf(about)} renewed`,
-      }),
-    ),
-    ...rolled.map(({ object, changed }): Notice => {
-      const message = `${labelOf(refOf(object))} restarted, since ${changed.map(lowerKind).join(", ")} changed`;
-      return { about: refWithUid(object), type: "Normal", reason: "Refreshed", message };
-    }),
-  ];
+  const renewals = renewed.map((about) => ({
+    about,
+    reason: "CertificateRenewed",
+    message: `${labelOf(about)} renewed`,
+  }));
+  const restarts = rolled.map(({ object, changed }) => {
+    const message = `${labelOf(refOf(object))} restarted, since ${changed.map(lowerKind).join(", ")} changed`;
+    return { about: refWithUid(object), reason: "Refreshed", message };
+  });
+  return [...renewals, ...restarts].map((notice) => ({ ...notice, type: "Normal" }));
 }
 
 /** An Event can be read by more people than a log can, so it names the cause and leaves the log out. */
@@ -56,31 +51,13 @@ function failureNotices({ rolled }: Refreshed, { unready, causes }: WaitResult):
 }
 
 export function noticesOf(event: LoopEvent): Notice[] {
-  const stateOf = ({ name, namespace }: Owner): Ref => ({
-    apiVersion: "v1",
-    kind: "Secret",
-    namespace,
-    name: stateName(name),
-  });
-  switch (event.type) {
-    case "refreshed":
-      return writeNotices(event.refreshed);
-    case "rollout-ended":
-      return failureNotices(event.refreshed, event.result);
-    case "phase": {
-      const message = `app ${event.owner.name} is ${event.to}; it was ${event.from}`;
-      return [
-        {
-          about: stateOf(event.owner),
-          type: event.to === "Degraded" ? "Warning" : "Normal",
-          reason: `App${event.to}`,
-          message,
-        },
-      ];
-    }
-    default:
-      return [];
-  }
+  if (event.type === "refreshed") return writeNotices(event.refreshed);
+  if (event.type === "rollout-ended") return failureNotices(event.refreshed, event.result);
+  if (event.type !== "phase") return [];
+  const { owner, from, to } = event;
+  const about = { apiVersion: "v1", kind: "Secret", namespace: owner.namespace, name: stateName(owner.name) };
+  const message = `app ${owner.name} is ${to}; it was ${from}`;
+  return [{ about, type: to === "Degraded" ? "Warning" : "Normal", reason: `App${to}`, message }];
 }
 
 /** Returns a function that prints the events of `refresh --watch`. An error that goes on is printed once a minute. */

@@ -2,9 +2,15 @@ import { randomBytes } from "node:crypto";
 import type { V1Container, V1Volume } from "@kubernetes/client-node";
 import { literally } from "../../shared/defaults/pod.ts";
 import { valueAt } from "../../shared/json.ts";
-import type { KubeObject, Labels } from "../../shared/kube/objects.ts";
-import { claimTemplateNames, type PodTemplate, templateOf } from "../app/templates.ts";
-import type { CopyLabels } from "./labels.ts";
+import type { Cluster } from "../../shared/kube/cluster.ts";
+import { ignoring } from "../../shared/kube/errors.ts";
+import { isKind, type KubeObject, type Labels } from "../../shared/kube/objects.ts";
+import { DISRUPTION_BUDGETS, NETWORK_POLICIES, pathOf, SERVICES } from "../../shared/kube/resources.ts";
+import { Failure } from "../app/errors.ts";
+import { claimTemplateNames, mountedClaims, type PodTemplate, templateOf } from "../app/templates.ts";
+import type { Watched } from "../health/watch.ts";
+import { type CopyLabels, labelsOfCopy } from "./labels.ts";
+import { chooseContainer, fetchRunningPods } from "./targets.ts";
 
 /** On a one-off Job and its pod: the workload that it is a copy of. */
 export const RUN_OF = "kubectl-app.dev/run-of";
@@ -29,19 +35,43 @@ export interface OneOff {
 /** What the container runs: the workload's own program, a command in its place, or nothing while we exec into it. */
 export type Program = "own" | "idle" | string[];
 
-export function labelsToCopy(workload: KubeObject): Labels {
+function labelsToCopy(workload: KubeObject): Labels {
   const labels = templateOf(workload)?.metadata?.labels ?? {};
   return Object.fromEntries(Object.entries(labels).filter(([key]) => !JOB_LABELS.test(key)));
 }
 
 /** The template's volumes, and for a StatefulSet the claims of its first pod. */
-export function volumesOf(workload: KubeObject): V1Volume[] {
+function volumesOf(workload: KubeObject): V1Volume[] {
   const claims = claimTemplateNames(workload);
   const firstPod = `${workload.metadata.name}-${valueAt(workload, ["spec", "ordinals", "start"]) ?? 0}`;
   return [
     ...(templateOf(workload)?.spec.volumes ?? []).filter(({ name }) => !claims.includes(name)),
     ...claims.map((name) => ({ name, persistentVolumeClaim: { claimName: `${name}-${firstPod}` } })),
   ];
+}
+
+export function claimsOf(workload: KubeObject): string[] {
+  return volumesOf(workload).flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? []);
+}
+
+export async function planOneOff(cluster: Cluster, watched: Watched, container?: string): Promise<OneOff> {
+  const workload = watched.object;
+  if (isKind(workload, "Pod")) throw new Failure(`${workload.metadata.name} is a bare pod; use kubectl app exec`);
+  const { name } = chooseContainer(templateOf(workload) as PodTemplate, container);
+  const claims = claimsOf(workload);
+  const { namespace } = workload.metadata;
+  const [services, policies = [], budgets = [], pods] = await Promise.all([
+    cluster.client.list(pathOf(SERVICES, namespace)),
+    cluster.client.list(pathOf(NETWORK_POLICIES, namespace)).catch(ignoring(403)),
+    cluster.client.list(pathOf(DISRUPTION_BUDGETS, namespace)).catch(ignoring(403)),
+    claims.length > 0 ? fetchRunningPods(cluster, watched) : [],
+  ]);
+  const holder = pods.find((pod) => claims.every((claim) => mountedClaims(pod).includes(claim)));
+  const [own, selecting] = [labelsToCopy(workload), [workload, ...services, ...policies]];
+  // A budget that counts the pod whatever its labels is no reason not to run it.
+  const labels = labelsOfCopy(own, [...selecting, ...budgets]) ?? labelsOfCopy(own, selecting);
+  if (!labels) throw new Failure(`${workload.metadata.name} would select a one-off pod, whatever its labels`);
+  return { workload, container: name, labels, node: holder?.spec?.nodeName };
 }
 
 function withProgram(container: V1Container, program: Program): V1Container {

@@ -20,9 +20,8 @@ export function selectorOf(object: KubeObject): Selector | undefined {
   // A claim's selector picks volumes.
   if (isKind(object, "PersistentVolumeClaim")) return undefined;
   const written = valueAt(object, ["spec", "selector"]) ?? undefined;
-  const selector = (isKind(object, "Service", "ReplicationController") ? { matchLabels: written } : written) as
-    | Selector
-    | undefined;
+  const isPlainMap = isKind(object, "Service", "ReplicationController");
+  const selector = (isPlainMap ? { matchLabels: written } : written) as Selector | undefined;
   const terms = Object.keys(selector?.matchLabels ?? {}).length + (selector?.matchExpressions?.length ?? 0);
   return terms > 0 ? selector : undefined;
 }
@@ -74,11 +73,8 @@ export function labelsOfCopy(labels: Labels, objects: readonly KubeObject[]): Co
     const kept = Object.fromEntries(Object.entries(labels).filter(([key]) => !dropped.includes(key)));
     const isLeft = (policy: KubeObject): boolean =>
       networkSelectors(policy).some((selector) => selects(selector, labels) && !selects(selector, kept));
-    return {
-      kept,
-      dropped,
-      policiesLeft: [...new Set(policies.filter(isLeft).map(({ metadata }) => metadata.name ?? ""))],
-    };
+    const names = policies.filter(isLeft).map(({ metadata }) => metadata.name ?? "");
+    return { kept, dropped, policiesLeft: [...new Set(names)] };
   }
 
   for (let size = 0; size <= keys.length; size++) {

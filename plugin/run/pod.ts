@@ -3,22 +3,20 @@ import type { V1ContainerState } from "@kubernetes/client-node";
 import { deadlineIn } from "../../shared/duration.ts";
 import { type Client, within } from "../../shared/kube/client.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
-import { ignoring, messageOf } from "../../shared/kube/errors.ts";
-import { isKind, type KubeObject, refOf } from "../../shared/kube/objects.ts";
-import { DISRUPTION_BUDGETS, JOBS, NETWORK_POLICIES, PODS, pathOf, SERVICES } from "../../shared/kube/resources.ts";
+import { messageOf } from "../../shared/kube/errors.ts";
+import { execInPod } from "../../shared/kube/exec.ts";
+import { type KubeObject, refOf } from "../../shared/kube/objects.ts";
+import { JOBS, PODS, pathOf } from "../../shared/kube/resources.ts";
 import { matchLabelsOf, selectorText } from "../../shared/kube/selector.ts";
 import { Failure } from "../app/errors.ts";
 import type { Mask } from "../app/mask.ts";
-import { mountedClaims, type PodTemplate, templateOf } from "../app/templates.ts";
+import { templateOf } from "../app/templates.ts";
 import { type Diagnosis, diagnose } from "../health/diagnosis.ts";
 import type { Pod } from "../health/health.ts";
 import { podCauses } from "../health/pod-causes.ts";
 import { createSnapshot } from "../health/snapshot.ts";
 import { type WaitEvent, waitForReady } from "../health/wait.ts";
-import type { Watched } from "../health/watch.ts";
-import { LEASE_SECONDS, labelsToCopy, type OneOff, oneOffJob, type Program, volumesOf } from "./job.ts";
-import { labelsOfCopy } from "./labels.ts";
-import { chooseContainer, fetchRunningPods } from "./targets.ts";
+import { LEASE_SECONDS, type OneOff, oneOffJob, type Program } from "./job.ts";
 
 // The life of a one-off pod: create it, wait until it runs, keep it alive, and delete it.
 
@@ -42,30 +40,6 @@ export interface NotStarted {
   causes: Diagnosis[];
 }
 
-export function claimsOf(workload: KubeObject): string[] {
-  return volumesOf(workload).flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? []);
-}
-
-export async function planOneOff(cluster: Cluster, watched: Watched, container?: string): Promise<OneOff> {
-  const workload = watched.object;
-  if (isKind(workload, "Pod")) throw new Failure(`${workload.metadata.name} is a bare pod; use kubectl app exec`);
-  const { name } = chooseContainer(templateOf(workload) as PodTemplate, container);
-  const claims = claimsOf(workload);
-  const { namespace } = workload.metadata;
-  const [services, policies = [], budgets = [], pods] = await Promise.all([
-    cluster.client.list(pathOf(SERVICES, namespace)),
-    cluster.client.list(pathOf(NETWORK_POLICIES, namespace)).catch(ignoring(403)),
-    cluster.client.list(pathOf(DISRUPTION_BUDGETS, namespace)).catch(ignoring(403)),
-    claims.length > 0 ? fetchRunningPods(cluster, watched) : [],
-  ]);
-  const holder = pods.find((pod) => claims.every((claim) => mountedClaims(pod).includes(claim)));
-  const [own, selecting] = [labelsToCopy(workload), [workload, ...services, ...policies]];
-  // A budget that counts the pod whatever its labels is no reason not to run it.
-  const labels = labelsOfCopy(own, [...selecting, ...budgets]) ?? labelsOfCopy(own, selecting);
-  if (!labels) throw new Failure(`${workload.metadata.name} would select a one-off pod, whatever its labels`);
-  return { workload, container: name, labels, node: holder?.spec?.nodeName };
-}
-
 function stateOf(pod: Pod | undefined, container: string): V1ContainerState {
   return pod?.status?.containerStatuses?.find(({ name }) => name === container)?.state ?? {};
 }
@@ -78,11 +52,10 @@ function fetchPods(client: Client, job: KubeObject): Promise<Pod[]> {
 /** Moves the Job's deadline on until the signal aborts. */
 async function renewLease(client: Client, { metadata }: KubeObject, signal: AbortSignal): Promise<void> {
   const started = Date.now();
+  const path = pathOf(JOBS, metadata.namespace, metadata.name);
   while (await sleep(RENEW_EVERY, true, { signal }).catch(() => false)) {
     const spec = { activeDeadlineSeconds: Math.ceil((Date.now() - started) / 1000) + LEASE_SECONDS };
-    await client
-      .patch(pathOf(JOBS, metadata.namespace, metadata.name), { spec }, within(TIME_TO_RENEW))
-      .catch(() => {});
+    await client.patch(path, { spec }, within(TIME_TO_RENEW)).catch(() => {});
   }
 }
 
@@ -121,11 +94,10 @@ async function waitForStart(
 }
 
 async function deleteJob(client: Client, job: KubeObject): Promise<void> {
-  const path = pathOf(JOBS, job.metadata.namespace, job.metadata.name);
-  await client.remove(path);
+  const { namespace, name } = job.metadata;
+  await client.remove(pathOf(JOBS, namespace, name));
   // The garbage collector would do this too, but may be slow to start.
-  for (const { metadata } of await fetchPods(client, job))
-    await client.remove(pathOf(PODS, metadata.namespace, metadata.name));
+  for (const { metadata } of await fetchPods(client, job)) await client.remove(pathOf(PODS, namespace, metadata.name));
   const grace = templateOf(job)?.spec.terminationGracePeriodSeconds ?? 0;
   const deadline = Date.now() + (grace + LEASE_SECONDS) * 1000;
   while ((await fetchPods(client, job)).length > 0) {
@@ -184,9 +156,27 @@ export async function waitForExitCode(
     const pod = await client.get<Pod>(pathOf(PODS, metadata.namespace, metadata.name));
     const { terminated } = stateOf(pod, container);
     if (terminated) return terminated.exitCode;
-    if (!pod || pod.status?.phase === "Failed")
-      throw new Failure(
-        `pod ${metadata.name} was stopped before its command ended: ${pod?.status?.message ?? "it was deleted"}`,
-      );
+    if (pod && pod.status?.phase !== "Failed") continue;
+    const cause = pod?.status?.message ?? "it was deleted";
+    throw new Failure(`pod ${metadata.name} was stopped before its command ended: ${cause}`);
   }
+}
+
+/** The exit code that a shell gives for a missing program. */
+export const NOT_FOUND = 127;
+const TIME_TO_ASK = 10_000;
+
+/** Asks the container's shell. If it cannot be asked, the program gets its try. */
+export async function lacksProgram(
+  { connection }: Cluster,
+  { metadata }: Pod,
+  container: string,
+  program: string,
+  interruption: AbortSignal,
+): Promise<boolean> {
+  const { namespace = "", name: pod = "" } = metadata;
+  const command = ["sh", "-c", `command -v "$1" || exit ${NOT_FOUND}`, "sh", program];
+  const signal = AbortSignal.any([interruption, AbortSignal.timeout(TIME_TO_ASK)]);
+  const result = await execInPod(connection, { namespace, pod, container, command, signal }).catch(() => undefined);
+  return result?.exitCode === NOT_FOUND;
 }

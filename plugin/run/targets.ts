@@ -20,7 +20,7 @@ import type { Entry } from "../inventory/state.ts";
 
 export type Service = Typed<V1Service>;
 
-export interface LiveApp {
+interface LiveApp {
   name: string;
   workloads: Watched[];
   services: Service[];
@@ -78,9 +78,8 @@ export function chooseContainer({ metadata, spec }: Partial<PodTemplate>, name?:
   const found = containers.find((container) => container.name === wanted) ?? (name ? undefined : containers[0]);
   if (found) return found;
   const names = containers.map((container) => container.name);
-  throw new InputError(
-    `there is no container ${name}${didYouMean(name ?? "", names) || `; use ${names.join(" or ")}`}`,
-  );
+  const fix = didYouMean(name ?? "", names) || `; use ${names.join(" or ")}`;
+  throw new InputError(`there is no container ${name}${fix}`);
 }
 
 /** The workload's running pods: the ready ones first, and of those the newest. */

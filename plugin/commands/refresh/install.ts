@@ -5,6 +5,7 @@ import { refresherApp } from "../../system/refresher.ts";
 import { defineCommand } from "../cli/command.ts";
 import { ROLLOUT_FLAGS } from "../cli/flags.ts";
 import { deployAndReport } from "../release.ts";
+
 export const command = defineCommand({
   summary: "Run refresh --all --watch in the namespace, as an app; needs the admin role",
   examples: [["Keep the apps of a namespace right", "kubectl app refresh install -n shop"]],

@@ -5,6 +5,7 @@ import { withProgress } from "../../report/progress.ts";
 import { ownerNamed } from "../cli/app-arguments.ts";
 import { defineCommand } from "../cli/command.ts";
 import { JSON_OUTPUT, LOCKED_FLAGS } from "../cli/flags.ts";
+
 export const command = defineCommand({
   summary: "Remove the namespace's refresher",
   examples: [["Stop refreshing by itself", "kubectl app refresh uninstall -n shop"]],

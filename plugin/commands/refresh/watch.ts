@@ -1,10 +1,10 @@
 import { recordEvent } from "../../../shared/kube/events.ts";
 import { REFRESHER } from "../../inventory/sources.ts";
-import type { LoopEvent, LoopOptions } from "../../refresh/events.ts";
-import { refreshContinuously } from "../../refresh/loop.ts";
+import { type LoopEvent, type LoopOptions, refreshContinuously } from "../../refresh/loop.ts";
 import { startClock } from "../../release/lock.ts";
 import { createLoopPrinter, noticesOf } from "../../report/refresh.ts";
 import type { CommandSession } from "../cli/session.ts";
+
 /** `refresh --watch`, which is also all that the installed refresher runs. */
 export async function refreshUntilStopped(
   { name, timeout }: Pick<LoopOptions, "name" | "timeout">,
