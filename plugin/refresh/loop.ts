@@ -4,7 +4,7 @@ import pLimit from "p-limit";
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import { hasStatus } from "../../shared/kube/errors.ts";
 import { type Informer, startInformer } from "../../shared/kube/informer.ts";
-import type { KubeObject } from "../../shared/kube/objects.ts";
+import { type KubeObject, keyOf, refOf } from "../../shared/kube/objects.ts";
 import { CONFIG_MAPS, pathOf, type Resource, SECRETS } from "../../shared/kube/resources.ts";
 import type { WaitResult } from "../health/wait.ts";
 import { appOfState, markedOwner, type Owner, ownerOf } from "../inventory/owner.ts";
@@ -77,6 +77,8 @@ export async function refreshContinuously(cluster: Cluster, options: LoopOptions
   const { client, namespace } = cluster;
   const { signal, emit } = options;
   const apps = new Map<string, Schedule>();
+  /** By workload. One that is rolled again before it has come up is reported by the later wait alone. */
+  const latestWaits = new Map<string, symbol>();
   const [limitRefreshes, limitWaits] = [pLimit(4), pLimit(8)];
   const phases = watchPhases(cluster, options);
   const quietly = { signal, timeout: 0, emit: (): void => {} };
@@ -100,8 +102,11 @@ export async function refreshContinuously(cluster: Cluster, options: LoopOptions
   }
 
   async function followRollout(refreshed: Refreshed): Promise<void> {
+    const wait = Symbol();
+    for (const { object } of refreshed.rolled) latestWaits.set(keyOf(refOf(object)), wait);
     const result = await limitWaits(() => waitForRolls(cluster, refreshed, { ...quietly, timeout: options.timeout }));
-    emit({ type: "rollout-ended", refreshed, result });
+    const unready = result.unready.filter(({ ref }) => latestWaits.get(keyOf(ref)) === wait);
+    emit({ type: "rollout-ended", refreshed, result: { ...result, unready } });
   }
 
   async function refreshOne(name: string, app: Schedule): Promise<void> {

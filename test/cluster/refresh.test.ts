@@ -197,3 +197,26 @@ test.concurrent("with the rights that install gives it, the refresher rolls a bu
   await ok(admin.app("refresh uninstall"));
   expect((await json(ns.app("list -o json"))).apps.map(({ app }) => app)).toEqual(["shop"]);
 });
+
+test.concurrent("a workload that is rolled again before it has come up is reported as failed once", async () => {
+  const ns = await withOutsideSecret();
+  const unschedulable = { nodeSelector: { node: "absent" } };
+  await ok(
+    apply(
+      ns,
+      ["a", "b"].map((key) => deployment(`uses-${key}`, { container: reads(key), pod: unschedulable })),
+    ),
+  );
+  const watching = ns.startApp("refresh shop --watch --timeout 20s");
+  await watching.printed("watching namespace");
+  await setKey(ns, "a", "2");
+  await watching.printed("uses-a restarted");
+  await ns.apply(secret("outside", { a: "3", b: "3" }));
+  await watching.printed("uses-b did not come up");
+  const { stdout } = await watching.stop();
+  expect(stdout.match(/uses-a (restarted|did not come up)/g)).toEqual([
+    "uses-a restarted",
+    "uses-a restarted",
+    "uses-a did not come up",
+  ]);
+});
