@@ -9,14 +9,8 @@ export const RESTART_NOTE = "Running pods change only when they restart.";
 
 export function webhookStatusJson(status: WebhookStatus): object {
   const { healthy, paused, certificateExpires, caExpires, namespaces } = status;
-  return {
-    healthy,
-    paused,
-    certificateExpires: certificateExpires?.toISOString(),
-    caExpires: caExpires?.toISOString(),
-    namespaces,
-    checks: status.checks.map(({ fix, ...check }) => ({ ...check, mend: fix })),
-  };
+  const checks = status.checks.map(({ fix, ...check }) => ({ ...check, mend: fix }));
+  return { healthy, paused, certificateExpires, caExpires, namespaces, checks };
 }
 
 export function printWebhookStatus({ checks, healthy, paused, isRefusingPods }: WebhookStatus, stdout: Output): void {

@@ -1,6 +1,13 @@
-import type { V1PolicyRule } from "@kubernetes/client-node";
-import { groupOf, type KubeObject, type Metadata } from "../../shared/kube/objects.ts";
-import { MUTATING_WEBHOOKS, POLICIES } from "../../shared/kube/resources.ts";
+import type { KubeObject } from "../../shared/kube/objects.ts";
+import {
+  EVENTS,
+  LIMIT_RANGES,
+  MUTATING_WEBHOOKS,
+  NAMESPACES,
+  POLICIES,
+  SECRETS,
+  SERVICE_ACCOUNTS,
+} from "../../shared/kube/resources.ts";
 import { policyCrd } from "../../shared/policy/crd.ts";
 import { PROBE_ACCOUNT, systemNamespaces, webhookConfiguration } from "../../shared/system/configuration.ts";
 import { SYSTEM_NAME, SYSTEM_NAMESPACE, TLS_SECRET } from "../../shared/system/names.ts";
@@ -8,60 +15,38 @@ import type { App } from "../app/app.ts";
 import { bundleConfigMap } from "./bundle.ts";
 import { SELECTOR, webhookDeployment } from "./deployment.ts";
 import type { InstallOptions } from "./options.ts";
+import { allow, bindingOf, RBAC, READ, role } from "./rbac.ts";
 
-const RBAC = "rbac.authorization.k8s.io";
-const READ = ["get", "list", "watch"];
-const POLICY = { apiGroups: [groupOf(POLICIES.apiVersion)], resources: [POLICIES.plural] };
+const OWN = { name: SYSTEM_NAME, namespace: SYSTEM_NAMESPACE };
 
-function role(metadata: Metadata, rules: V1PolicyRule[]): KubeObject {
-  return { apiVersion: `${RBAC}/v1`, kind: metadata.namespace ? "Role" : "ClusterRole", metadata, rules };
+/** Rights on policies, which Kubernetes adds to one of its own roles. */
+function policyRole(name: string, addedTo: "view" | "admin", verbs: string[]): KubeObject {
+  const labels = { [`${RBAC}/aggregate-to-${addedTo}`]: "true" };
+  return role("ClusterRole", { name: `${SYSTEM_NAME}-policy-${name}`, labels }, allow(verbs, [POLICIES]));
 }
 
-function bindingOf({ apiVersion, kind, metadata }: KubeObject, subjects: object[]): KubeObject {
-  const { labels: _labels, ...identity } = metadata;
-  const roleRef = { apiGroup: RBAC, kind, name: metadata.name };
-  return { apiVersion, kind: `${kind}Binding`, metadata: identity, roleRef, subjects };
-}
-
-function secretRules(tlsSecret: string | undefined): V1PolicyRule[] {
-  const secrets = { apiGroups: [""], resources: ["secrets"] };
-  if (tlsSecret) return [{ ...secrets, resourceNames: [tlsSecret], verbs: READ }];
-  return [
-    { ...secrets, resourceNames: [TLS_SECRET], verbs: [...READ, "update"] },
-    // RBAC cannot limit this verb to a name.
-    { ...secrets, verbs: ["create"] },
-  ];
-}
-
-const VIEWER = role({ name: `${SYSTEM_NAME}-policy-viewer`, labels: { [`${RBAC}/aggregate-to-view`]: "true" } }, [
-  { ...POLICY, verbs: READ },
-]);
+const VIEWER = policyRole("viewer", "view", READ);
+const EDITOR = policyRole("editor", "admin", [...READ, "create", "update", "patch", "delete", "deletecollection"]);
 
 /** `apply` gives pods the defaults on the client, so whoever deploys has to read the policies. */
 export function viewerBinding({ policyReaders = ["system:authenticated"] }: InstallOptions): KubeObject {
-  return bindingOf(
-    VIEWER,
-    policyReaders.map((name) => ({ apiGroup: RBAC, kind: "Group", name })),
-  );
+  const groups = policyReaders.map((name) => ({ apiGroup: RBAC, kind: "Group", name }));
+  // The label that aggregates is for the role alone.
+  return bindingOf({ ...VIEWER, metadata: { name: VIEWER.metadata.name } }, groups);
 }
 
 function rbacObjects(options: InstallOptions): KubeObject[] {
-  const own = { name: SYSTEM_NAME, namespace: SYSTEM_NAMESPACE };
-  const account = { kind: "ServiceAccount", ...own };
-  const clusterRole = role({ name: SYSTEM_NAME }, [
-    { apiGroups: [""], resources: ["namespaces", "serviceaccounts", "limitranges"], verbs: READ },
-    { ...POLICY, verbs: READ },
-    { ...POLICY, resources: [`${POLICIES.plural}/status`], verbs: ["patch"] },
-    {
-      apiGroups: [groupOf(MUTATING_WEBHOOKS.apiVersion)],
-      resources: [MUTATING_WEBHOOKS.plural],
-      resourceNames: [SYSTEM_NAME],
-      verbs: [...READ, "patch"],
-    },
+  const account = { kind: "ServiceAccount", ...OWN };
+  const clusterRole = role("ClusterRole", { name: SYSTEM_NAME }, [
+    ...allow(READ, [NAMESPACES, SERVICE_ACCOUNTS, LIMIT_RANGES, POLICIES]),
+    ...allow(["patch"], [{ ...POLICIES, plural: `${POLICIES.plural}/status` }]),
+    ...allow([...READ, "patch"], [MUTATING_WEBHOOKS], [SYSTEM_NAME]),
   ]);
-  const ownRole = role(own, [
-    ...secretRules(options.tlsSecret),
-    { apiGroups: [""], resources: ["events"], verbs: ["create"] },
+  // RBAC cannot limit "create" to a name.
+  const onOwnSecret = [...allow([...READ, "update"], [SECRETS], [TLS_SECRET]), ...allow(["create"], [SECRETS])];
+  const ownRole = role("Role", OWN, [
+    ...(options.tlsSecret ? allow(READ, [SECRETS], [options.tlsSecret]) : onOwnSecret),
+    ...allow(["create"], [EVENTS]),
     // On OpenShift this admits a fixed UID that is not root. Elsewhere it names nothing.
     {
       apiGroups: ["security.openshift.io"],
@@ -70,22 +55,17 @@ function rbacObjects(options: InstallOptions): KubeObject[] {
       verbs: ["use"],
     },
   ]);
-  const editor = role({ name: `${SYSTEM_NAME}-policy-editor`, labels: { [`${RBAC}/aggregate-to-admin`]: "true" } }, [
-    { ...POLICY, verbs: [...READ, "create", "update", "patch", "delete", "deletecollection"] },
-  ]);
   return [
-    { apiVersion: "v1", kind: "ServiceAccount", metadata: own },
+    { apiVersion: "v1", kind: "ServiceAccount", metadata: OWN },
     clusterRole,
     bindingOf(clusterRole, [account]),
     ownRole,
     bindingOf(ownRole, [account]),
     VIEWER,
     viewerBinding(options),
-    editor,
+    EDITOR,
   ];
 }
-
-const OWN = { name: SYSTEM_NAME, namespace: SYSTEM_NAMESPACE };
 
 const SERVICE: KubeObject = {
   apiVersion: "v1",

@@ -1,10 +1,13 @@
 // How our own programs run with no published image: a stock Node.js image loads their code from a ConfigMap.
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
+import type { V1Volume, V1VolumeMount } from "@kubernetes/client-node";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { SYSTEM_NAME, SYSTEM_NAMESPACE } from "../../shared/system/names.ts";
 
-export const BUNDLE_DIRECTORY = "/bundle";
+export const NODE_IMAGE = "docker.io/library/node:24-alpine";
+
+const DIRECTORY = "/bundle";
 const FILE = "webhook.js.br";
 
 /** Runs under `node -e`, given the bundle's path, its SHA-256 and the program's arguments. */
@@ -27,7 +30,7 @@ function sumOf(bundle: Buffer): string {
 }
 
 /** Named after its content: during an upgrade, old pods keep theirs. */
-export function bundleName(bundle: Buffer, name = SYSTEM_NAME): string {
+function bundleName(bundle: Buffer, name: string): string {
   return `${name}-${sumOf(bundle).slice(0, 10)}`;
 }
 
@@ -44,7 +47,17 @@ export function bundleConfigMap(bundle: Buffer, name = SYSTEM_NAME, namespace = 
 }
 
 export function loaderCommand(bundle: Buffer): string[] {
-  return ["node", "-e", LOADER, "--", `${BUNDLE_DIRECTORY}/${FILE}`, sumOf(bundle)];
+  return ["node", "-e", LOADER, "--", `${DIRECTORY}/${FILE}`, sumOf(bundle)];
 }
 
-export const NODE_IMAGE = "docker.io/library/node:24-alpine";
+export const LOADER_MOUNTS: V1VolumeMount[] = [
+  { name: "bundle", mountPath: DIRECTORY, readOnly: true },
+  { name: "tmp", mountPath: "/tmp" },
+];
+
+export function loaderVolumes(bundle: Buffer, name = SYSTEM_NAME): V1Volume[] {
+  return [
+    { name: "bundle", configMap: { name: bundleName(bundle, name) } },
+    { name: "tmp", emptyDir: { sizeLimit: "16Mi" } },
+  ];
+}

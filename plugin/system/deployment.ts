@@ -4,7 +4,7 @@ import type { KubeObject } from "../../shared/kube/objects.ts";
 import { parseQuantity } from "../../shared/quantity.ts";
 import { ADMISSION_PORT, METRICS_PORT, SYSTEM_NAME, SYSTEM_NAMESPACE } from "../../shared/system/names.ts";
 import { VERSION } from "../../shared/version.ts";
-import { BUNDLE_DIRECTORY, bundleName, loaderCommand, NODE_IMAGE } from "./bundle.ts";
+import { LOADER_MOUNTS, loaderCommand, loaderVolumes, NODE_IMAGE } from "./bundle.ts";
 import {
   DEFAULT_RESOURCES,
   type InstallOptions,
@@ -49,12 +49,7 @@ function container(options: InstallOptions, bundle: Buffer | undefined): V1Conta
     resources,
     securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ["ALL"] } },
     terminationMessagePolicy: "FallbackToLogsOnError",
-    ...(bundle && {
-      volumeMounts: [
-        { name: "bundle", mountPath: BUNDLE_DIRECTORY, readOnly: true },
-        { name: "tmp", mountPath: "/tmp" },
-      ],
-    }),
+    ...(bundle && { volumeMounts: LOADER_MOUNTS }),
   };
 }
 
@@ -86,12 +81,7 @@ function podSpec(options: InstallOptions, bundle: Buffer | undefined): V1PodSpec
       seccompProfile: { type: "RuntimeDefault" },
     },
     containers: [container(options, bundle)],
-    ...(bundle && {
-      volumes: [
-        { name: "bundle", configMap: { name: bundleName(bundle) } },
-        { name: "tmp", emptyDir: { sizeLimit: "16Mi" } },
-      ],
-    }),
+    ...(bundle && { volumes: loaderVolumes(bundle) }),
   };
 }
 

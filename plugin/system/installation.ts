@@ -8,9 +8,9 @@ import type { Configuration } from "../../shared/system/configuration.ts";
 import { SYSTEM_NAME, SYSTEM_NAMESPACE, secretPath, TLS_SECRET } from "../../shared/system/names.ts";
 import type { Secret } from "../../shared/system/tls-secret.ts";
 import { ownerOf } from "../inventory/owner.ts";
+import { readConfiguration } from "./configuration.ts";
 import { SELECTOR } from "./deployment.ts";
 import { servedNamespaces } from "./namespaces.ts";
-import { readConfiguration } from "./pause.ts";
 import { type ProbeResult, probe } from "./probe.ts";
 
 export type Deployment = Typed<V1Deployment>;
@@ -53,15 +53,5 @@ export async function readInstallation(client: Client): Promise<Installation> {
     client.list(pathOf(POLICIES)).catch(ignoring(404)),
     servedNamespaces(client),
   ]);
-  return {
-    configuration,
-    deployment,
-    service,
-    pods,
-    secretName,
-    secret,
-    policies,
-    namespaces,
-    probe: probed,
-  };
+  return { configuration, deployment, service, pods, secretName, secret, policies, namespaces, probe: probed };
 }

@@ -1,34 +1,35 @@
 import type { V1Toleration } from "@kubernetes/client-node";
+import * as z from "zod";
 import { parseRecord } from "../../shared/json.ts";
 import type { KubeObject, Labels } from "../../shared/kube/objects.ts";
 import { parseQuantity } from "../../shared/quantity.ts";
-import type { FailurePolicy } from "../../shared/system/configuration.ts";
 import { LIFETIME_RULE, parseLifetime } from "../../shared/system/lifetimes.ts";
 import { ADMISSION_PORT, METRICS_PORT, TLS_SECRET } from "../../shared/system/names.ts";
 import { Failure, InputError } from "../app/errors.ts";
 
 /** Only what was asked for, as it was typed, so that everything else follows the defaults of later releases. */
-export interface InstallOptions {
-  replicas?: number;
-  failurePolicy?: FailurePolicy;
-  image?: string;
-  nodeImage?: string;
-  imagePullSecret?: string[];
-  nodeSelector?: string[];
-  toleration?: string[];
-  caLifetime?: string;
-  certLifetime?: string;
-  tlsSecret?: string;
-  hostNetwork?: boolean;
-  port?: number;
-  metricsPort?: number;
-  requests?: string[];
-  limits?: string[];
-  runAsUser?: number;
-  policyReaders?: string[];
-}
+const installOptions = z.object({
+  replicas: z.number(),
+  failurePolicy: z.enum(["Fail", "Ignore"]),
+  image: z.string(),
+  nodeImage: z.string(),
+  imagePullSecret: z.array(z.string()),
+  nodeSelector: z.array(z.string()),
+  toleration: z.array(z.string()),
+  caLifetime: z.string(),
+  certLifetime: z.string(),
+  tlsSecret: z.string(),
+  hostNetwork: z.boolean(),
+  port: z.number(),
+  metricsPort: z.number(),
+  requests: z.array(z.string()),
+  limits: z.array(z.string()),
+  runAsUser: z.number(),
+  policyReaders: z.array(z.string()),
+});
 
-type Resources = Record<"requests" | "limits", Record<string, string>>;
+export type InstallOptions = Partial<z.infer<typeof installOptions>>;
+type Resources = Record<"requests" | "limits", Labels>;
 
 /** No CPU limit: throttling here would slow the start of every pod. */
 export const DEFAULT_RESOURCES = { requests: { cpu: "100m", memory: "128Mi" }, limits: { memory: "384Mi" } };
@@ -38,26 +39,6 @@ const LEAST_MEMORY_LIMIT = "128Mi";
 /** On the Deployment, so that the options roll back with it and come with an install made from manifests. */
 const OPTIONS = "kubectl-app.dev/install-options";
 
-const NAMES = [
-  "replicas",
-  "failurePolicy",
-  "image",
-  "nodeImage",
-  "imagePullSecret",
-  "nodeSelector",
-  "toleration",
-  "caLifetime",
-  "certLifetime",
-  "tlsSecret",
-  "hostNetwork",
-  "port",
-  "metricsPort",
-  "requests",
-  "limits",
-  "runAsUser",
-  "policyReaders",
-] as const satisfies (keyof InstallOptions)[];
-
 export function optionsAnnotation(options: InstallOptions): Labels {
   return { [OPTIONS]: JSON.stringify({ format: 1, ...options }) };
 }
@@ -66,7 +47,8 @@ export function earlierOptions(deployment: KubeObject | undefined): InstallOptio
   const text = deployment?.metadata.annotations?.[OPTIONS];
   if (text === undefined) return {};
   const stored = parseRecord(text);
-  if (stored?.format === 1) return stored;
+  const { data } = installOptions.partial().safeParse(stored);
+  if (data && stored?.format === 1) return data;
   throw new Failure(`this release cannot read the annotation ${OPTIONS}; give all options again, with --reset-options`);
 }
 
@@ -74,7 +56,7 @@ export function earlierOptions(deployment: KubeObject | undefined): InstallOptio
 export function mergeOptions(earlier: InstallOptions, given: InstallOptions): InstallOptions {
   if (given.image && given.nodeImage) throw new InputError("give --image or --node-image, not both");
   const kept = { ...earlier, ...(given.image && { nodeImage: "" }), ...(given.nodeImage && { image: "" }) };
-  const entries = NAMES.map((name) => {
+  const entries = installOptions.keyof().options.map((name) => {
     const isGiven = Array.isArray(given[name]) ? given[name].length > 0 : given[name] !== undefined;
     const value = isGiven ? given[name] : kept[name];
     return [name, Array.isArray(value) ? value.flatMap((item) => item.split(",")).filter(Boolean) : value] as const;

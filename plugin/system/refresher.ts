@@ -1,10 +1,7 @@
 // The app that `refresh install` applies.
 import type { V1PodSpec, V1PolicyRule } from "@kubernetes/client-node";
-import { groupBy } from "../../shared/group-by.ts";
 import { toJson } from "../../shared/json.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
-import { groupOf } from "../../shared/kube/objects.ts";
-import type { Resource } from "../../shared/kube/resources.ts";
 import {
   CONFIG_MAPS,
   CONTROLLER_REVISIONS,
@@ -21,11 +18,10 @@ import { parseDocuments } from "../input/parse.ts";
 import { REFRESHER } from "../inventory/sources.ts";
 import { READABLE } from "../refresh/phases.ts";
 import { renderApp } from "../render/render-app.ts";
-import { BUNDLE_DIRECTORY, bundleConfigMap, bundleName, loaderCommand, NODE_IMAGE, readBundle } from "./bundle.ts";
+import { bundleConfigMap, LOADER_MOUNTS, loaderCommand, loaderVolumes, NODE_IMAGE, readBundle } from "./bundle.ts";
+import { allow, bindingOf, READ, role } from "./rbac.ts";
 
-const RBAC = "rbac.authorization.k8s.io";
 const LABELS = { "app.kubernetes.io/name": REFRESHER };
-const READ = ["get", "list", "watch"];
 
 export const REFRESHER_NODE_FLAGS = ["--max-semi-space-size=2", "--max-old-space-size=160", "--optimize-for-size"];
 
@@ -34,23 +30,14 @@ interface RefresherOptions {
   imagePullSecret: string[];
 }
 
-function allow(verbs: string[], ...resources: Resource[]): V1PolicyRule[] {
-  const byGroup = groupBy(resources, ({ apiVersion }) => groupOf(apiVersion));
-  return [...byGroup].map(([group, some]) => ({
-    apiGroups: [group],
-    resources: some.map(({ plural }) => plural),
-    verbs,
-  }));
-}
-
 const RULES: V1PolicyRule[] = [
   // To see what has changed, and how rollouts and apps are doing.
-  ...allow(READ, SECRETS, CONFIG_MAPS, ...READABLE, CONTROLLER_REVISIONS, EVENTS),
+  ...allow(READ, [SECRETS, CONFIG_MAPS, ...READABLE, CONTROLLER_REVISIONS, EVENTS]),
   { apiGroups: [""], resources: ["pods/log"], verbs: ["get"] },
   // An app's state is updated, and its certificates are patched.
-  ...allow(["update", "patch"], SECRETS),
-  ...allow(["patch"], DEPLOYMENTS, STATEFUL_SETS, DAEMON_SETS),
-  ...allow(["create"], EVENTS),
+  ...allow(["update", "patch"], [SECRETS]),
+  ...allow(["patch"], [DEPLOYMENTS, STATEFUL_SETS, DAEMON_SETS]),
+  ...allow(["create"], [EVENTS]),
 ];
 
 /** An option that is not given stays as the installed pod has it. */
@@ -62,10 +49,7 @@ function podSpec(bundle: Buffer, options: RefresherOptions, installed: V1PodSpec
     command: loaderCommand(bundle).toSpliced(1, 0, ...REFRESHER_NODE_FLAGS),
     resources: { requests: { cpu: "10m", memory: "96Mi" }, limits: { memory: "256Mi" } },
     terminationMessagePolicy: "FallbackToLogsOnError",
-    volumeMounts: [
-      { name: "bundle", mountPath: BUNDLE_DIRECTORY, readOnly: true },
-      { name: "tmp", mountPath: "/tmp" },
-    ],
+    volumeMounts: LOADER_MOUNTS,
   };
   return {
     serviceAccountName: REFRESHER,
@@ -74,10 +58,7 @@ function podSpec(bundle: Buffer, options: RefresherOptions, installed: V1PodSpec
     nodeSelector: { "kubernetes.io/os": "linux" },
     imagePullSecrets: given.length > 0 ? given : installed?.imagePullSecrets,
     containers: [container],
-    volumes: [
-      { name: "bundle", configMap: { name: bundleName(bundle, REFRESHER) } },
-      { name: "tmp", emptyDir: { sizeLimit: "16Mi" } },
-    ],
+    volumes: loaderVolumes(bundle, REFRESHER),
   };
 }
 
@@ -90,36 +71,19 @@ export async function refresherApp(
 ): Promise<App> {
   const bundle = readBundle("refresher");
   const metadata = { name: REFRESHER, labels: LABELS };
-  const template = {
-    metadata: { labels: LABELS },
-    spec: podSpec(bundle, options, installed && templateOf(installed)?.spec),
-  };
-  const roleRef = { apiGroup: RBAC, kind: "Role", name: REFRESHER };
-  const objects = [
+  const spec = podSpec(bundle, options, installed && templateOf(installed)?.spec);
+  const template = { metadata: { labels: LABELS }, spec };
+  const ownRole = role("Role", metadata, RULES);
+  const items = [
     { apiVersion: "v1", kind: "ServiceAccount", metadata },
-    { apiVersion: `${RBAC}/v1`, kind: "Role", metadata, rules: RULES },
-    {
-      apiVersion: `${RBAC}/v1`,
-      kind: "RoleBinding",
-      metadata,
-      roleRef,
-      subjects: [{ kind: "ServiceAccount", name: REFRESHER, namespace }],
-    },
+    ownRole,
+    bindingOf(ownRole, [{ kind: "ServiceAccount", name: REFRESHER, namespace }]),
     bundleConfigMap(bundle, REFRESHER, namespace),
     { apiVersion: "apps/v1", kind: "Deployment", metadata, spec: { selector: { matchLabels: LABELS }, template } },
   ];
-  const documents = parseDocuments(toJson({ apiVersion: "v1", kind: "List", items: objects }), {
-    file: REFRESHER,
-    directory: ".",
-  });
-  const settings = {
-    name: REFRESHER,
-    namespace,
-    profile: "hardened",
-    fromCluster: true,
-    policy: [],
-    image: [],
-    set: [],
-  };
-  return { name: REFRESHER, namespace, objects: (await renderApp(documents, settings, session)).objects };
+  const list = toJson({ apiVersion: "v1", kind: "List", items });
+  const documents = parseDocuments(list, { file: REFRESHER, directory: "." });
+  const app = { name: REFRESHER, namespace };
+  const settings = { ...app, profile: "hardened", fromCluster: true, policy: [], image: [], set: [] };
+  return { ...app, objects: (await renderApp(documents, settings, session)).objects };
 }

@@ -4,8 +4,8 @@ import { caBundleOf } from "../../shared/system/configuration.ts";
 import { secretPath, TLS_SECRET } from "../../shared/system/names.ts";
 import { ROTATE, readMaterial, type Secret } from "../../shared/system/tls-secret.ts";
 import { Failure } from "../app/errors.ts";
+import { NOT_INSTALLED, readConfiguration } from "./configuration.ts";
 import { readDeployment, suppliedSecretOf } from "./installation.ts";
-import { NOT_INSTALLED, readConfiguration } from "./pause.ts";
 
 const SECRET = secretPath(TLS_SECRET);
 const SEE_STATUS = 'see "kubectl app webhook status"';

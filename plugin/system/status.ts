@@ -17,10 +17,6 @@ interface Verdict {
   fix?: string;
 }
 
-export interface Check extends Verdict {
-  name: string;
-}
-
 /** A link that does not apply, or cannot be judged while an earlier one is missing, gives nothing. */
 type Link = (installation: Installation, now: number) => Verdict | undefined;
 
@@ -113,16 +109,14 @@ const patch: Link = ({ probe, configuration }) => {
   return probe.version === VERSION ? ok(detail) : warning(`${detail}; this plugin is ${VERSION}`, INSTALL);
 };
 
-const policies: Link = (installation) => {
-  if (!installation.policies) return warning("there is no CRD, so only the built-in defaults apply", INSTALL);
-  const skipped = installation.policies.flatMap((stored) => {
-    const [problem] = parsePolicy(stored).problems ?? [];
-    return problem ? `${stored.metadata.name} is skipped: ${problem.message}` : [];
+const policies: Link = ({ policies: stored }) => {
+  if (!stored) return warning("there is no CRD, so only the built-in defaults apply", INSTALL);
+  const skipped = stored.flatMap((policy) => {
+    const [problem] = parsePolicy(policy).problems ?? [];
+    return problem ? `${policy.metadata.name} is skipped: ${problem.message}` : [];
   });
   if (skipped.length > 0) return warning(skipped.join("; "), "kubectl edit workloaddefaults NAME");
-  return ok(
-    installation.policies.length > 0 ? `${installation.policies.length} in use` : "none; the built-in defaults apply",
-  );
+  return ok(stored.length > 0 ? `${stored.length} in use` : "none; the built-in defaults apply");
 };
 
 const namespaces: Link = ({ namespaces: names }) => {
@@ -132,7 +126,7 @@ const namespaces: Link = ({ namespaces: names }) => {
 
 export interface WebhookStatus {
   /** In the order in which a pod meets them, so that the first broken one is the cause. */
-  checks: Check[];
+  checks: ({ name: string } & Verdict)[];
   healthy: boolean;
   paused: boolean;
   isRefusingPods: boolean;

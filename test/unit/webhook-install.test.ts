@@ -121,6 +121,11 @@ test("options of a later format are not guessed at", () => {
   expect(() => earlierOptions({ metadata: { annotations } })).toThrow("--reset-options");
 });
 
+test("an option of the wrong type in the annotation is refused, with the way out", () => {
+  const annotations = { "kubectl-app.dev/install-options": '{"format":1,"nodeSelector":"a=b"}' };
+  expect(() => earlierOptions({ metadata: { annotations } })).toThrow("--reset-options");
+});
+
 test("the loader runs the code with its arguments, but only if it has the right SHA-256", async () => {
   const code = brotliCompressSync("console.log(process.argv.slice(2).join())");
   const directory = tempDir({ good: code, bad: brotliCompressSync("console.log('other')") });

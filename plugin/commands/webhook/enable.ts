@@ -2,8 +2,8 @@ import { messageOf } from "../../../shared/kube/errors.ts";
 import { auditCluster } from "../../audit/audit.ts";
 import { risksText } from "../../report/audit.ts";
 import { RESTART_NOTE } from "../../report/webhook.ts";
+import { warnUnlessServing } from "../../system/configuration.ts";
 import { chooseNamespaces, setServed, withoutNeverServed } from "../../system/namespaces.ts";
-import { warnUnlessServing } from "../../system/pause.ts";
 import { defineCommand } from "../cli/command.ts";
 import { NAMESPACE_FLAGS } from "../cli/flags.ts";
 

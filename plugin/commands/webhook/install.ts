@@ -1,105 +1,29 @@
 import { deadlineIn } from "../../../shared/duration.ts";
 import { DEFAULT_CA_LIFETIME, DEFAULT_CERT_LIFETIME } from "../../../shared/system/lifetimes.ts";
-import {
-  ADMISSION_PORT,
-  CONFIGURATION_PATH,
-  METRICS_PORT,
-  SYSTEM_NAMESPACE,
-  secretPath,
-  TLS_SECRET,
-} from "../../../shared/system/names.ts";
+import { ADMISSION_PORT, METRICS_PORT, secretPath, TLS_SECRET } from "../../../shared/system/names.ts";
 import { VERSION } from "../../../shared/version.ts";
-import type { App } from "../../app/app.ts";
 import { Failure } from "../../app/errors.ts";
 import { deploy } from "../../release/deploy.ts";
 import type { Outcome } from "../../release/outcome.ts";
 import type { ReleaseRequest } from "../../release/request.ts";
-import { applyRequest, rollbackRequest } from "../../release/request.ts";
-import { exitCodeOf, reportOutcome } from "../../report/outcome.ts";
+import { reportOutcome } from "../../report/outcome.ts";
 import { withProgress } from "../../report/progress.ts";
 import { toManifest } from "../../report/yaml.ts";
 import { systemApp } from "../../system/app.ts";
 import { readBundle } from "../../system/bundle.ts";
-import type { Start } from "../../system/install.ts";
-import {
-  checkSuppliedSecret,
-  fitToCluster,
-  prepareInstall,
-  redirect,
-  replicasOnly,
-  waitForAnswer,
-} from "../../system/install.ts";
-import { readDeployment, SYSTEM_OWNER } from "../../system/installation.ts";
+import { warnUnlessServing } from "../../system/configuration.ts";
+import { install } from "../../system/install.ts";
+import { readDeployment } from "../../system/installation.ts";
 import { servedNamespaces } from "../../system/namespaces.ts";
 import { earlierOptions, type InstallOptions, mergeOptions } from "../../system/options.ts";
-import { warnUnlessServing } from "../../system/pause.ts";
-import type { ProbeProblem } from "../../system/probe.ts";
-import { PROBE_FIXES } from "../../system/probe.ts";
+import { checkSuppliedSecret, fitToCluster } from "../../system/preflight.ts";
 import { withoutEarlyProbeFailures } from "../../system/progress.ts";
 import { waitForDeletions } from "../../system/uninstall.ts";
 import { defineCommand } from "../cli/command.ts";
 import { DRY_RUN } from "../cli/flags.ts";
-import type { CommandSession } from "../cli/session.ts";
 
 /** Given empty, it forgets the value of an earlier install. */
 const OPTION = { type: "string", keepsEmpty: true } as const;
-
-async function release(
-  request: ReleaseRequest,
-  rollback: boolean,
-  timeout: number,
-  session: CommandSession,
-): Promise<Outcome> {
-  const cluster = await session.cluster();
-  return withProgress(session, SYSTEM_NAMESPACE, (show) => {
-    const [signal, emit] = [session.interruption(), withoutEarlyProbeFailures(show)];
-    return deploy(cluster, request, { wait: true, failFast: true, rollback, adopt: true, timeout, signal, emit });
-  });
-}
-
-/** Puts back what worked before, when ready replicas do not answer. Returns how things then stand. */
-async function undo(start: Start, timeout: number, session: CommandSession): Promise<string> {
-  const { client } = await session.cluster();
-  if (start.type === "first") {
-    await client.remove(CONFIGURATION_PATH);
-    return "the configuration is removed again, so no pod is blocked";
-  }
-  if (start.type === "url") {
-    await redirect(client, start.url);
-    return `the configuration calls ${start.url} again`;
-  }
-  const revision = start.workingRevision;
-  const outcome = revision && (await release(rollbackRequest(SYSTEM_OWNER, revision), false, timeout, session));
-  if (outcome && exitCodeOf(outcome) === 0) return `rolled back to revision ${revision}, which answered before`;
-  return 'to let pods through, run "kubectl app webhook pause"';
-}
-
-/** Deploys the whole app, and tests it. There is no `version` if the deployment failed. */
-async function goLive(
-  app: App,
-  start: Start,
-  timeout: number,
-  session: CommandSession,
-): Promise<{ outcome: Outcome; version?: string }> {
-  const { client } = await session.cluster();
-  const isUpgrade = start.type === "upgrade";
-  let problem: ProbeProblem | undefined;
-  let standing = "";
-  let isProven = false;
-  try {
-    if (start.type === "url") await redirect(client);
-    const outcome = await release(applyRequest(app), isUpgrade, timeout, session);
-    if (exitCodeOf(outcome) !== 0) return { outcome };
-    const answer = await waitForAnswer(client, timeout, session.interruption());
-    isProven = !answer.problem;
-    if (!answer.problem) return { outcome, version: answer.version };
-    problem = answer.problem;
-  } finally {
-    // An upgrade that does not come up rolls itself back.
-    if (isUpgrade ? problem : !isProven) standing = await undo(start, timeout, session);
-  }
-  throw new Failure(`the replicas are ready, but: ${problem.message}\n${PROBE_FIXES[problem.type]}\n${standing}`);
-}
 
 /** Whoever installs wrote no manifest, so the fix is a flag. */
 function withImageAdvice(outcome: Outcome, { image }: InstallOptions): Outcome {
@@ -159,7 +83,8 @@ export const command = defineCommand({
       return 0;
     }
 
-    const { client } = await session.cluster();
+    const cluster = await session.cluster();
+    const { client } = cluster;
     const signal = session.interruption();
     const { timeout } = args;
     const chosen = mergeOptions(args.resetOptions ? {} : earlierOptions(await readDeployment(client)), args);
@@ -167,14 +92,15 @@ export const command = defineCommand({
     const leftover = await waitForDeletions(client, deadlineIn(timeout), signal);
     if (leftover) throw new Failure(leftover);
     const options = await fitToCluster(client, chosen, session);
-    const app = systemApp(options, bundle);
 
-    const start = await prepareInstall(client);
-    if (start.type !== "upgrade") {
-      const replicas = await release(applyRequest(replicasOnly(app, start)), false, timeout, session);
-      if (exitCodeOf(replicas) !== 0) return reportOutcome(withImageAdvice(replicas, options), session);
+    function release(request: ReleaseRequest, { rollback }: { rollback: boolean }): Promise<Outcome> {
+      const settings = { wait: true, failFast: true, rollback, adopt: true, timeout, signal };
+      return withProgress(session, request.owner.namespace, (emit) =>
+        deploy(cluster, request, { ...settings, emit: withoutEarlyProbeFailures(emit) }),
+      );
     }
-    const { outcome, version } = await goLive(app, start, timeout, session);
+
+    const { outcome, version } = await install({ client, timeout, signal, release }, systemApp(options, bundle));
     if (!version) return reportOutcome(withImageAdvice(outcome, options), session);
     // A CA's key that nothing uses any more should not lie around.
     if (options.tlsSecret) await client.remove(secretPath(TLS_SECRET));

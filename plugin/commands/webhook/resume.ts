@@ -1,4 +1,4 @@
-import { setPaused } from "../../system/pause.ts";
+import { setPaused } from "../../system/configuration.ts";
 import { probe } from "../../system/probe.ts";
 import { defineCommand } from "../cli/command.ts";
 

@@ -1,10 +1,11 @@
-import type { Client } from "../../shared/kube/client.ts";
+import type { Client, RequestOptions } from "../../shared/kube/client.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
 import {
   type Configuration,
   isPaused,
   PAUSE_CONDITION,
   WEBHOOK_NAME,
+  webhookConfiguration,
   webhookOf,
 } from "../../shared/system/configuration.ts";
 import { CONFIGURATION_PATH } from "../../shared/system/names.ts";
@@ -17,17 +18,26 @@ export function readConfiguration(client: Client): Promise<Configuration | undef
   return client.get<Configuration>(CONFIGURATION_PATH);
 }
 
+/** Merges each of `webhooks` into the one of its name. */
+async function patchWebhooks(client: Client, webhooks: object[], query?: RequestOptions["query"]): Promise<void> {
+  const contentType = "application/strategic-merge-patch+json";
+  await client.request({ method: "PATCH", path: CONFIGURATION_PATH, query, contentType, body: { webhooks } });
+}
+
+/** Has the API server call a URL, or else the Service. An apply cannot: it would leave the other's field beside it. */
+export async function redirect(client: Client, url?: string): Promise<void> {
+  const clientConfig = { url: null, service: null, ...webhookOf(webhookConfiguration("Fail", url))?.clientConfig };
+  const { webhooks = [] } = (await readConfiguration(client)) ?? {};
+  const patches = webhooks.map(({ name }) => ({ name, clientConfig }));
+  await patchWebhooks(client, patches);
+}
+
 /** The condition is an entry of its own in a keyed list, so a server-side apply of the rest leaves it there. */
 export async function setPaused(client: Client, paused: boolean): Promise<void> {
   if (!webhookOf(await readConfiguration(client))) throw new Failure(NOT_INSTALLED);
   const condition = paused ? PAUSE_CONDITION : { name: PAUSE_CONDITION.name, $patch: "delete" };
-  await client.request({
-    method: "PATCH",
-    path: CONFIGURATION_PATH,
-    query: { fieldManager: "kubectl-app-pause" },
-    contentType: "application/strategic-merge-patch+json",
-    body: { webhooks: [{ name: WEBHOOK_NAME, matchConditions: [condition] }] },
-  });
+  const patch = { name: WEBHOOK_NAME, matchConditions: [condition] };
+  await patchWebhooks(client, [patch], { fieldManager: "kubectl-app-pause" });
 }
 
 /** Says nothing to a user who may not read the configuration. */
