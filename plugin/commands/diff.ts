@@ -1,6 +1,5 @@
 import { InputError } from "../app/errors.ts";
 import { requireApp } from "../inventory/apps.ts";
-import type { StoredRevision } from "../inventory/revisions.ts";
 import { openRevision } from "../inventory/revisions.ts";
 import { previewRelease } from "../release/prepare.ts";
 import { applyRequest } from "../release/request.ts";
@@ -9,21 +8,6 @@ import { reportDiff, reportRevisionDiff } from "../report/diff.ts";
 import { ownerNamed, parseRevision } from "./cli/app-arguments.ts";
 import { defineCommand } from "./cli/command.ts";
 import { ADOPT, APP_FLAGS, JSON_OUTPUT } from "./cli/flags.ts";
-import type { CommandSession } from "./cli/session.ts";
-
-async function openRevisions(
-  name: string | undefined,
-  texts: string[],
-  session: CommandSession,
-): Promise<[StoredRevision, StoredRevision]> {
-  const [from, to, ...more] = texts.map(parseRevision);
-  if (name === undefined) throw new InputError("--revision needs the app's NAME");
-  if (more.length > 0) throw new InputError("give --revision once or twice");
-  const owner = await ownerNamed(name, session);
-  const { client } = await session.cluster();
-  const stored = await requireApp(client, owner);
-  return Promise.all([openRevision(client, stored, from), openRevision(client, stored, to)]);
-}
 
 export const command = defineCommand({
   usage: "[NAME]",
@@ -44,12 +28,20 @@ export const command = defineCommand({
   completes: "app",
   failureCode: 2,
   async run(args, session) {
+    const [name] = args.positionals;
     if (args.revision.length > 0) {
       const hasInput = args.kustomize || [args.filename, args.image, args.set].flat().length > 0;
       if (hasInput) throw new InputError("--revision compares what is stored, so it takes no input");
-      return reportRevisionDiff(await openRevisions(args.positionals[0], args.revision, session), session, args.output);
+      const [from, to, ...more] = args.revision.map(parseRevision);
+      if (name === undefined) throw new InputError("--revision needs the app's NAME");
+      if (more.length > 0) throw new InputError("give --revision once or twice");
+      const owner = await ownerNamed(name, session);
+      const { client } = await session.cluster();
+      const stored = await requireApp(client, owner);
+      const revisions = await Promise.all([openRevision(client, stored, from), openRevision(client, stored, to)]);
+      return reportRevisionDiff(revisions, session, args.output);
     }
-    const app = await loadAppWithLiveValues(args.positionals[0], args, session);
+    const app = await loadAppWithLiveValues(name, args, session);
     const options = { adopt: args.adopt, createNamespace: true };
     const plan = await previewRelease(await session.cluster(), applyRequest(app), options);
     return reportDiff(plan, session, args.output);

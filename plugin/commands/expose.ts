@@ -1,14 +1,10 @@
-import { parseAddress } from "../app/address.ts";
-import type { App } from "../app/app.ts";
 import { InputError } from "../app/errors.ts";
-import { type EditedApp, editRequest } from "../release/request.ts";
 import { exposed } from "../workload/exposure.ts";
 import { complaintsOf } from "../workload/issues.ts";
 import { exposure } from "../workload/schema/network.ts";
-import { ownerNamed } from "./cli/app-arguments.ts";
 import { defineCommand } from "./cli/command.ts";
 import { ROLLOUT_FLAGS } from "./cli/flags.ts";
-import { deployAndReport } from "./release.ts";
+import { editAndReport } from "./release.ts";
 
 export const command = defineCommand({
   usage: "NAME[/SERVICE]",
@@ -30,29 +26,21 @@ export const command = defineCommand({
   },
   completes: "app",
   async run(args, session) {
-    const { name, workload } = parseAddress(args.positionals[0] ?? "");
     const { host, port, gateway } = args;
-    const [path, tls] = [args.path.length > 0 ? args.path : undefined, args.tlsSecret ?? (args.tls || undefined)];
+    const path = args.path.length > 0 ? args.path : undefined;
+    const tls = args.tlsSecret ?? (args.tls || undefined);
     if (gateway && (tls || args.class))
       throw new InputError("--tls and --class are for an Ingress; a Gateway has its own");
-    const { data, error } = exposure.safeParse(
-      { host, path, port, class: args.class, tls, gateway },
-      { reportInput: true },
-    );
+    const route = { host, path, port, class: args.class, tls, gateway };
+    const { data, error } = exposure.safeParse(route, { reportInput: true });
     if (!data) {
       const complaints = error.issues.flatMap((issue) => complaintsOf(issue));
-      throw new InputError(
-        complaints.map(({ path, text }) => `--${path[0] === "tls" ? "tls-secret" : path[0]} ${text}`).join("\n"),
-      );
+      const lines = complaints.map(({ path: [field], text }) => `--${field === "tls" ? "tls-secret" : field} ${text}`);
+      throw new InputError(lines.join("\n"));
     }
-    const description = `expose ${workload ?? name} at ${host.join(", ")}`;
-    return deployAndReport(
-      editRequest(
-        await ownerNamed(name, session),
-        (app: App): EditedApp => ({ description, objects: exposed(app, workload, data) }),
-      ),
-      args,
-      session,
-    );
+    return editAndReport(args, session, (app, service) => ({
+      description: `expose ${service ?? app.name} at ${host.join(", ")}`,
+      objects: exposed(app, service, data),
+    }));
   },
 });

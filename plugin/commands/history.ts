@@ -6,6 +6,7 @@ import { reportHistory, reportRevision } from "../report/history.ts";
 import { ownerNamed, parseRevision } from "./cli/app-arguments.ts";
 import { defineCommand } from "./cli/command.ts";
 import { JSON_OUTPUT } from "./cli/flags.ts";
+
 export const command = defineCommand({
   usage: "NAME [REVISION]",
   summary: "List an app's revisions, or show what one held and why it failed",
@@ -25,15 +26,11 @@ export const command = defineCommand({
     const stored = { ...recorded, state: await markFailedIfNotUp(cluster, owner, recorded.state) };
     if (number === undefined) {
       // A revision whose Secrets are gone is still listed.
-      const apps = await inParallel(stored.state.revisions, (revision) =>
-        readRevision(client, owner, revision).catch(() => undefined),
-      );
-      reportHistory(
-        stored,
-        apps.map((app) => app?.objects ?? []),
-        session,
-        output,
-      );
+      const objects = await inParallel(stored.state.revisions, async (revision) => {
+        const app = await readRevision(client, owner, revision).catch(() => undefined);
+        return app?.objects ?? [];
+      });
+      reportHistory(stored, objects, session, output);
     } else reportRevision(stored, await openRevision(client, stored, number), session, output);
     return 0;
   },

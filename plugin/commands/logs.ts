@@ -29,7 +29,8 @@ export const command = defineCommand({
   },
   completes: "app",
   async run(args, session) {
-    const { name, workload } = parseAddress(args.positionals[0] ?? "");
+    const [address = ""] = args.positionals;
+    const { name, workload } = parseAddress(address);
     const { follow, previous, container } = args;
     if (follow && previous) throw new InputError("--previous prints runs that have ended, which cannot be followed");
     const { stdout, stderr } = session;
@@ -55,27 +56,18 @@ export const command = defineCommand({
 
     let options: LogOptions = args;
     const owner = ownerOf({ name, namespace: cluster.namespace });
-    for await (const { observation, snapshot, forbidden } of followApp(
-      cluster,
-      owner,
-      (entry) => hasHealth(entry) || isKind(entry, "Secret"),
-    )) {
+    const views = followApp(cluster, owner, (entry) => hasHealth(entry) || isKind(entry, "Secret"));
+    for await (const { observation, snapshot, forbidden } of views) {
       if (forbidden.includes("pods")) throw new Failure(`you may not list the pods of ${name}`);
-      const workloads = pickWorkloads(
-        observation.watchable.map(({ object }) => object).filter(templateOf),
-        name,
-        workload,
-      );
-      const sources = workloads
+      const workloads = observation.watchable.map(({ object }) => object).filter(templateOf);
+      const sources = pickWorkloads(workloads, name, workload)
         .flatMap((object) => podsOf(object, snapshot))
         .flatMap((pod) => logSourcesOf(pod, previous))
         .filter((source) => !seen.has(source.id) && (container ?? source.container) === source.container);
       const mask = maskerFor(observation.secrets);
       if (!follow) {
-        if (sources.length === 0)
-          stderr.line(
-            `no container${container ? ` named ${container}` : ""} of ${args.positionals[0]} has ${previous ? "restarted" : "started"}`,
-          );
+        const none = container ? `no container named ${container}` : "no container";
+        if (sources.length === 0) stderr.line(`${none} of ${address} has ${previous ? "restarted" : "started"}`);
         for (const source of sources) await print(source, options, mask);
         break;
       }

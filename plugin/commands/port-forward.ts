@@ -1,4 +1,4 @@
-import type { KubeObject } from "../../shared/kube/objects.ts";
+import { type KubeObject, labelOf, refOf } from "../../shared/kube/objects.ts";
 import { parseAddress } from "../app/address.ts";
 import { InputError } from "../app/errors.ts";
 import type { Pod } from "../health/health.ts";
@@ -42,19 +42,9 @@ export const command = defineCommand({
     const cluster = await session.cluster();
     const app = await fetchLiveApp(cluster, await ownerNamed(name, session));
     const target = chooseService(app, workload) ?? (await findPod(cluster, app, workload, session.warn));
-    const { kind, metadata } = target;
+    const { namespace } = target.metadata;
     const ports = given.length > 0 ? given : [defaultPort(target, address)];
-    const words = [
-      "port-forward",
-      `--address=${args.address}`,
-      "--",
-      `${kind.toLowerCase()}/${metadata.name}`,
-      ...ports,
-    ];
-    return runKubectl(
-      words,
-      { ...args, namespace: metadata.namespace },
-      { env: session.env, signal: session.interruption() },
-    );
+    const words = ["port-forward", `--address=${args.address}`, "--", labelOf(refOf(target)), ...ports];
+    return runKubectl(words, { ...args, namespace }, { env: session.env, signal: session.interruption() });
   },
 });

@@ -1,12 +1,9 @@
-import { parseAddress, pickWorkloads } from "../app/address.ts";
-import type { App } from "../app/app.ts";
+import { pickWorkloads } from "../app/address.ts";
 import { Failure } from "../app/errors.ts";
 import { isRolling } from "../app/templates.ts";
-import { type EditedApp, editRequest } from "../release/request.ts";
-import { ownerNamed } from "./cli/app-arguments.ts";
 import { defineCommand } from "./cli/command.ts";
 import { ROLLOUT_FLAGS } from "./cli/flags.ts";
-import { deployAndReport } from "./release.ts";
+import { editAndReport } from "./release.ts";
 
 export const command = defineCommand({
   usage: "NAME[/WORKLOAD]",
@@ -15,15 +12,10 @@ export const command = defineCommand({
   flags: ROLLOUT_FLAGS,
   completes: "app",
   async run(args, session) {
-    const { name, workload } = parseAddress(args.positionals[0] ?? "");
-
-    function restart({ objects }: App): EditedApp {
-      const rolling = objects.filter(isRolling);
-      const picked = pickWorkloads(rolling, name, workload);
-      if (picked.length === 0) throw new Failure(`${name} has no Deployment, StatefulSet or DaemonSet to restart`);
-      return { description: workload ? `restart ${workload}` : "restart", objects, restart: picked };
-    }
-
-    return deployAndReport(editRequest(await ownerNamed(name, session), restart), args, session);
+    return editAndReport(args, session, ({ name, objects }, workload) => {
+      const restart = pickWorkloads(objects.filter(isRolling), name, workload);
+      if (restart.length === 0) throw new Failure(`${name} has no Deployment, StatefulSet or DaemonSet to restart`);
+      return { description: workload ? `restart ${workload}` : "restart", objects, restart };
+    });
   },
 });

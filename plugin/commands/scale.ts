@@ -3,16 +3,15 @@ import type { Client } from "../../shared/kube/client.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
 import { isKind, type KubeObject, labelOf, refOf } from "../../shared/kube/objects.ts";
 import { AUTOSCALERS, pathOf } from "../../shared/kube/resources.ts";
-import { parseAddress, pickWorkloads } from "../app/address.ts";
+import { pickWorkloads } from "../app/address.ts";
 import type { App } from "../app/app.ts";
 import { Failure, InputError } from "../app/errors.ts";
 import { isSuspended, isSuspendedByScale, resume, suspend } from "../app/suspension.ts";
 import { SCALABLE, scaledBy, scaleKey } from "../plan/autoscaling.ts";
-import { type EditedApp, editRequest } from "../release/request.ts";
-import { ownerNamed } from "./cli/app-arguments.ts";
+import type { EditedApp } from "../release/request.ts";
 import { defineCommand } from "./cli/command.ts";
 import { ROLLOUT_FLAGS } from "./cli/flags.ts";
-import { deployAndReport } from "./release.ts";
+import { editAndReport } from "./release.ts";
 
 const isScalable = (object: KubeObject): boolean => isKind(object, ...SCALABLE);
 const isCronJob = (object: KubeObject): boolean => isKind(object, "CronJob.batch");
@@ -60,6 +59,11 @@ function switchCronJobs({ objects }: App, picked: KubeObject[], replicas: number
   return due;
 }
 
+function howToResume({ name, namespace }: App, { metadata }: KubeObject): string {
+  const command = `kubectl app scale ${name}/${metadata.name} --replicas 1 -n ${namespace}`;
+  return `cronjob/${metadata.name} is suspended until every workload is scaled up again, the next apply, or: ${command}`;
+}
+
 export const command = defineCommand({
   usage: "NAME[/WORKLOAD]",
   summary: "Set a workload's replicas, as a revision",
@@ -71,13 +75,11 @@ export const command = defineCommand({
   flags: { replicas: { type: "integer", required: true, describe: "How many pods" }, ...ROLLOUT_FLAGS },
   completes: "app",
   async run(args, session) {
-    const { name, workload } = parseAddress(args.positionals[0] ?? "");
     const { replicas } = args;
-    const owner = await ownerNamed(name, session);
-    const { client } = await session.cluster();
-    let suspended: KubeObject[] = [];
+    let reminders: string[] = [];
 
-    async function scale(app: App): Promise<EditedApp> {
+    async function scale(app: App, workload: string | undefined): Promise<EditedApp> {
+      const { client } = await session.cluster();
       const picked = pick(app, workload, replicas);
       const scaled = picked.filter(isScalable);
       const hasStarted = scaled.length === 0 ? !workload : scaled.some(isStopped);
@@ -87,7 +89,7 @@ export const command = defineCommand({
         (object.spec as { replicas?: number }).replicas = replicas;
       }
       const switched = switchCronJobs(app, picked, replicas, hasStarted);
-      suspended = app.objects.filter(isSuspendedByScale);
+      reminders = app.objects.filter(isSuspendedByScale).map((cronJob) => howToResume(app, cronJob));
       const steps = [
         ...(scaled.length > 0 ? [`scale ${namesOf(scaled)} to ${replicas}`] : []),
         ...(switched.length > 0 ? [`${replicas === 0 ? "suspend" : "resume"} ${namesOf(switched)}`] : []),
@@ -95,13 +97,8 @@ export const command = defineCommand({
       return { description: steps.join(" and ") || `scale to ${replicas}`, objects: app.objects };
     }
 
-    const code = await deployAndReport(editRequest(owner, scale), args, session);
-    for (const { metadata } of code === 0 && !args.dryRun ? suspended : []) {
-      session.stderr.line(
-        `cronjob/${metadata.name} is suspended until every workload is scaled up again, the next apply, or: ` +
-          `kubectl app scale ${name}/${metadata.name} --replicas 1 -n ${owner.namespace}`,
-      );
-    }
+    const code = await editAndReport(args, session, scale);
+    if (code === 0 && !args.dryRun) for (const reminder of reminders) session.stderr.line(reminder);
     return code;
   },
 });

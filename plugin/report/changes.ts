@@ -1,8 +1,7 @@
 // The wording of what a plan or a release says about single objects.
 
 import { groupBy } from "../../shared/group-by.ts";
-import type { Ref } from "../../shared/kube/objects.ts";
-import { labelOf } from "../../shared/kube/objects.ts";
+import { labelOf, type Ref } from "../../shared/kube/objects.ts";
 import { listed } from "../app/names.ts";
 import type { Diagnosis } from "../health/diagnosis.ts";
 import type { Note } from "../plan/step.ts";

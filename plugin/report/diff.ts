@@ -3,11 +3,9 @@ import { structuredPatch } from "diff";
 import { groupBy } from "../../shared/group-by.ts";
 import { claimSize, isKind, type KubeObject, keyOf, labelOf, type Ref, refOf } from "../../shared/kube/objects.ts";
 import type { App } from "../app/app.ts";
-import type { Owner } from "../inventory/owner.ts";
 import type { StoredRevision } from "../inventory/revisions.ts";
 import { asApplied } from "../plan/managed-fields.ts";
-import type { Removal, Step } from "../plan/step.ts";
-import { isWrite, type Plan } from "../plan/step.ts";
+import { isWrite, type Plan, type Step } from "../plan/step.ts";
 import { noteText } from "./changes.ts";
 import { objectText } from "./object-text.ts";
 import type { Colors, Terminal } from "./output.ts";
@@ -18,6 +16,8 @@ interface Difference {
   /** A unified diff. */
   diff: string;
 }
+
+type Revisions = [from: StoredRevision, to: StoredRevision];
 
 function hunksOf(before: string, after: string): string[] {
   const patch = structuredPatch("", "", before, after, "", "", { context: 3, timeout: 2000 });
@@ -34,17 +34,9 @@ function hunksOf(before: string, after: string): string[] {
   ]);
 }
 
-/** One side of a difference. */
-interface Side {
-  label: string;
-  text: string;
-}
-
-function unified(object: Ref, before: Side, after: Side): Difference {
-  return {
-    object,
-    diff: [`--- ${before.label}`, `+++ ${after.label}`, ...hunksOf(before.text, after.text)].join("\n"),
-  };
+/** Each side is a heading and a text. */
+function unified(object: Ref, [from, before]: [string, string], [to, after]: [string, string]): Difference {
+  return { object, diff: [`--- ${from}`, `+++ ${to}`, ...hunksOf(before, after)].join("\n") };
 }
 
 /** Our own and kustomize's generated names end in a hash of the content. */
@@ -53,22 +45,18 @@ function stemOf({ name, ...ref }: Ref): string | undefined {
   return stem && keyOf({ ...ref, name: stem });
 }
 
-/** For each new object, the one that goes and had the same name but for its hash. */
-function predecessors<Old extends { ref: Ref }>(coming: Ref[], going: Old[]): Map<string, Old> {
+/** By each new object's key, the one that goes and had the same name but for its hash. Also the ConfigMaps' renames. */
+function predecessors<Old extends { ref: Ref }>(coming: Ref[], going: Old[]): [Map<string, Old>, Renames] {
   const byStem = groupBy(going, ({ ref }) => stemOf(ref) ?? "");
-  const pairs = coming.flatMap((ref) => {
+  const replaced = new Map<string, Old>();
+  const renames = new Map<string, string>();
+  for (const ref of coming) {
     const old = byStem.get(stemOf(ref) ?? "none")?.pop();
-    return old ? [[keyOf(ref), old] as const] : [];
-  });
-  return new Map(pairs);
-}
-
-function renamesOf(coming: Ref[], replaced: Map<string, { ref: Ref }>): Renames {
-  const pairs = coming.flatMap((ref) => {
-    const old = isKind(ref, "ConfigMap") && replaced.get(keyOf(ref));
-    return old ? [[old.ref.name, ref.name] as const] : [];
-  });
-  return new Map(pairs);
+    if (!old) continue;
+    replaced.set(keyOf(ref), old);
+    if (isKind(ref, "ConfigMap")) renames.set(old.ref.name, ref.name);
+  }
+  return [replaced, renames];
 }
 
 function isSameText(before: KubeObject | undefined, after: KubeObject | undefined): boolean {
@@ -81,70 +69,53 @@ function compare(
   [before, after]: (KubeObject | undefined)[],
   remarks: [string, string],
   namespace: string,
-  renames: Renames = new Map(),
-): Difference {
-  const renamed = before && { ...before, metadata: { ...before.metadata, name: object.name } };
-  const oldLabel = labelOf({ ...object, name: before?.metadata.name ?? object.name }, namespace);
-  const following = renamed && after && withRenamedFiles(renamed, after, renames);
-  if (following && isSameText(following, after)) {
-    const remark = `${remarks[1]}; the same but for the changed files`;
-    return unified(
-      object,
-      { label: `${oldLabel} (${remarks[0]})`, text: "" },
-      { label: `${labelOf(object, namespace)} (${remark})`, text: "" },
-    );
-  }
-  return unified(
-    object,
-    { label: `${oldLabel} (${remarks[0]})`, text: objectText(renamed, after, "before") },
-    { label: `${labelOf(object, namespace)} (${remarks[1]})`, text: objectText(after, renamed, "after") },
-  );
-}
-
-function stepDifference(
-  { ref, action, live, preview, object }: Step,
-  old: Removal | undefined,
-  owner: Owner,
   renames: Renames,
 ): Difference {
-  const { namespace } = owner;
-  if (old) return compare(ref, [asApplied(old.live, owner), object], ["live", "to replace it"], namespace, renames);
-  // What the server would assign to a new object, such as an address, differs from run to run.
-  const after = action === "create" ? object : (preview ?? object);
-  const isSame = action === "update" && isSameText(live, after);
-  const remark = isSame ? "same values; which fields are the app's changes" : `to ${action}`;
-  return compare(ref, [live, after], ["live", remark], namespace, renames);
+  const renamed = before && { ...before, metadata: { ...before.metadata, name: object.name } };
+  const from = `${labelOf({ ...object, name: before?.metadata.name ?? object.name }, namespace)} (${remarks[0]})`;
+  const label = labelOf(object, namespace);
+  const following = renamed && after && withRenamedFiles(renamed, after, renames);
+  if (following && isSameText(following, after)) {
+    return unified(object, [from, ""], [`${label} (${remarks[1]}; the same but for the changed files)`, ""]);
+  }
+  const to = `${label} (${remarks[1]})`;
+  return unified(object, [from, objectText(renamed, after, "before")], [to, objectText(after, renamed, "after")]);
 }
 
 function differencesOf({ owner, steps, resizes, removals, hooks }: Plan): Difference[] {
   const { namespace } = owner;
   const pruned = removals.filter(({ action }) => action === "prune");
   const coming = steps.filter(({ action }) => action === "create").map(({ ref }) => ref);
-  const replaced = predecessors(coming, pruned);
-  const renames = renamesOf(coming, replaced);
+  const [replaced, renames] = predecessors(coming, pruned);
   const shown = new Set(replaced.values());
-  const sizeSide = (ref: Ref, remark: string, size: string): Side => ({
-    label: `${labelOf(ref, namespace)} (${remark})`,
-    text: `storage: ${size}\n`,
-  });
+  const withLive = (ref: Ref, sides: (KubeObject | undefined)[], remark: string): Difference =>
+    compare(ref, sides, ["live", remark], namespace, renames);
+
+  function ofStep({ ref, action, live, preview, object }: Step): Difference {
+    const old = replaced.get(keyOf(ref));
+    if (old) return withLive(ref, [asApplied(old.live, owner), object], "to replace it");
+    // What the server would assign to a new object, such as an address, differs from run to run.
+    const after = action === "create" ? object : (preview ?? object);
+    const isSame = action === "update" && isSameText(live, after);
+    return withLive(ref, [live, after], isSame ? "same values; which fields are the app's changes" : `to ${action}`);
+  }
+
   return [
-    ...steps.filter(isWrite).map((step) => stepDifference(step, replaced.get(keyOf(step.ref)), owner, renames)),
-    ...resizes.map(({ ref, live, size }) =>
-      unified(ref, sizeSide(ref, "live", claimSize(live)), sizeSide(ref, "to grow", size)),
-    ),
+    ...steps.filter(isWrite).map(ofStep),
+    ...resizes.map(({ ref, live, size }) => {
+      const [label, before, after] = [labelOf(ref, namespace), `storage: ${claimSize(live)}\n`, `storage: ${size}\n`];
+      return unified(ref, [`${label} (live)`, before], [`${label} (to grow)`, after]);
+    }),
     ...removals.flatMap((removal) => {
       const { ref, action, live } = removal;
-      if (action === "keep")
-        return compare(ref, [], ["live", "to leave the app; it holds data, and is kept"], namespace);
-      return action === "prune" && !shown.has(removal) ? compare(ref, [live], ["live", "to prune"], namespace) : [];
+      if (action === "keep") return withLive(ref, [], "to leave the app; it holds data, and is kept");
+      return action === "prune" && !shown.has(removal) ? withLive(ref, [live], "to prune") : [];
     }),
-    ...[...hooks.pre, ...hooks.post].map(({ ref, event }) =>
-      compare(ref, [], ["live", `to run as a ${event} hook`], namespace),
-    ),
+    ...[...hooks.pre, ...hooks.post].map(({ ref, event }) => withLive(ref, [], `to run as a ${event} hook`)),
   ];
 }
 
-function revisionDifferences([from, to]: [StoredRevision, StoredRevision]): Difference[] {
+function revisionDifferences([from, to]: Revisions): Difference[] {
   const { namespace } = from.app;
   const remarks: [string, string] = [`revision ${from.number}`, `revision ${to.number}`];
   const byKey = ({ app }: StoredRevision): Map<string, { ref: Ref; object: KubeObject }> =>
@@ -152,15 +123,14 @@ function revisionDifferences([from, to]: [StoredRevision, StoredRevision]): Diff
   const [before, after] = [byKey(from), byKey(to)];
   const going = [...before].flatMap(([key, old]) => (after.has(key) ? [] : old));
   const coming = [...after].flatMap(([key, { ref }]) => (before.has(key) ? [] : ref));
-  const replaced = predecessors(coming, going);
-  const renames = renamesOf(coming, replaced);
+  const [replaced, renames] = predecessors(coming, going);
   const gone = going.filter((old) => ![...replaced.values()].includes(old));
   return [
     ...[...after].flatMap(([key, { ref, object }]) => {
       const old = (before.get(key) ?? replaced.get(key))?.object;
       return isDeepStrictEqual(old, object) ? [] : compare(ref, [old, object], remarks, namespace, renames);
     }),
-    ...gone.map(({ ref, object }) => compare(ref, [object], remarks, namespace)),
+    ...gone.map(({ ref, object }) => compare(ref, [object], remarks, namespace, renames)),
   ];
 }
 
@@ -194,10 +164,6 @@ export function reportDiff(plan: Plan, terminal: Terminal, output?: string): num
   return print(plan.owner, differencesOf(plan), notes, terminal, output);
 }
 
-export function reportRevisionDiff(
-  revisions: [StoredRevision, StoredRevision],
-  terminal: Terminal,
-  output?: string,
-): number {
+export function reportRevisionDiff(revisions: Revisions, terminal: Terminal, output?: string): number {
   return print(revisions[0].app, revisionDifferences(revisions), [], terminal, output);
 }

@@ -1,6 +1,5 @@
 import { items } from "../../shared/defaults/pod.ts";
-import type { KubeObject } from "../../shared/kube/objects.ts";
-import { labelOf, refOf } from "../../shared/kube/objects.ts";
+import { type KubeObject, labelOf, refOf } from "../../shared/kube/objects.ts";
 import { listed } from "../app/names.ts";
 import { templateOf } from "../app/templates.ts";
 import { revisionStatus } from "../inventory/history.ts";
@@ -12,27 +11,7 @@ import type { Terminal } from "./output.ts";
 import { table } from "./table.ts";
 import { toManifest, toYaml } from "./yaml.ts";
 
-function imagesOf(objects: KubeObject[]): string[] {
-  const specs = objects.flatMap((object) => templateOf(object)?.spec ?? []);
-  return [...new Set(specs.flatMap(({ containers }) => items(containers)).flatMap(({ image }) => image ?? []))];
-}
-
-function summaryOf(revision: Revision, stored: StoredApp, objects: KubeObject[]): Summary {
-  const { number, time, by, description, message, failure, migrations } = revision;
-  const [status, current] = [revisionStatus(revision, stored), number === stored.state.current];
-  return {
-    revision: number,
-    status,
-    current,
-    time,
-    by,
-    description,
-    message,
-    images: imagesOf(objects),
-    failure,
-    migrations,
-  };
-}
+const HEADER = ["REVISION", "STATUS", "TIME", "BY", "IMAGES", "DESCRIPTION"];
 
 interface Summary
   extends Pick<Revision, "status" | "time" | "by" | "description" | "message" | "failure" | "migrations"> {
@@ -41,13 +20,24 @@ interface Summary
   images: string[];
 }
 
+function imagesOf(objects: KubeObject[]): string[] {
+  const specs = objects.flatMap((object) => templateOf(object)?.spec ?? []);
+  return [...new Set(specs.flatMap(({ containers }) => items(containers)).flatMap(({ image }) => image ?? []))];
+}
+
+function summaryOf(revision: Revision, stored: StoredApp, objects: KubeObject[]): Summary {
+  const { number, time, by, description, message, failure, migrations } = revision;
+  const status = revisionStatus(revision, stored);
+  const current = number === stored.state.current;
+  const images = imagesOf(objects);
+  return { revision: number, status, current, time, by, description, message, images, failure, migrations };
+}
+
 function cellsOf({ revision, status, current, time, by, images, description, message, failure }: Summary): string[] {
   const text = [description, message, failure].filter(Boolean).join(": ").replace(/\s+/g, " ");
   const shown = listed(images);
   return [`${revision}`, current ? `${status} (current)` : status, time.replace(/\.\d+/, ""), by, shown, text];
 }
-
-const HEADER = ["REVISION", "STATUS", "TIME", "BY", "IMAGES", "DESCRIPTION"];
 
 /** `objects` has each revision's objects, in the same order. */
 export function reportHistory(stored: StoredApp, objects: KubeObject[][], { stdout }: Terminal, output?: string): void {

@@ -1,8 +1,7 @@
 // An object as text for a person to read or compare, with no Secret's value in it.
 
 import { isRecord, sortKeys } from "../../shared/json.ts";
-import type { KubeObject } from "../../shared/kube/objects.ts";
-import { authored, isKind } from "../../shared/kube/objects.ts";
+import { authored, isKind, type KubeObject } from "../../shared/kube/objects.ts";
 import { dataOf, toBase64 } from "../../shared/kube/secret-data.ts";
 import { toYaml } from "./yaml.ts";
 

@@ -3,6 +3,7 @@ import type { Change } from "../release/outcome.ts";
 import { PAST_TENSE } from "../release/write.ts";
 import { changesJson, changeText, noteText, tally } from "./changes.ts";
 import type { Terminal } from "./output.ts";
+
 /** The result of `--dry-run`. */
 export function reportPlan(
   plan: Plan,

@@ -1,11 +1,11 @@
 import { toJson } from "../../shared/json.ts";
-import { labelOf } from "../../shared/kube/objects.ts";
+import { labelOf, type Ref } from "../../shared/kube/objects.ts";
 import type { AppStatus } from "../health/status.ts";
 import type { AppSummary } from "../health/summaries.ts";
 import { describeHolder } from "../inventory/state.ts";
 import { diagnosisLines } from "./changes.ts";
 import { type Colors, createLiveView, printable, type Terminal } from "./output.ts";
-import { ageOf, table } from "./table.ts";
+import { table } from "./table.ts";
 
 const PHASE_COLORS = {
   Ready: "green",
@@ -15,12 +15,22 @@ const PHASE_COLORS = {
   Unknown: "yellow",
 } as const;
 
+/** "45s", "12m", "3h", "20d". */
+function ageOf(time: string | undefined): string {
+  const seconds = Math.max(0, Math.floor((Date.now() - Date.parse(time ?? "")) / 1000));
+  if (seconds < 120) return `${seconds}s`;
+  if (seconds < 7200) return `${Math.floor(seconds / 60)}m`;
+  return seconds < 172_800 ? `${Math.floor(seconds / 3600)}h` : `${Math.floor(seconds / 86_400)}d`;
+}
+
 /** Ready to write: printable, and coloured. */
 function statusText(status: AppStatus, colors: Colors): string {
   const { app, namespace, phase, revision, lock, objects, pods, claims, addresses, causes, warnings } = status;
   const paint = colors[PHASE_COLORS[phase]];
+  const label = (object: Ref): string => labelOf(object, namespace);
   const section = (header: string[], rows: string[][]): string[] =>
     rows.length > 0 ? [printable(table([header, ...rows]))] : [];
+  const objectRows = objects.map(({ object, summary }) => [label(object), summary]);
   const podRows = pods.map((pod) => [
     pod.name,
     `${pod.ready}/${pod.containers}`,
@@ -28,25 +38,18 @@ function statusText(status: AppStatus, colors: Colors): string {
     `${pod.restarts}`,
     ageOf(pod.created),
   ]);
+  const claimRows = claims.map(({ name, status, size, storageClass = "" }) => [name, status, size, storageClass]);
+  const addressRows = addresses.map(({ object, address }) => [label(object), address]);
+  const locked = lock ? printable(`\nlocked by ${describeHolder(lock)}`) : "";
+  const warned = warnings.map((warning) => `Warning: ${warning}`).join("\n");
   return [
-    `${app} in ${namespace} is ${colors.bold(paint(phase))}, at revision ${revision}${lock ? printable(`\nlocked by ${describeHolder(lock)}`) : ""}`,
-    ...section(
-      ["OBJECT", "STATE"],
-      objects.map(({ object, summary }) => [labelOf(object, namespace), summary]),
-    ),
+    `${app} in ${namespace} is ${colors.bold(paint(phase))}, at revision ${revision}${locked}`,
+    ...section(["OBJECT", "STATE"], objectRows),
     ...section(["POD", "READY", "STATUS", "RESTARTS", "AGE"], podRows),
-    ...section(
-      ["CLAIM", "STATUS", "SIZE", "CLASS"],
-      claims.map(({ name, status, size, storageClass = "" }) => [name, status, size, storageClass]),
-    ),
-    ...section(
-      ["REACHED THROUGH", "ADDRESS"],
-      addresses.map(({ object, address }) => [labelOf(object, namespace), address]),
-    ),
-    ...causes.map((cause) => colors.red(printable(diagnosisLines(labelOf(cause.object, namespace), cause)))),
-    ...(warnings.length > 0
-      ? [colors.yellow(printable(warnings.map((warning) => `Warning: ${warning}`).join("\n")))]
-      : []),
+    ...section(["CLAIM", "STATUS", "SIZE", "CLASS"], claimRows),
+    ...section(["REACHED THROUGH", "ADDRESS"], addressRows),
+    ...causes.map((cause) => colors.red(printable(diagnosisLines(label(cause.object), cause)))),
+    ...(warned ? [colors.yellow(printable(warned))] : []),
   ].join("\n\n");
 }
 

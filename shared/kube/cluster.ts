@@ -56,11 +56,6 @@ export async function openCluster(
   const client = createClient(connection, options);
   const { origin, pathname } = connection.server;
   const server = origin + pathname.replace(/\/$/, "");
-  return {
-    client,
-    discovery: createDiscovery(client),
-    connection,
-    server,
-    namespace: flags.namespace ?? connection.namespace,
-  };
+  const namespace = flags.namespace ?? connection.namespace;
+  return { client, discovery: createDiscovery(client), connection, server, namespace };
 }

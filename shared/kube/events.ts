@@ -1,6 +1,5 @@
 import { hostname } from "node:os";
-import type { Client } from "./client.ts";
-import { within } from "./client.ts";
+import { type Client, within } from "./client.ts";
 import type { Ref } from "./objects.ts";
 import { EVENTS, pathOf } from "./resources.ts";
 

@@ -4,7 +4,7 @@ import type { Connection } from "./connection.ts";
 import { ApiError, messageOf, type StatusDetails, UnreachableError } from "./errors.ts";
 import { PODS, pathOf } from "./resources.ts";
 
-export interface ExecRequest {
+interface ExecRequest {
   namespace: string;
   pod: string;
   container: string;

@@ -1,4 +1,5 @@
 import { valueAt } from "../json.ts";
+
 export type Labels = Record<string, string>;
 
 interface OwnerReference {

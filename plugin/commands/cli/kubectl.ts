@@ -7,7 +7,7 @@ import { GLOBAL_FLAGS } from "./flags.ts";
 import { longName } from "./spelling.ts";
 
 /** The flags with which kubectl reaches the same cluster as we do, as the same user. */
-export function connectionFlags(args: GlobalArgs): string[] {
+function connectionFlags(args: GlobalArgs): string[] {
   return Object.entries(GLOBAL_FLAGS).flatMap(([field, { type }]) => {
     const values = [args[field as keyof GlobalArgs] || []].flat();
     return values.map((value) => `${longName(field)}=${value}${type === "duration" ? "ms" : ""}`);

@@ -27,22 +27,13 @@ export const RENDER_FLAGS = {
 } satisfies Flags;
 
 export function renderOptionsOf(args: Args<typeof RENDER_FLAGS>): Omit<RenderOptions, "namespace"> {
-  const { positionals, image, set, toolsImage, policy, profile, fromCluster, defaults, includeSecrets } = args;
+  const { image, set, toolsImage, policy, profile, fromCluster, defaults, includeSecrets: credentials } = args;
   if (!defaults && (policy.length > 0 || profile)) {
     throw new InputError("--no-defaults leaves nothing for --policy or --profile to do; drop one of them");
   }
-  return {
-    name: positionals[0],
-    templateVersion: Number(args.templateVersion ?? TEMPLATE_VERSION),
-    image,
-    set,
-    toolsImage,
-    policy,
-    profile,
-    fromCluster,
-    defaults,
-    credentials: includeSecrets,
-  };
+  const [name] = args.positionals;
+  const templateVersion = Number(args.templateVersion ?? TEMPLATE_VERSION);
+  return { name, templateVersion, image, set, toolsImage, policy, profile, fromCluster, defaults, credentials };
 }
 
 /** A session whose warnings are also kept, for a tool that may not show our stderr. */
