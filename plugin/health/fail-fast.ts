@@ -105,9 +105,8 @@ export function failFast(before: History, healths: Health[], now: number): { his
   const fatal: FatalCause[] = [];
   for (const { health, earlier, own } of seen.filter(({ health }) => health.causes.length > 0)) {
     const hasProgressed = earlier !== undefined && own.mostReady > earlier.mostReady;
-    const othersStartingAt = Math.max(
-      ...seen.flatMap((other) => (other.own === own ? [] : (other.own.startingAt ?? []))),
-    );
+    const others = seen.filter((other) => other.own !== own);
+    const othersStartingAt = Math.max(...others.flatMap((other) => other.own.startingAt ?? []));
     for (const cause of health.causes.filter(({ outlook, crashes }) => outlook !== "transient" || crashes)) {
       const id = faultId(health, cause);
       const fault = nextFault(earlier?.faults[id], cause, { now, hasProgressed, othersStartingAt });

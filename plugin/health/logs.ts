@@ -46,10 +46,8 @@ export async function readLog(
     const from = resumedAt
       ? { sinceTime: resumedAt }
       : { tailLines: tail, sinceSeconds: since && Math.ceil(since / 1000) };
-    const response = await client.stream({
-      path,
-      query: { container: source.container, follow, previous, timestamps: true, ...from },
-    });
+    const query = { container: source.container, follow, previous, timestamps: true, ...from };
+    const response = await client.stream({ path, query });
     try {
       for await (const line of createInterface({ input: response, crlfDelay: Number.POSITIVE_INFINITY })) {
         const [, time = last ?? "", text = line] = /^(\d{4}-\S+) (.*)/s.exec(line) ?? [];

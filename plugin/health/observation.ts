@@ -35,13 +35,12 @@ export function observationOf(owner: Owner, entries: Entry[], live: ReadonlyMap<
     const one = live.get(keyOf(entry));
     return one && isOwned(one.object, owner, entry.uid) ? one : [];
   });
+  // A finished Job may be cleaned up, and an entry with no UID may never have been written.
+  const expected = entries.filter((entry) => entry.uid && !entry.dropped && !isKind(entry, "Job.batch"));
   return {
     watchable: found.filter(({ object }) => hasHealth(refOf(object))),
     secrets: found.map(({ object }) => object).filter((object) => isKind(object, "Secret")),
-    // A finished Job may be cleaned up, and an entry with no UID may never have been written.
-    missing: entries.filter(
-      (entry) => entry.uid && !entry.dropped && !isKind(entry, "Job.batch") && !live.has(keyOf(entry)),
-    ),
+    missing: expected.filter((entry) => !live.has(keyOf(entry))),
   };
 }
 

@@ -34,10 +34,8 @@ export function createSnapshot(objects: Iterable<KubeObject>, events: Event[]): 
     byKey.values(),
     ({ metadata }) => metadata.ownerReferences?.find(({ controller }) => controller)?.uid ?? "",
   );
-  const bySubject = groupBy(
-    events.toSorted((a, b) => a.time - b.time),
-    ({ about }) => about,
-  );
+  const oldestFirst = events.toSorted((a, b) => a.time - b.time);
+  const bySubject = groupBy(oldestFirst, ({ about }) => about);
   return {
     get: (ref) => byKey.get(keyOf(ref)),
     childrenOf: (owner, kind) =>

@@ -9,8 +9,6 @@ import { createdAt, isActive, podsOf, type Snapshot } from "./snapshot.ts";
 export const REVISION_HASH = "controller-revision-hash";
 const REVISION = "deployment.kubernetes.io/revision";
 
-const UNSEEN: Assessment = { state: "progressing", summary: "waiting for its controller" };
-
 interface Rollout {
   /** What creates the pods: the workload, or a Deployment's present ReplicaSet. */
   controller: KubeObject | undefined;
@@ -22,6 +20,7 @@ interface Rollout {
 }
 
 function assessRollout(workload: KubeObject, snapshot: Snapshot, rollout: Rollout): Assessment {
+  if (isBehind(workload)) return { state: "progressing", summary: "waiting for its controller" };
   const { controller, isCurrent, wanted, available, old } = rollout;
   const all = podsOf(workload, snapshot);
   const current = all.filter(isCurrent);
@@ -43,7 +42,6 @@ export function assessDeployment(deployment: Typed<V1Deployment>, snapshot: Snap
   const { spec, status = {}, metadata } = deployment;
   if (spec?.paused)
     return { state: "ready", summary: `paused, ${status.availableReplicas ?? 0}/${spec.replicas} ready` };
-  if (isBehind(deployment)) return UNSEEN;
   const controller = snapshot
     .childrenOf(deployment, "ReplicaSet")
     .find((set) => set.metadata.annotations?.[REVISION] === metadata.annotations?.[REVISION]);
@@ -57,7 +55,6 @@ export function assessDeployment(deployment: Typed<V1Deployment>, snapshot: Snap
 }
 
 export function assessReplicaSet(set: Typed<V1ReplicaSet>, snapshot: Snapshot): Assessment {
-  if (isBehind(set)) return UNSEEN;
   const counts = { wanted: set.spec?.replicas ?? 1, available: set.status?.availableReplicas ?? 0, old: 0 };
   return assessRollout(set, snapshot, { controller: set, isCurrent: () => true, ...counts });
 }
@@ -69,7 +66,6 @@ export function isRolled({ spec }: Typed<V1StatefulSet>, pod: Pod): boolean {
 }
 
 export function assessStatefulSet(set: Typed<V1StatefulSet>, snapshot: Snapshot): Assessment {
-  if (isBehind(set)) return UNSEEN;
   const { spec, status } = set;
   const wanted = spec?.replicas ?? 1;
   const staying =
@@ -85,7 +81,6 @@ export function assessStatefulSet(set: Typed<V1StatefulSet>, snapshot: Snapshot)
 }
 
 export function assessDaemonSet(set: Typed<V1DaemonSet>, snapshot: Snapshot): Assessment {
-  if (isBehind(set)) return UNSEEN;
   const { spec, status } = set;
   const rolls = spec?.updateStrategy?.type !== "OnDelete";
   const newest = snapshot

@@ -22,13 +22,10 @@ function digestAt(object: KubeObject | undefined, path: Path): string {
 /** Notes what a quick change altered, so that a later apply can tell whether it undoes that. */
 export function editOf(description: string, before: App, after: App): Edit[] {
   const [old, changed] = [byIdentity(before), byIdentity(after)];
-  const marks = [...new Set([...old.keys(), ...changed.keys()])].flatMap((key) =>
-    differences(old.get(key), changed.get(key), []).map((path) => ({
-      key,
-      path,
-      digest: digestAt(changed.get(key), path),
-    })),
-  );
+  const marks = [...new Set([...old.keys(), ...changed.keys()])].flatMap((key) => {
+    const paths = differences(old.get(key), changed.get(key), []);
+    return paths.map((path) => ({ key, path, digest: digestAt(changed.get(key), path) }));
+  });
   return marks.length > 0 ? [{ description, marks }] : [];
 }
 

@@ -1,5 +1,4 @@
 // Where an update has to differ from the input, because of what the live object has become.
-
 import { isRecord, valueAt } from "../../shared/json.ts";
 import { groupKind, isKind, type KubeObject } from "../../shared/kube/objects.ts";
 import { CRDS } from "../../shared/kube/resources.ts";

@@ -113,10 +113,9 @@ function invalidFields(error: ApiError, target: Target, context: PlanContext): s
 export async function explainRefusal(error: ApiError, target: Target, context: PlanContext): Promise<Refusal> {
   const { type } = parseRejection(error.message);
   if (type === "schema") {
-    const problems = parseSchemaProblems(error.message).map((problem) =>
-      explainSchemaProblem(problem, target, context),
-    );
-    return { message: (await Promise.all(problems)).join("\n"), malformed: true };
+    const problems = parseSchemaProblems(error.message);
+    const lines = await Promise.all(problems.map((problem) => explainSchemaProblem(problem, target, context)));
+    return { message: lines.join("\n"), malformed: true };
   }
   if (error.reason === "Invalid" && error.details.causes?.length) {
     return { message: invalidFields(error, target, context).join("\n"), type };

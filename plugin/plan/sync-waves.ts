@@ -1,6 +1,5 @@
 // Argo CD starts a wave only when all of the one before is healthy, which `apply` mostly does not wait for. So objects
 // that may need each other to become healthy share a wave, in which Argo CD orders them by kind.
-
 import { items } from "../../shared/defaults/pod.ts";
 import { waitTargetsOf } from "../../shared/defaults/rules/wait-for.ts";
 import { valueAt } from "../../shared/json.ts";

@@ -1,4 +1,4 @@
-import type { V1CustomResourceDefinition } from "@kubernetes/client-node";
+import type { V1CustomResourceDefinition, V1EnvVar } from "@kubernetes/client-node";
 import { containersOf, items } from "../../shared/defaults/pod.ts";
 import { isRecord } from "../../shared/json.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
@@ -83,9 +83,8 @@ function withoutOverriddenEnv(object: KubeObject): KubeObject {
     container.env = env.filter((variable, index) => {
       const next = env.findIndex((other, at) => at > index && other?.name === variable?.name);
       // One that is read before it is overridden cannot go.
-      return (
-        next < 0 || env.slice(index + 1, next + 1).some((other) => `${other?.value}`.includes(`$(${variable?.name})`))
-      );
+      const readsIt = (other: V1EnvVar): boolean => `${other?.value}`.includes(`$(${variable?.name})`);
+      return next < 0 || env.slice(index + 1, next + 1).some(readsIt);
     });
   }
   return copy;

@@ -12,7 +12,7 @@ import { changesAnything, type Plan } from "../plan/step.ts";
 import { createInventory } from "./inventory.ts";
 import { startClock, takeLock, waitForLock } from "./lock.ts";
 import { awaitRecording, type Outcome } from "./outcome.ts";
-import { isNamespace, type PreparedRelease, type PrepareOptions, planAndCheck } from "./prepare.ts";
+import { isNamespace, type PreparedRelease, type PrepareOptions, prepareRelease } from "./prepare.ts";
 import { finalState, finishedRevision, pendingState, recordAndUnlock, storeObjects } from "./record.ts";
 import type { ReleaseRequest } from "./request.ts";
 import { rollBack } from "./rollback.ts";
@@ -39,7 +39,7 @@ export async function deploy(cluster: Cluster, request: ReleaseRequest, options:
   const deadline = startClock(client, options.timeout);
   let stored = await (stealLock ? waitForLock(client, owner, options, deadline) : readState(client, owner, { signal }));
   for (;;) {
-    const prepared = await planAndCheck(cluster, request, stored?.state, options);
+    const prepared = await prepareRelease(cluster, request, stored?.state, options);
     signal.throwIfAborted();
     const inventory = createInventory(owner, prepared.state.inventory);
     if (isUpToDate(prepared) && prepared.state.historyMax === stored?.state.historyMax) {

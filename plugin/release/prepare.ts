@@ -29,7 +29,7 @@ export interface PrepareOptions extends Pick<PlanOptions, "adopt" | "createNames
 }
 
 /** A release with its plan. Nothing has been written yet. */
-interface PlannedRelease {
+export interface PreparedRelease {
   release: Release;
   plan: Plan;
   /** The state that it was planned against; an empty one for a new app. */
@@ -41,9 +41,6 @@ interface PlannedRelease {
   /** The same, packed. Missing if it is stored already. */
   parts?: Buffer[];
   isNamespaceMissing: boolean;
-}
-
-export interface PreparedRelease extends PlannedRelease {
   /** Old revisions that have to go first, to make room under a quota. */
   evicted: Revision[];
 }
@@ -104,7 +101,7 @@ export async function planRelease(
   request: ReleaseRequest,
   known: State | undefined,
   options: PrepareOptions,
-): Promise<PlannedRelease> {
+): Promise<Omit<PreparedRelease, "evicted">> {
   const { adopt, createNamespace, message, historyMax = known?.historyMax } = options;
   const release = await request.build(cluster, known);
   const { app, mode, completion, restarts, target, rotated } = release;
@@ -128,7 +125,7 @@ export async function planRelease(
 }
 
 /** Everything that comes before the first write. Throws if the cluster would refuse the plan, or could not store it. */
-export async function planAndCheck(
+export async function prepareRelease(
   cluster: Cluster,
   request: ReleaseRequest,
   known: State | undefined,
@@ -169,5 +166,5 @@ export async function previewRelease(
   options: PrepareOptions,
 ): Promise<Plan> {
   const stored = await readState(cluster.client, request.owner);
-  return (await planAndCheck(cluster, request, stored?.state, options)).plan;
+  return (await prepareRelease(cluster, request, stored?.state, options)).plan;
 }
