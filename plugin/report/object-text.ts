@@ -2,23 +2,17 @@
 
 import { isRecord, sortKeys } from "../../shared/json.ts";
 import { authored, isKind, type KubeObject } from "../../shared/kube/objects.ts";
-import { dataOf, toBase64 } from "../../shared/kube/secret-data.ts";
+import { valuesIn } from "../render/hashes.ts";
 import { toYaml } from "./yaml.ts";
 
 /** This one holds a copy of the whole object, a Secret's values included. */
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
-/** A revision holds a Secret as it was written, which may be with `stringData`. */
-function valuesOf(secret: KubeObject | undefined): Map<string, string> {
-  const plain = Object.entries(isRecord(secret?.stringData) ? secret.stringData : {});
-  return new Map([...dataOf(secret), ...plain.map(([key, text]) => [key, toBase64(String(text))] as const)]);
-}
-
 function masked(secret: KubeObject, other: KubeObject | undefined, side: string): KubeObject {
-  const others = valuesOf(other);
-  const data = [...valuesOf(secret)].map(([key, value]) => [
+  const others = other ? valuesIn(other) : {};
+  const data = Object.entries(valuesIn(secret)).map(([key, value]) => [
     key,
-    others.has(key) && others.get(key) !== value ? `*** (${side})` : "***",
+    Object.hasOwn(others, key) && others[key] !== value ? `*** (${side})` : "***",
   ]);
   // Other tools, such as kapp, keep their copies in annotations too.
   const annotations = Object.entries(secret.metadata.annotations ?? {}).map(([key, text]) => [
@@ -50,11 +44,8 @@ function entryText(key: string, value: unknown): string {
 }
 
 function indented(text: string): string {
-  return text
-    .split("\n")
-    .slice(0, -1)
-    .map((line) => `  ${line}\n`)
-    .join("");
+  const lines = text.split("\n").slice(0, -1);
+  return lines.map((line) => `  ${line}\n`).join("");
 }
 
 export function objectText(object: KubeObject | undefined, other: KubeObject | undefined, side: string): string {

@@ -7,7 +7,7 @@ import { changesJson, diagnosisLines, noteText, tally } from "./changes.ts";
 import type { Terminal } from "./output.ts";
 import { table } from "./table.ts";
 
-export function exitCodeOf({ result, rollback }: Pick<Outcome, "result" | "rollback">): number {
+function exitCodeOf({ result, rollback }: Outcome): number {
   if (result === "interrupted" || rollback?.result === "interrupted") return INTERRUPTED;
   return result === "failed" ? 1 : 0;
 }

@@ -34,8 +34,9 @@ function isKeptUnlessPurged({ kind, metadata: { name = "" } }: KubeObject): bool
 }
 
 /**
- * What an uninstall deletes after the configuration, by name: an install from manifests or with `--url` left no record. It is in the
- * reverse order of installing, and the certificates come last: by then the replicas have lost the right to put them back.
+ * What an uninstall deletes after the configuration, by name: an install from manifests or with `--url` left no record.
+ * It is in the reverse order of installing, and the certificates come last: by then the replicas have lost the right to
+ * put them back.
  */
 export async function installedObjects({ client, discovery }: Cluster, purge: boolean): Promise<Installed[]> {
   const bundles = await client.list(pathOf(CONFIG_MAPS, SYSTEM_NAMESPACE), OWN_OBJECTS);

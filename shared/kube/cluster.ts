@@ -1,6 +1,7 @@
 import { memoize } from "../memoize.ts";
 import { type Client, createClient } from "./client.ts";
-import { type Connection, type ConnectionFlags, connect } from "./connection.ts";
+import { type Connection, connect } from "./connection.ts";
+import type { ConnectionFlags } from "./credentials/context.ts";
 import { groupVersionPath, type Resource } from "./resources.ts";
 import type { TransportOptions } from "./transport.ts";
 

@@ -4,8 +4,6 @@ import { type ConnectionFlags, type Context, chooseContext } from "./credentials
 import { fetchCredential, loginHeaders, tlsOptions, whyRefused } from "./credentials/login.ts";
 import { ConnectionError } from "./errors.ts";
 
-export type { ConnectionFlags };
-
 /** What a request is sent with. */
 export interface Login {
   agent: Agent;

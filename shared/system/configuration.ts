@@ -4,7 +4,6 @@ import { type Certificate, readCertificates } from "../pki/read.ts";
 import { NEVER_SERVED, PROBE_NAMESPACE, SERVED, SERVED_LABEL, SYSTEM_NAME, SYSTEM_NAMESPACE } from "./names.ts";
 
 export type Configuration = Typed<V1MutatingWebhookConfiguration>;
-export type FailurePolicy = "Fail" | "Ignore";
 
 export const WEBHOOK_NAME = "defaults.kubectl-app.dev";
 
@@ -23,7 +22,7 @@ const HANDS_OFF = {
 export const PAUSE_CONDITION = { name: "paused", expression: `request.namespace == "${PROBE_NAMESPACE}"` };
 
 /** Holds no `caBundle`: the replicas keep that. */
-export function webhookConfiguration(failurePolicy: FailurePolicy, url?: string): Configuration {
+export function webhookConfiguration(failurePolicy: "Fail" | "Ignore", url?: string): Configuration {
   const service = { namespace: SYSTEM_NAMESPACE, name: SYSTEM_NAME, path: "/mutate", port: 443 };
   const rule = { apiGroups: [""], apiVersions: ["v1"], scope: "Namespaced" };
   const served = [

@@ -1,4 +1,4 @@
-import type { ConnectionFlags } from "../../../shared/kube/connection.ts";
+import type { ConnectionFlags } from "../../../shared/kube/credentials/context.ts";
 import type { CommandSession } from "./session.ts";
 
 export interface Flag {
