@@ -1,13 +1,10 @@
 import type { V1Container } from "@kubernetes/client-node";
-import { accountOf, containersOf, items } from "../../shared/defaults/pod.ts";
+import { accountOf, items } from "../../shared/defaults/pod.ts";
 import { groupBy } from "../../shared/group-by.ts";
 import { sortKeys, toJson } from "../../shared/json.ts";
-import { isKind, type KubeObject } from "../../shared/kube/objects.ts";
-import { API_TOKEN_PATH, API_TOKEN_VOLUMES } from "../../shared/policy/policy.ts";
-import { type TemplateAt, templatesIn } from "../app/custom-templates.ts";
+import type { KubeObject } from "../../shared/kube/objects.ts";
 import { InputError } from "../app/errors.ts";
-import { type PodTemplate, usesOf } from "../app/templates.ts";
-import type { Contexts } from "../render/contexts.ts";
+import { usesOf } from "../app/templates.ts";
 import { type CopyLabels, labelsOfCopy } from "../run/labels.ts";
 import { asWritten } from "./locked-down.ts";
 import { nameOf, runsToCompletion, type Subject, writableOutsideVolumes } from "./subject.ts";
@@ -24,25 +21,6 @@ export interface Plan {
   /** Its volumes that trials have scratch for. */
   scratch: string[];
   isSerial: boolean;
-}
-
-/** A live Pod has been given a node and a token, which its copies get for themselves. */
-function unadmitted({ metadata, spec }: PodTemplate): PodTemplate {
-  const copy = structuredClone({ ...spec, nodeName: undefined });
-  copy.volumes = copy.volumes?.filter(({ name }) => !name.startsWith(API_TOKEN_VOLUMES));
-  for (const container of containersOf(copy)) {
-    container.volumeMounts = container.volumeMounts?.filter(
-      ({ name, mountPath }) => !(name.startsWith(API_TOKEN_VOLUMES) && mountPath === API_TOKEN_PATH),
-    );
-  }
-  return { metadata: { labels: metadata?.labels, annotations: metadata?.annotations }, spec: copy };
-}
-
-export function subjectOf(object: KubeObject, checks: Subject["checks"], contexts: Contexts): Subject {
-  const at = templatesIn(object)[0] as TemplateAt;
-  const isLivePod = isKind(object, "Pod") && object.metadata.uid !== undefined;
-  const template = isLivePod ? unadmitted(at.template) : at.template;
-  return { object, template, context: contexts.of(object, at), checks };
 }
 
 /** The same for workloads that would behave the same. One with data of its own is like no other. */

@@ -2,8 +2,11 @@ import type { V1Container, V1PodSpec, V1Volume } from "@kubernetes/client-node";
 import type { Context } from "../../shared/defaults/context.ts";
 import { annotationOf, containersOf, isSet, isSidecar, items } from "../../shared/defaults/pod.ts";
 import { runsOnWindows } from "../../shared/defaults/windows.ts";
-import { type KubeObject, labelOf, refOf } from "../../shared/kube/objects.ts";
+import { isKind, type KubeObject, labelOf, refOf } from "../../shared/kube/objects.ts";
+import { API_TOKEN_PATH, API_TOKEN_VOLUMES } from "../../shared/policy/policy.ts";
+import { type TemplateAt, templatesIn } from "../app/custom-templates.ts";
 import type { PodTemplate } from "../app/templates.ts";
+import type { Contexts } from "../render/contexts.ts";
 
 /** A workload to harden. */
 export interface Subject {
@@ -13,6 +16,25 @@ export interface Subject {
   context: Context;
   /** The commands that show that it does its job, by container. */
   checks: Map<string, string[]>;
+}
+
+/** A live Pod has been given a node and a token, which its copies get for themselves. */
+function unadmitted({ metadata, spec }: PodTemplate): PodTemplate {
+  const copy = structuredClone({ ...spec, nodeName: undefined });
+  copy.volumes = copy.volumes?.filter(({ name }) => !name.startsWith(API_TOKEN_VOLUMES));
+  for (const container of containersOf(copy)) {
+    container.volumeMounts = container.volumeMounts?.filter(
+      ({ name, mountPath }) => !(name.startsWith(API_TOKEN_VOLUMES) && mountPath === API_TOKEN_PATH),
+    );
+  }
+  return { metadata: { labels: metadata?.labels, annotations: metadata?.annotations }, spec: copy };
+}
+
+export function subjectOf(object: KubeObject, checks: Subject["checks"], contexts: Contexts): Subject {
+  const at = templatesIn(object)[0] as TemplateAt;
+  const isLivePod = isKind(object, "Pod") && object.metadata.uid !== undefined;
+  const template = isLivePod ? unadmitted(at.template) : at.template;
+  return { object, template, context: contexts.of(object, at), checks };
 }
 
 export function nameOf({ object }: Pick<Subject, "object">): string {

@@ -28,16 +28,14 @@ function refWithUid(object: KubeObject): Notice["about"] {
 }
 
 function writeNotices({ renewed, rolled }: Refreshed): Notice[] {
-  const renewals = renewed.map((about) => ({
-    about,
-    reason: "CertificateRenewed",
-    message: `${labelOf(about)} renewed`,
-  }));
-  const restarts = rolled.map(({ object, changed }) => {
-    const message = `${labelOf(refOf(object))} restarted, since ${changed.map(lowerKind).join(", ")} changed`;
-    return { about: refWithUid(object), reason: "Refreshed", message };
+  const renewals = renewed.map((about): Notice => {
+    return { about, type: "Normal", reason: "CertificateRenewed", message: `${labelOf(about)} renewed` };
   });
-  return [...renewals, ...restarts].map((notice) => ({ ...notice, type: "Normal" }));
+  const restarts = rolled.map(({ object, changed }): Notice => {
+    const message = `${labelOf(refOf(object))} restarted, since ${changed.map(lowerKind).join(", ")} changed`;
+    return { about: refWithUid(object), type: "Normal", reason: "Refreshed", message };
+  });
+  return [...renewals, ...restarts];
 }
 
 /** An Event can be read by more people than a log can, so it names the cause and leaves the log out. */

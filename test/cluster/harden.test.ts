@@ -63,6 +63,13 @@ describe.concurrent("harden", () => {
     }
   });
 
+  test("it says why its trial pods get no node, and leaves none behind", async () => {
+    const ns = await cluster.namespace();
+    await ns.apply(web("web", { nodeSelector: { node: "absent" } }));
+    const { code, stderr } = await ns.app("harden deployment/web --yes --timeout 3s");
+    expect([code, stderr, await names(ns)]).toEqual([1, expect.stringContaining("a trial pod cannot run"), []]);
+  });
+
   test("it names the quota that refuses its trials", async () => {
     const ns = await cluster.namespace();
     await ns.apply(web(), {

@@ -52,8 +52,9 @@ export class Agenda {
     return { state: "failed", failure: denied, denials, trial };
   }
 
-  /** Asks whether a candidate works at first. If it does, its trial may run on, in case it has to be proved. */
-  sample(candidate: Candidate): Verdict {
+  /** Asks whether these needs work at first. If they do, their trial may run on, in case it has to be proved. */
+  sample(needs: readonly Need[]): Verdict {
+    const candidate = withNeeds(needs);
     const verdict = this.verdictOn(candidate);
     if (verdict.state === "started") this.required.push(candidate);
     else if (verdict.state === "working" && verdict.trial?.isRunning) this.optional.unshift(candidate);
@@ -68,7 +69,8 @@ export class Agenda {
   }
 
   /** Starts on a question that may come next, if there is room. */
-  anticipate(candidate: Candidate): void {
+  anticipate(needs: readonly Need[]): void {
+    const candidate = withNeeds(needs);
     if (this.verdictOn(candidate).state === "started") this.optional.push(candidate);
   }
 

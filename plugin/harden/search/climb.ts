@@ -1,5 +1,5 @@
 import type { Profile } from "../../../shared/policy/policy.ts";
-import { type Agenda, type Verdict, withNeeds, works } from "./agenda.ts";
+import { type Agenda, type Verdict, works } from "./agenda.ts";
 import type { Facts } from "./facts.ts";
 import { type Grant, keyOfNeed, type Need, normalized, without } from "./need.ts";
 import { answersTo, type Proposal, proposalsFor } from "./proposals.ts";
@@ -88,12 +88,12 @@ export function climb(pod: readonly Facts[], { profile, hasControl, isGuess }: G
     const needs = needsAt(positions);
     // Most guesses are spare. Trying without them at the same time saves a round.
     const lean = isFirstProposal ? without(needs, guesses) : needs;
-    const leanVerdict = agenda.sample(withNeeds(lean));
+    const leanVerdict = agenda.sample(lean);
     if (works(leanVerdict)) return { needs: lean };
-    let verdict = agenda.sample(withNeeds(needs));
+    let verdict = agenda.sample(needs);
     if (!hasControl && isBeyondAnswering(positions, verdict) && verdict.trial?.state !== "failed") {
       agenda.tolerate(verdict.denials);
-      verdict = agenda.sample(withNeeds(needs));
+      verdict = agenda.sample(needs);
     }
     if (leanVerdict.state === "started" || verdict.state === "started") {
       if (!isFirstProposal) anticipate(positions, agenda);
@@ -113,6 +113,6 @@ function anticipate(positions: readonly Position[], agenda: Agenda): void {
   // With several containers, there is no telling which will move next.
   for (let step = 0; position && !other && step < LOOKAHEAD && position.proposals.length > 1; step++) {
     position = nextProposal(position, { denials: [] });
-    agenda.anticipate(withNeeds(needsAt([position])));
+    agenda.anticipate(needsAt([position]));
   }
 }

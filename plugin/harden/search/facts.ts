@@ -47,10 +47,8 @@ function runningAs(observations: readonly Observation[]): User[] {
 function meantFor({ image }: Known, { directories, mentioned, workingDirectory, accounts }: Survey): User[] {
   const owners = [workingDirectory, ...mentioned].flatMap((path) => directories.get(path) ?? []);
   const namesakes = accounts.filter(({ name }) => name.length > 2 && posix.basename(image).includes(name));
-  return [...owners, ...namesakes].map(({ uid, gid }) => ({
-    uid,
-    gid: accounts.find((account) => account.uid === uid)?.gid ?? gid,
-  }));
+  const groupOf = ({ uid, gid }: User): number => accounts.find((account) => account.uid === uid)?.gid ?? gid;
+  return [...owners, ...namesakes].map((user) => ({ uid: user.uid, gid: groupOf(user) }));
 }
 
 function usersFor(known: Known, survey: Survey, observations: readonly Observation[]): User[] {

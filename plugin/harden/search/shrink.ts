@@ -9,7 +9,7 @@ function usersLast(a: Need, b: Need): number {
 
 /** Takes away as many as it can of the needs that are each spare alone. `undefined` while that waits for a trial. */
 function withoutSpare(needs: readonly Need[], spare: readonly Need[], agenda: Agenda): Need[] | undefined {
-  const together = agenda.sample(withNeeds(without(needs, spare)));
+  const together = agenda.sample(without(needs, spare));
   if (together.state === "started") return undefined;
   if (works(together)) return without(needs, spare);
   // One of them may be missed only late in a trial. Whole trials tell which, and it then no longer counts as spare.
@@ -21,7 +21,7 @@ function withoutSpare(needs: readonly Need[], spare: readonly Need[], agenda: Ag
   let [enough, tooMany] = [1, spare.length];
   while (tooMany - enough > 1) {
     const count = Math.ceil((enough + tooMany) / 2);
-    const verdict = agenda.sample(withNeeds(without(needs, spare.slice(0, count))));
+    const verdict = agenda.sample(without(needs, spare.slice(0, count)));
     if (verdict.state === "started") return undefined;
     if (works(verdict)) enough = count;
     else tooMany = count;
@@ -40,7 +40,7 @@ export function shrink(
 ): readonly Need[] | undefined {
   agenda.moveOn();
   const doubtful = needs.filter((need) => isInDoubt(need, needs)).sort(usersLast);
-  const removals = doubtful.map((need) => ({ need, ...agenda.sample(withNeeds(without(needs, [need]))) }));
+  const removals = doubtful.map((need) => ({ need, ...agenda.sample(without(needs, [need])) }));
   const spare = removals.filter(works).map(({ need }) => need);
   const isWaiting = removals.some(({ state }) => state === "started");
   // While nothing has turned out spare, this may be the answer, and its proof takes longest.
