@@ -174,6 +174,8 @@ test.concurrent("with the rights that install gives it, the refresher rolls a bu
   const refresher = start(process.execPath, [repoPath("dist/kubectl-app-refresher.js")], { env: proxy.env });
   await refresher.printed("which has 2 apps");
   await until(() => proxy.requests.some(({ path }) => path.endsWith("/secrets/outside")));
+  // A change of phase is reported only once the refresher has read the phase before it.
+  await until(() => proxy.requests.some(({ path }) => path.endsWith("/pods")));
   const events = async (reason) =>
     (await ns.list(EVENTS)).filter((event) => event.reason === reason).map(({ message }) => message);
   const eventually = (reason, count = 1) => refresher.reaches(async () => (await events(reason)).length >= count);
