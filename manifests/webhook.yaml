@@ -1849,7 +1849,7 @@ spec:
           import(process.argv[1]);
         - --
         - /bundle/webhook.js.br
-        - 49e78785cfd8af3a67b7867e2164ac144c710648662fa53716eae52fe61eaa98
+        - 8a7b12e3b3dec9e7b32edbcbf8113e8ccb0f5ca5557f0fdff541e2d312403c2e
         env:
         - name: NODE_OPTIONS
           value: --max-semi-space-size=4 --max-old-space-size=160
@@ -1894,7 +1894,7 @@ spec:
       volumes:
       - name: bundle
         configMap:
-          name: kubectl-app-49e78785cf
+          name: kubectl-app-8a7b12e3b3
       - name: tmp
         emptyDir:
           sizeLimit: 16Mi
