@@ -100,6 +100,14 @@ async function deployLocked(run: LockedRun, prepared: PreparedRelease, options: 
   return awaitRecording(outcome, run.lock, recordAndUnlock(run, state));
 }
 
+function undoOf({ plan, revision, state }: PreparedRelease): Outcome["undo"] {
+  // It only repaired drift: the revision before is not where it started.
+  if (revision.status === "deployed") return undefined;
+  if (lastGoodRevision(state, revision.number)) return "rollback";
+  // Deleting the app would also take what was there before, such as adopted workloads.
+  return state.revisions.length === 0 && plan.steps.every(({ live }) => !live) ? "delete" : undefined;
+}
+
 function outcomeOf({ owner, changes }: Run, prepared: PreparedRelease, rollout: Rollout): Outcome {
   const { plan, release, revision, state } = prepared;
   const { isDeployed, healths, ...ending } = rollout;
@@ -108,6 +116,7 @@ function outcomeOf({ owner, changes }: Run, prepared: PreparedRelease, rollout: 
     namespace: owner.namespace,
     revision: revision.number,
     previous: lastGoodRevision(state, revision.number)?.number,
+    undo: undoOf(prepared),
     changed: revision.status === "pending" || changesAnything(plan),
     ...ending,
     addresses: addressesOf(healths),

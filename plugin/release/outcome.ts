@@ -22,7 +22,8 @@ export type ReleaseEvent =
   | { type: "replacing-stuck-pod"; pod: string; statefulSet: Ref }
   | { type: "ending-stuck-run"; job: string; cronJob: Ref }
   | { type: "waiting-for-deletion"; ref: Ref; finalizers: string[] }
-  | { type: "rolling-back"; revision: number };
+  | { type: "rolling-back"; revision: number }
+  | { type: "cannot-roll-back"; revision: number; reason: string };
 
 export type Emit = (event: ReleaseEvent) => void;
 
@@ -59,6 +60,8 @@ export interface Outcome extends Ending {
   rollback?: Rollback;
   /** The revision that `rollback` would go back to. */
   previous?: number;
+  /** The command that would put things back as they were, if one would. */
+  undo?: "rollback" | "delete";
   /** The `before` Jobs that ran, and that a rollback did not undo. */
   migrations: string[];
   unrecorded?: Unrecorded;

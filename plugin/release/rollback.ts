@@ -1,3 +1,4 @@
+import { messageOf } from "../../shared/kube/errors.ts";
 import { keyOf } from "../../shared/kube/objects.ts";
 import type { Health } from "../health/health.ts";
 import { createdAt } from "../health/snapshot.ts";
@@ -30,8 +31,9 @@ export async function rollBack(
   disownAdopted(inventory, prepared);
   try {
     await lock.update((state) => ({ ...withRevision(state, failed), inventory: inventory.entries() }));
-  } catch {
+  } catch (error) {
     // If even that write fails, a rollback could only use up a second timeout.
+    if (!run.signal.aborted) run.emit({ type: "cannot-roll-back", revision: good.number, reason: messageOf(error) });
     return undefined;
   }
   startClock(cluster.client, run.timeout);
@@ -40,7 +42,7 @@ export async function rollBack(
 
 /** What a failed apply adopted was there before it, so the rollback must not prune it. */
 function disownAdopted(inventory: Inventory, { state, plan }: PreparedRelease): void {
-  // After an unfinished adoption the inventory lists adopted objects too. Those of the good revision are taken back.
+  // After an unfinished adoption the inventory lists adopted objects too. The rollback's plan adds its own again.
   const ownedBefore = new Set(state.adopting ? [] : state.inventory.map(keyOf));
   for (const { ref, live } of plan.steps) if (live && !ownedBefore.has(keyOf(ref))) inventory.remove(ref);
 }

@@ -12,7 +12,7 @@ function exitCodeOf({ result, rollback }: Outcome): number {
   return result === "failed" ? 1 : 0;
 }
 
-function outcomeJson({ changes, notes, rollback, ...outcome }: Outcome): object {
+function outcomeJson({ changes, notes, rollback, undo: _, ...outcome }: Outcome): object {
   return {
     ...outcome,
     causes: outcome.causes.map(withoutFullLog),
@@ -60,7 +60,7 @@ function unrecordedLines({ lock, reason }: Unrecorded): string[] {
 }
 
 function nextStepLines(outcome: Outcome): string[] {
-  const { app, namespace, revision, rollback, result, changes, changed, unrecorded } = outcome;
+  const { app, namespace, revision, rollback, result, changes, changed, undo, unrecorded } = outcome;
   const written = tally(changes) || "no write is confirmed";
   if (unrecorded) {
     const stopped = `revision ${revision} of ${app} stopped (${written}), and nothing was rolled back`;
@@ -76,7 +76,7 @@ function nextStepLines(outcome: Outcome): string[] {
     return [`revision ${revision} stays in place, to be looked at: ${look}`];
   return [
     `${result === "failed" ? "" : "interrupted: "}revision ${revision} of ${app} is unfinished (${written}), nothing was rolled back, and the lock is released`,
-    `apply again to finish it, or go back with: kubectl app ${outcome.previous ? "rollback" : "delete"} ${app} -n ${namespace}`,
+    `apply again to finish it${undo ? `, or go back with: kubectl app ${undo} ${app} -n ${namespace}` : ""}`,
   ];
 }
 

@@ -46,6 +46,8 @@ function noticeOf(event: Exclude<ReleaseEvent, { type: "health" | "change" }>, n
       return `waiting for the deletion of ${describeTerminating(event, namespace)}`;
     case "rolling-back":
       return `rolling back to revision ${event.revision}`;
+    case "cannot-roll-back":
+      return `cannot roll back to revision ${event.revision}: the app's state could not be written: ${event.reason}`;
     case "cannot-watch":
       return `Warning: you may not watch ${event.resources.join(", ")}, so this wait cannot see them`;
     case "stale":

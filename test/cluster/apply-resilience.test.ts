@@ -107,6 +107,48 @@ describe.concurrent("the lock", () => {
   });
 });
 
+describe.concurrent("an interrupted apply names a way back only if that leads to where it started", () => {
+  const repaired = async (ns) => {
+    await ok(apply(ns, version("a")));
+    await ok(apply(ns, stuck));
+    await ok(ns.kubectl("delete deployment web"));
+  };
+  test.for([
+    ["a first apply", () => {}, "delete"],
+    ["an upgrade", (ns) => ok(apply(ns, version("a"))), "rollback"],
+    ["an adoption", (ns) => ok(ns.kubectl("apply -f -", { stdin: manifests(stuck) })), undefined],
+    ["a repair of drift", repaired, undefined],
+  ])("%s", async ([, prepare, command]) => {
+    const ns = await cluster.namespace();
+    await prepare(ns);
+    const running = ns.startApp("apply shop --adopt -f -", { stdin: manifests(stuck) });
+    await running.printed("deployment/web: 0/1 ready");
+    const { stderr } = await running.stop("SIGINT");
+    const wayBack = command ? `, or go back with: kubectl app ${command} shop -n ${ns.name}` : "";
+    expect(stderr).toContain(`apply again to finish it${wayBack}\n`);
+  });
+});
+
+test("a rollback that cannot begin says why", async () => {
+  const ns = await cluster.namespace();
+  await ok(apply(ns, version("a")));
+  const proxy = await startProxy(ns);
+  let refusals = 0;
+  // One refusal fails the apply, and the next one the write of the state that starts its rollback.
+  proxy.intercept = ({ isWrite, path }) => {
+    const target = ["/configmaps/only-b", "/secrets/kubectl-app.shop"][refusals];
+    if (!isWrite || !target || !path.endsWith(target)) return undefined;
+    refusals++;
+    return 403;
+  };
+  const { code, stderr } = await apply(proxy, version("b"));
+  expect(code).toBe(1);
+  expect(stderr).toMatch(
+    /cannot roll back to revision 1: the app's state could not be written: .*refused by the proxy/,
+  );
+  expect(stderr).toContain("revision 2 stays in place");
+});
+
 describe.concurrent("a troubled API server is ridden out", () => {
   test.for([429, 503, "drop", "drop-reply"])("when the first try of each request meets %s", async (verdict) => {
     const ns = await cluster.namespace();
