@@ -5,22 +5,11 @@ import { parseRejection } from "../../shared/kube/messages.ts";
 import { groupOf, type KubeObject, keyOf, withSpec } from "../../shared/kube/objects.ts";
 import { CRDS, pathOf } from "../../shared/kube/resources.ts";
 import type { Owner } from "../inventory/owner.ts";
-import type { Writer } from "../inventory/state.ts";
+import { serverSideApply } from "../inventory/server-side-apply.ts";
 import { abandonedStrategy, predecessorsOf, withoutPredecessorsFields } from "./managed-fields.ts";
 import { explainRefusal } from "./refusal.ts";
 import type { PlanContext, Refusal, Step, Target } from "./step.ts";
 import { webhooksOf } from "./waves.ts";
-
-/** `force` takes fields from other managers. It is off for a create, so that two apps racing for one name conflict. */
-export function serverSideApply(
-  writer: Writer,
-  owner: Owner,
-  { path, object }: Pick<Target, "path" | "object">,
-  options: { force: boolean; dryRun?: "All" },
-): Promise<KubeObject> {
-  const query = { fieldManager: owner.manager, ...options };
-  return writer.request({ method: "PATCH", path, query, body: object, contentType: "application/apply-patch+yaml" });
-}
 
 export const DRY_RUN = { query: { dryRun: "All" } };
 

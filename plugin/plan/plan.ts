@@ -73,7 +73,7 @@ export async function makePlan(
   const context = await readContext(cluster, app, [...state.inventory, ...(helm?.leftovers ?? [])], options);
   const { owner } = context;
 
-  const [steps, { removals, forgotten }] = await Promise.all([planSteps(context), planRemovals(context)]);
+  const [steps, { removals, staleEntries }] = await Promise.all([planSteps(context), planRemovals(context)]);
   const resizes = isApply ? await planResizes(steps, context) : [];
   const isAdoption =
     helm && (state.adopting || helm.releases.length > 0 || steps.some((step) => isAdopted(step, context)));
@@ -82,7 +82,17 @@ export async function makePlan(
 
   const notes = [...(helm?.notes ?? []), ...notesOn(steps, owner, options.mode)];
   const adopting = isAdoption ? helm.releases : undefined;
-  const plan = { owner, steps, resizes, removals, forgotten, notes, hooks, adopting, restrictions: app.restrictions };
+  const plan = {
+    owner,
+    steps,
+    resizes,
+    removals,
+    staleEntries,
+    notes,
+    hooks,
+    adopting,
+    restrictions: app.restrictions,
+  };
   if (helm) takeFromHelm(plan, helm);
   await planReplacements(plan, context);
   return plan;

@@ -56,9 +56,9 @@ export function entriesToRead({ inventory, targets, hooks, owner, purge, mode }:
 }
 
 /** What becomes of the objects that the app no longer has, and of the claims that its StatefulSets leave behind. */
-export async function planRemovals(context: PlanContext): Promise<Pick<Plan, "removals" | "forgotten">> {
+export async function planRemovals(context: PlanContext): Promise<Pick<Plan, "removals" | "staleEntries">> {
   const removals = new Map<string, Removal>();
-  const forgotten: Entry[] = [];
+  const staleEntries: Entry[] = [];
   function remove(live: KubeObject, path: string): void {
     const ref = refOf(live);
     removals.set(keyOf(ref), { ref, path, live, ...removalAction(live, context) });
@@ -67,12 +67,12 @@ export async function planRemovals(context: PlanContext): Promise<Pick<Plan, "re
   for (const entry of entriesToRead(context).filter((entry) => !context.targets.has(keyOf(entry)))) {
     const live = context.live.get(keyOf(entry));
     if (live && isTheRecordedOne(entry, live.object, context)) remove(live.object, live.path);
-    else forgotten.push(entry);
+    else staleEntries.push(entry);
   }
   const leaving = [...removals.values()].filter(({ action }) => action === "prune");
   const claims = await inParallel(leaving, ({ live }) => listClaims(context.cluster.client, live));
   for (const claim of claims.flat()) remove(claim, pathOf(CLAIMS, claim.metadata.namespace, claim.metadata.name));
 
   const checked = await inParallel([...removals.values()], (removal) => dryRunRemoval(removal, context));
-  return { removals: checked, forgotten };
+  return { removals: checked, staleEntries };
 }

@@ -115,7 +115,7 @@ export interface Plan extends Pick<App, "restrictions"> {
   resizes: Resize[];
   removals: Removal[];
   /** Entries of the inventory whose objects are gone, or no longer ours. */
-  forgotten: Entry[];
+  staleEntries: Entry[];
   notes: Note[];
   hooks: { pre: Hook[]; post: Hook[] };
   /** Set while an adoption is unfinished: the Helm releases that it takes over. */

@@ -24,7 +24,7 @@ import {
 import { digestOf, type State, type StoredApp } from "../inventory/state.ts";
 import type { Target } from "../plan/step.ts";
 import { resolveTargets } from "../plan/targets.ts";
-import { fillSecrets } from "../render/complete.ts";
+import { fillSecrets } from "../render/generated-secrets.ts";
 import { inputHasher } from "../render/hashes.ts";
 
 /** A workload whose pods have to be replaced. */

@@ -6,8 +6,8 @@ import { maskerFor } from "../app/mask.ts";
 import { type WaitResult, waitForReady } from "../health/wait.ts";
 import { noSuchApp } from "../inventory/apps.ts";
 import type { Owner } from "../inventory/owner.ts";
+import { serverSideApply } from "../inventory/server-side-apply.ts";
 import type { Writer } from "../inventory/state.ts";
-import { serverSideApply } from "../plan/dry-run.ts";
 import { type Lock, type LockOptions, takeLock, waitForLock } from "../release/lock.ts";
 import { type Due, isAnythingDue, isRefreshable, type Roll, readDue } from "./due.ts";
 

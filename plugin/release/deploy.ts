@@ -3,22 +3,23 @@ import type { Cluster } from "../../shared/kube/cluster.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
 import { keyOf } from "../../shared/kube/objects.ts";
 import { NAMESPACES, pathOf } from "../../shared/kube/resources.ts";
+import { startClock } from "../../shared/kube/timing.ts";
 import { addressesOf } from "../health/health.ts";
 import { lastGoodRevision, migrationsSince } from "../inventory/history.ts";
+import { serverSideApply } from "../inventory/server-side-apply.ts";
 import { lockHolder } from "../inventory/state.ts";
 import { readState } from "../inventory/state-secret.ts";
-import { serverSideApply } from "../plan/dry-run.ts";
 import { changesAnything, type Plan } from "../plan/step.ts";
+import { readLateConfigDigests } from "./config-digests.ts";
 import { createInventory } from "./inventory.ts";
-import { startClock, takeLock, waitForLock } from "./lock.ts";
+import { takeLock, waitForLock } from "./lock.ts";
 import { awaitRecording, type Outcome } from "./outcome.ts";
 import { isNamespace, type PreparedRelease, type PrepareOptions, prepareRelease } from "./prepare.ts";
-import { finalState, finishedRevision, pendingState, recordAndUnlock, storeObjects } from "./record.ts";
+import { finalState, finishedRevision, pendingState, recordAndUnlock, saveRevision } from "./record.ts";
 import type { ReleaseRequest } from "./request.ts";
 import { rollBack } from "./rollback.ts";
 import { type Rollout, rollOut, stoppedRollout } from "./rollout.ts";
 import { type LockedRun, type Run, type RunOptions, startLockedRun, startRun } from "./run.ts";
-import { withLateSources } from "./sources.ts";
 import { mayBeStuck } from "./stuck.ts";
 
 interface DeployOptions extends RunOptions, PrepareOptions {
@@ -37,6 +38,7 @@ export async function deploy(cluster: Cluster, request: ReleaseRequest, options:
   const { owner } = request;
   const { signal, stealLock } = options;
   const deadline = startClock(client, options.timeout);
+  // The plan needs no lock, so the state is only read. With `stealLock`, `waitForLock` names the holder and returns.
   let stored = await (stealLock ? waitForLock(client, owner, options, deadline) : readState(client, owner, { signal }));
   for (;;) {
     const prepared = await prepareRelease(cluster, request, stored?.state, options);
@@ -62,9 +64,9 @@ export async function deploy(cluster: Cluster, request: ReleaseRequest, options:
 }
 
 /** Whether the cluster and the state are both as they should be, so that not even the lock is needed. */
-export function isUpToDate({ plan, state, parts }: PreparedRelease): boolean {
-  if (parts || state.lock || state.deleting || state.adopting || changesAnything(plan) || plan.forgotten.length > 0)
-    return false;
+export function isUpToDate({ plan, state, partsToStore }: PreparedRelease): boolean {
+  if (partsToStore || state.lock || state.deleting || state.adopting) return false;
+  if (changesAnything(plan) || plan.staleEntries.length > 0) return false;
   if (state.revisions.some(({ rollbackFailure }) => rollbackFailure)) return false;
   const uids = new Map(state.inventory.map((entry) => [keyOf(entry), entry.uid]));
   const present = plan.steps.filter(({ reason }) => reason !== "finished");
@@ -82,7 +84,7 @@ async function createNamespace(client: Client, { owner, steps }: Plan): Promise<
 async function deployLocked(run: LockedRun, prepared: PreparedRelease, options: DeployOptions): Promise<Outcome> {
   const { plan } = prepared;
   for (const note of plan.notes) run.emit({ type: "note", note });
-  const rollout = await storeObjects(run, prepared).then(() => rollOut(run, plan), stoppedRollout);
+  const rollout = await saveRevision(run, prepared).then(() => rollOut(run, plan), stoppedRollout);
   const revision = finishedRevision(prepared.revision, rollout, run);
 
   const mustRollBack = revision.status === "failed" && options.rollback;
@@ -91,7 +93,8 @@ async function deployLocked(run: LockedRun, prepared: PreparedRelease, options: 
   const state = finalState(run.lock.stored().state, revision, rollback);
   const isSuccess = rollout.result === "ready" || rollout.result === "applied";
   if (isSuccess && plan.adopting) state.adopting = undefined;
-  if (isSuccess) state.sources = await withLateSources(run.cluster.client, plan, state).catch(() => state.sources);
+  if (isSuccess)
+    state.sources = await readLateConfigDigests(run.cluster.client, plan, state).catch(() => state.sources);
   if (rollback) state.sources = prepared.state.sources;
   const outcome = {
     ...outcomeOf(run, prepared, rollout),

@@ -1,4 +1,5 @@
-// No revision holds a generated value, so a rollback keeps today's. These tell when that is not the one of its time.
+// A revision stores no generated value, so a rollback keeps the current ones. It stores their digests, so that a
+// rollback can warn about a value that has been rotated since.
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { dataOf } from "../../shared/kube/secret-data.ts";
 import { recipeOf } from "../app/generated.ts";

@@ -28,8 +28,8 @@ export function createInventory(owner: Owner, stored: Entry[]): Inventory {
     set(ref, { uid: result.metadata.uid, fingerprint, digest: hasTimeToLive(result) ? digest : undefined });
   }
 
-  function addPlanned({ steps, removals, forgotten }: Plan): void {
-    forgotten.forEach(remove);
+  function addPlanned({ steps, removals, staleEntries }: Plan): void {
+    staleEntries.forEach(remove);
     for (const step of steps) {
       const { ref, live, action } = step;
       const { uid, fingerprint, digest } = entries.get(keyOf(ref)) ?? {};

@@ -3,12 +3,11 @@ import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import pLimit from "p-limit";
-import { deadlineIn } from "../../shared/duration.ts";
 import { toJson } from "../../shared/json.ts";
 import { type Client, type RequestOptions, within } from "../../shared/kube/client.ts";
 import { hasStatus } from "../../shared/kube/errors.ts";
 import { isOutage } from "../../shared/kube/retry.ts";
-import { GRACE } from "../../shared/kube/timing.ts";
+import { GRACE, startClock } from "../../shared/kube/timing.ts";
 import { Failure, Inconclusive, isInterruption } from "../app/errors.ts";
 import type { Owner } from "../inventory/owner.ts";
 import type { Holder, State, StoredApp, Writer } from "../inventory/state.ts";
@@ -56,12 +55,6 @@ export function guardedWriter(client: Client, guard: Guard): Writer {
     patch: (path, patch) => guard((options) => client.patch(path, patch, options)),
     remove: (path, own) => guard((options) => client.remove(path, { ...own, ...options })),
   };
-}
-
-/** Starts the time that `--timeout` allows, and returns its end. */
-export function startClock({ timing }: Client, timeout: number): number {
-  timing.deadline = deadlineIn(timeout);
-  return timing.deadline;
 }
 
 /** Over a very slow path, stops while there is still time to free the lock. */

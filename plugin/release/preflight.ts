@@ -33,7 +33,12 @@ export async function readFreeSecrets(client: Client, namespace: string): Promis
 }
 
 /** The revisions to delete so that the quota on Secrets holds. `free` is what would be left after storing the new one. */
-export function makeRoom({ steps }: Plan, state: State, free: number, target: Revision | undefined): Revision[] {
+export function revisionsToEvict(
+  { steps }: Plan,
+  state: State,
+  free: number,
+  target: Revision | undefined,
+): Revision[] {
   let lacking = steps.filter(({ ref, action }) => action === "create" && isKind(ref, "Secret")).length - free;
   const evicted: Revision[] = [];
   const candidates = dispensableRevisions(state).sort(

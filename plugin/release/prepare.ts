@@ -7,7 +7,7 @@ import { NAMESPACES, pathOf } from "../../shared/kube/resources.ts";
 import type { App } from "../app/app.ts";
 import { Failure } from "../app/errors.ts";
 import type { Operation } from "../app/hooks.ts";
-import { markFailedIfNotUp } from "../health/unwatched.ts";
+import { readStateWithHealth } from "../health/unwatched.ts";
 import { withRestarts } from "../inventory/edits.ts";
 import { currentRevision, lastGoodRevision } from "../inventory/history.ts";
 import { isStored, packRevision } from "../inventory/revisions.ts";
@@ -15,10 +15,10 @@ import { digestOf, type Revision, type State } from "../inventory/state.ts";
 import { readState } from "../inventory/state-secret.ts";
 import { makePlan, throwIfRefused } from "../plan/plan.ts";
 import type { Plan, PlanOptions } from "../plan/step.ts";
-import { completeApp } from "../render/complete.ts";
+import { resolveClusterValues } from "../render/cluster-values.ts";
 import { generatedDigests, regeneratedNotes } from "./generated-values.ts";
 import { whoAmI } from "./lock.ts";
-import { checkStateSize, findStrays, makeRoom, readFreeSecrets } from "./preflight.ts";
+import { checkStateSize, findStrays, readFreeSecrets, revisionsToEvict } from "./preflight.ts";
 import type { Release, ReleaseRequest } from "./request.ts";
 
 export interface PrepareOptions extends Pick<PlanOptions, "adopt" | "createNamespace"> {
@@ -39,7 +39,7 @@ export interface PreparedRelease {
   /** What the revision stores: the objects without generated values. */
   revisionObjects: KubeObject[];
   /** The same, packed. Missing if it is stored already. */
-  parts?: Buffer[];
+  partsToStore?: Buffer[];
   isNamespaceMissing: boolean;
   /** Old revisions that have to go first, to make room under a quota. */
   evicted: Revision[];
@@ -64,7 +64,7 @@ export function nextRevision(
   state: State,
   release: Release,
   objects: KubeObject[],
-): Pick<PreparedRelease, "revision" | "parts"> {
+): Pick<PreparedRelease, "revision" | "partsToStore"> {
   const { description, restarts, edits, hooks } = release;
   const digest = digestOf([objects, restarts]);
   const current = currentRevision(state);
@@ -85,7 +85,7 @@ export function nextRevision(
     hooks,
     restrictions: release.app.restrictions,
   };
-  return { revision, parts };
+  return { revision, partsToStore: parts };
 }
 
 /** Hooks run only for a new revision, and never for a quick change. */
@@ -104,14 +104,15 @@ export async function planRelease(
 ): Promise<Omit<PreparedRelease, "evicted">> {
   const { adopt, createNamespace, message, historyMax = known?.historyMax } = options;
   const release = await request.build(cluster, known);
-  const { app, mode, completion, restarts, target, rotated } = release;
+  const { app, mode, renewCertificates, restarts, target, rotated } = release;
   const state = { salt: randomBytes(16).toString("hex"), revisions: [], inventory: [], ...known, historyMax };
-  const completing = { salt: state.salt, sameInputs: state.sameInputs, mode: completion, rotated };
-  const { objects, stored: revisionObjects } = await completeApp(cluster, app, completing);
+  const { salt, sameInputs } = state;
+  const resolving = { salt, sameInputs, rotated, renewCertificates, isRollback: mode === "rollback" };
+  const { objects, stored: revisionObjects } = await resolveClusterValues(cluster, app, resolving);
 
   const next = nextRevision(state, release, revisionObjects);
   const isSameRevision = next.revision.status === "deployed";
-  const generated = generatedDigests(objects, state.salt);
+  const generated = generatedDigests(objects, salt);
   const revision = isSameRevision ? next.revision : { ...next.revision, message, generated };
 
   const operation = options.hooks === false ? undefined : operationOf(release, revision, state);
@@ -121,7 +122,7 @@ export async function planRelease(
     makePlan(cluster, withRestarts({ ...app, objects }, restarts), state, planOptions),
   ]);
   plan.notes.unshift(...release.notes, ...regeneratedNotes(target, generated, app.namespace));
-  return { release, plan, state, revision, revisionObjects, parts: next.parts, isNamespaceMissing };
+  return { release, plan, state, revision, revisionObjects, partsToStore: next.partsToStore, isNamespaceMissing };
 }
 
 /** Everything that comes before the first write. Throws if the cluster would refuse the plan, or could not store it. */
@@ -139,14 +140,14 @@ export async function prepareRelease(
   ]);
   const { plan, revision, release } = planned;
   throwIfRefused(plan);
-  let { state, parts } = planned;
+  let { state, partsToStore } = planned;
 
   const isNewRevision = revision.status === "pending";
-  if (isNewRevision) state = await markFailedIfNotUp(cluster, owner, state);
+  if (isNewRevision) state = await readStateWithHealth(cluster, owner, state);
   const good = isNewRevision ? lastGoodRevision(state) : revision;
   if (good && !(await isStored(client, owner, good))) {
     if (isNewRevision) plan.notes.push({ type: "revision-lost", revision: good.number });
-    else parts = packRevision(planned.revisionObjects);
+    else partsToStore = packRevision(planned.revisionObjects);
   }
 
   const strays = known ? [] : await findStrays(cluster, plan);
@@ -154,9 +155,11 @@ export async function prepareRelease(
   state = { ...state, inventory: [...state.inventory, ...strays] };
   checkStateSize(plan, state);
 
-  const evicted = parts ? makeRoom(plan, state, freeSecrets - parts.length - Number(!known), release.target) : [];
+  // A new app needs one more Secret, for its state.
+  const newSecrets = (partsToStore?.length ?? 0) + Number(!known);
+  const evicted = partsToStore ? revisionsToEvict(plan, state, freeSecrets - newSecrets, release.target) : [];
   if (evicted.length > 0) plan.notes.push({ type: "making-room", revisions: evicted.map(({ number }) => number) });
-  return { ...planned, state, parts, evicted };
+  return { ...planned, state, partsToStore, evicted };
 }
 
 /** The plan that `deploy` would carry out now. */

@@ -123,7 +123,7 @@ async function spareWhatPodsUse(client: Client, { steps, removals }: Plan): Prom
   });
 }
 
-/** Prunes what the app no longer has, but for what went before the rollout and what old pods still use. */
+/** Deletes what was dropped from the app. It skips objects deleted before the rollout, and config that old pods use. */
 export async function pruneUnused(run: Run, plan: Plan): Promise<void> {
   const removals = (await spareWhatPodsUse(run.cluster.client, plan)).filter(({ first }) => !first);
   await carryOutRemovals(run, removals, "pruned");

@@ -3,12 +3,12 @@ import type { Client } from "../../shared/kube/client.ts";
 import { expiredRevisions, withoutRevisions, withRevision } from "../inventory/history.ts";
 import { deleteRevisions, storeRevision } from "../inventory/revisions.ts";
 import type { Revision, State } from "../inventory/state.ts";
+import { readPlannedConfigDigests } from "./config-digests.ts";
 import type { Inventory } from "./inventory.ts";
 import type { Rollback } from "./outcome.ts";
 import type { PreparedRelease } from "./prepare.ts";
 import type { Rollout } from "./rollout.ts";
 import type { LockedRun, Run } from "./run.ts";
-import { plannedSources } from "./sources.ts";
 import { retryWhileTooEarly } from "./write.ts";
 
 /** The state has to hold these for each failed revision. */
@@ -21,12 +21,13 @@ export async function pendingState(client: Client, prepared: PreparedRelease, in
     ...withRevision(state, revision),
     inventory: inventory.entries(),
     adopting: plan.adopting ?? state.adopting,
-    sources: await plannedSources(client, plan, state),
+    sources: await readPlannedConfigDigests(client, plan, state),
   };
 }
 
 /** Stores the revision's objects, after making room for them. */
-export async function storeObjects(run: LockedRun, { revision, parts, evicted }: PreparedRelease): Promise<void> {
+export async function saveRevision(run: LockedRun, prepared: PreparedRelease): Promise<void> {
+  const { revision, partsToStore: parts, evicted } = prepared;
   const { lock, writer, owner } = run;
   const makesRoom = evicted.length > 0;
   if (makesRoom) {

@@ -12,15 +12,15 @@ import { type Owner, ownerOf } from "../inventory/owner.ts";
 import { readRevision } from "../inventory/revisions.ts";
 import type { Revision, State } from "../inventory/state.ts";
 import type { Note, PlanOptions } from "../plan/step.ts";
-import type { CompleteOptions, GeneratedValue } from "../render/complete.ts";
+import type { GeneratedValue } from "../render/generated-secrets.ts";
 import type { RenderedApp } from "../render/running-templates.ts";
 
 /** What the app is to become. */
 export interface Release extends Pick<Revision, "description" | "restarts" | "edits" | "hooks"> {
   app: RenderedApp;
   mode: PlanOptions["mode"];
-  /** What to do about generated values. */
-  completion: CompleteOptions["mode"];
+  /** Whether certificates that are due are replaced. */
+  renewCertificates: boolean;
   notes: Note[];
   rotated?: GeneratedValue;
   /** What that key held. If the release fails, the pods that still serve have this value, so it is put back. */
@@ -65,7 +65,7 @@ export function applyRequest(rendered: RenderedApp): ReleaseRequest {
     const notes = undone.map(({ description }): Note => ({ type: "undoes-edit", description }));
     const events = [...new Set(app.objects.flatMap(hookEventsOf))];
     const hooks = events.length > 0 ? events : undefined;
-    return { app, description: "apply", mode: "apply", completion: "renew", restarts, edits: [], notes, hooks };
+    return { app, description: "apply", mode: "apply", renewCertificates: true, restarts, edits: [], notes, hooks };
   }
   return { owner, build };
 }
@@ -89,7 +89,7 @@ export function editRequest(owner: Owner, edit: (app: App) => EditedApp | Promis
       app,
       description,
       mode: "edit",
-      completion: restart.length > 0 ? "renew" : "keep",
+      renewCertificates: restart.length > 0,
       restarts: { ...current.restarts, ...Object.fromEntries(restarted) },
       hooks: current.hooks,
       edits: [...editsInForce(current.edits, app), ...editOf(description, before, app)],
@@ -108,7 +108,7 @@ export function rollbackRequest(owner: Owner, number?: number, rotated?: Generat
       app: await readRevision(client, owner, target),
       description: `rollback to ${target.number}`,
       mode: "rollback",
-      completion: "replay",
+      renewCertificates: false,
       rotated,
       restarts: target.restarts,
       edits: target.edits,

@@ -1,5 +1,6 @@
 import { messageOf } from "../../shared/kube/errors.ts";
 import { keyOf } from "../../shared/kube/objects.ts";
+import { startClock } from "../../shared/kube/timing.ts";
 import type { Health } from "../health/health.ts";
 import { createdAt } from "../health/snapshot.ts";
 import { lastGoodRevision, withRevision } from "../inventory/history.ts";
@@ -8,7 +9,6 @@ import { ownFields } from "../plan/managed-fields.ts";
 import { refusalsOf } from "../plan/plan.ts";
 import { isWrite, type Note, type Plan } from "../plan/step.ts";
 import type { Inventory } from "./inventory.ts";
-import { startClock } from "./lock.ts";
 import { endingOf, type Rollback } from "./outcome.ts";
 import { type PreparedRelease, planRelease } from "./prepare.ts";
 import { pruneUnused } from "./prune.ts";

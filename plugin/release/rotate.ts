@@ -9,7 +9,7 @@ import { pickKey, pickSecret, type SecretKey } from "../app/secret-key.ts";
 import { isRolling, usedBy } from "../app/templates.ts";
 import type { Owner } from "../inventory/owner.ts";
 import type { State } from "../inventory/state.ts";
-import { generate } from "../render/complete.ts";
+import { generate } from "../render/generated-secrets.ts";
 import { type EditedApp, editRequest, type Release, type ReleaseRequest } from "./request.ts";
 
 function secretOf({ objects, name }: App, wanted: SecretKey): KubeObject {
@@ -58,7 +58,7 @@ export function rotationRequest(owner: Owner, wanted: SecretKey): ReleaseRequest
     const place = { secret: identityOf(secret, owner.namespace), key: wanted.key };
     const previous = dataOf(live).get(wanted.key);
     const beforeRotation = previous ? { ...place, value: previous } : undefined;
-    return { ...release, completion: "keep", rotated: { ...place, value }, beforeRotation };
+    return { ...release, renewCertificates: false, rotated: { ...place, value }, beforeRotation };
   }
 
   return { owner, build };

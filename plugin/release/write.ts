@@ -7,7 +7,7 @@ import { isOutage } from "../../shared/kube/retry.ts";
 import { inParallel } from "../../shared/parallel.ts";
 import { Failure } from "../app/errors.ts";
 import { maskerFor } from "../app/mask.ts";
-import { serverSideApply } from "../plan/dry-run.ts";
+import { serverSideApply } from "../inventory/server-side-apply.ts";
 import { managedFieldsFor } from "../plan/managed-fields.ts";
 import { isWrite, type Resize, type Step } from "../plan/step.ts";
 import { resizePatch } from "../plan/storage.ts";

@@ -1,3 +1,5 @@
+import { deadlineIn } from "../duration.ts";
+
 /** Past the deadline, a try may still take this long, and a failure is repeated for that long. */
 export const GRACE = 5000;
 const RETRY_GRACE = 2000;
@@ -15,6 +17,12 @@ export interface Timing {
   writeLatency: number;
   /** When a request ran out of time, if none has succeeded since. */
   ranOutAt?: number;
+}
+
+/** Starts the time that `--timeout` allows, and returns its end. */
+export function startClock({ timing }: { timing: Timing }, timeout: number): number {
+  timing.deadline = deadlineIn(timeout);
+  return timing.deadline;
 }
 
 function lastChance({ ranOutAt = 0 }: Timing, now: number): number {

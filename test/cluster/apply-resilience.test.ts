@@ -122,7 +122,7 @@ describe.concurrent("an interrupted apply names a way back only if that leads to
     const ns = await cluster.namespace();
     await prepare(ns);
     const running = ns.startApp("apply shop --adopt -f -", { stdin: manifests(stuck) });
-    await running.printed("deployment/web: 0/1 ready");
+    await running.printed("deployment/web: 0/1 ");
     const { stderr } = await running.stop("SIGINT");
     const wayBack = command ? `, or go back with: kubectl app ${command} shop -n ${ns.name}` : "";
     expect(stderr).toContain(`apply again to finish it${wayBack}\n`);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { completeApp } from "../../plugin/render/complete.ts";
+import { resolveClusterValues } from "../../plugin/render/cluster-values.ts";
 import { DEPLOYMENTS, pathOf, SECRETS } from "../../shared/kube/resources.ts";
 import { textOf } from "../../shared/kube/secret-data.ts";
 import { issueCertificate } from "../../shared/pki/issue.ts";
@@ -69,7 +69,8 @@ describe.concurrent("generated values", () => {
     const spec =
       "image: a\nsecrets: {auth: {a: {generate: 32}}}\nenv: {A: {secret: auth/a}}\ncertificate: {path: /tls}\nbefore: {migrate: {}}";
     const app = { name: "shop", namespace: ns.name, objects: expansion(workload("web", spec)).objects };
-    const complete = (objects, salt = "salt") => completeApp(ns, { ...app, objects }, { salt, mode: "renew" });
+    const complete = (objects, salt = "salt") =>
+      resolveClusterValues(ns, { ...app, objects }, { salt, renewCertificates: true });
     const secretsIn = (objects) => objects.filter(({ kind }) => kind === "Secret");
     const first = await complete(app.objects);
     expect(secretsIn(first.stored).map(({ data }) => data)).toEqual([undefined, undefined, undefined]);

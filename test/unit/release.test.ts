@@ -20,17 +20,17 @@ describe("the next revision", () => {
     ["tries a failed one again under its number", "failed", "a", { number: 1, status: "pending" }, true],
     ["is new, if the objects differ", "deployed", "b", { number: 2, status: "pending" }, true],
   ])("%s", (_, status, name, expected, isStored) => {
-    const { revision, parts } = nextRevision({ current: 1, revisions: [{ ...first, status }] }, release, [
+    const { revision, partsToStore } = nextRevision({ current: 1, revisions: [{ ...first, status }] }, release, [
       configMap(name),
     ]);
     expect(revision).toMatchObject(expected);
-    expect(parts !== undefined).toBe(isStored);
+    expect(partsToStore !== undefined).toBe(isStored);
   });
 });
 
 test.each([
   ["nothing differs", {}, true],
-  ["the revision is new", { parts: [] }, false],
+  ["the revision is new", { partsToStore: [] }, false],
   ["an object has drifted", { plan: plan({ steps: [conf("update", "1")] }) }, false],
   ["an object was made again under a new UID", { plan: plan({ steps: [conf("unchanged", "2")] }) }, false],
   ["a dead command left its lock", { state: { inventory: recorded("1"), lock: {} } }, false],
@@ -53,7 +53,7 @@ test.each([
     { removals: [step(claim("c"), "keep", withUid(claim("c"), "1"))] },
     [{ kept: true }],
   ],
-  ["what is gone is forgotten", recorded("1"), { forgotten: recorded("1") }, []],
+  ["what is gone is forgotten", recorded("1"), { staleEntries: recorded("1") }, []],
 ])("before the first write, %s", (_, stored, fields, expected) => {
   const inventory = createInventory(owner, stored);
   inventory.addPlanned(plan(fields));

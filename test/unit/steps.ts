@@ -14,7 +14,7 @@ export const plan = (fields = {}) => ({
   steps: [],
   resizes: [],
   removals: [],
-  forgotten: [],
+  staleEntries: [],
   notes: [],
   hooks: { pre: [], post: [] },
   ...fields,

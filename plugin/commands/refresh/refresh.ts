@@ -1,10 +1,10 @@
 import type { Cluster } from "../../../shared/kube/cluster.ts";
+import { startClock } from "../../../shared/kube/timing.ts";
 import { inParallel } from "../../../shared/parallel.ts";
 import { InputError, isExpected } from "../../app/errors.ts";
 import { listApps, requireApp } from "../../inventory/apps.ts";
 import type { Owner } from "../../inventory/owner.ts";
 import { refreshApp, waitForRolls } from "../../refresh/refresh.ts";
-import { startClock } from "../../release/lock.ts";
 import type { RunOptions } from "../../release/run.ts";
 import { withProgress } from "../../report/progress.ts";
 import { type RefreshReport, reportRefresh } from "../../report/refresh.ts";

@@ -1,7 +1,7 @@
 import { recordEvent } from "../../../shared/kube/events.ts";
+import { startClock } from "../../../shared/kube/timing.ts";
 import { REFRESHER } from "../../inventory/sources.ts";
 import { type LoopEvent, type LoopOptions, refreshContinuously } from "../../refresh/loop.ts";
-import { startClock } from "../../release/lock.ts";
 import { createLoopPrinter, noticesOf } from "../../report/refresh.ts";
 import type { CommandSession } from "../cli/session.ts";
 

@@ -1,3 +1,4 @@
+// `refresh` restarts pods whose Secrets or ConfigMaps have changed. A release records the digests that it compares with.
 import type { Client } from "../../shared/kube/client.ts";
 import { isKind, keyOf } from "../../shared/kube/objects.ts";
 import { inParallel } from "../../shared/parallel.ts";
@@ -11,7 +12,11 @@ import { isWrite, type Plan } from "../plan/step.ts";
  * What the app's pods will have read once the plan is carried out. Pods that stay keep their digests, so `refresh`
  * will still restart them for someone else's change. It will not for a change that the plan itself makes.
  */
-export async function plannedSources(client: Client, { owner, steps }: Plan, state: State): Promise<State["sources"]> {
+export async function readPlannedConfigDigests(
+  client: Client,
+  { owner, steps }: Plan,
+  state: State,
+): Promise<State["sources"]> {
   const own = steps.filter(({ ref }) => isKind(ref, "Secret", "ConfigMap"));
   const written = new Set(own.filter(isWrite).map(({ ref }) => sourceOf(ref)));
   const planned = own.map((step) => step.preview ?? (isWrite(step) ? step.object : (step.live ?? step.object)));
@@ -26,7 +31,7 @@ export async function plannedSources(client: Client, { owner, steps }: Plan, sta
 }
 
 /** Adds the sources that came into being during the rollout, such as the Secret of one of the app's ExternalSecrets. */
-export async function withLateSources(
+export async function readLateConfigDigests(
   client: Client,
   { owner, steps }: Plan,
   { salt, sources }: State,

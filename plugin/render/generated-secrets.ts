@@ -9,9 +9,6 @@ import type { KeyPair } from "../../shared/pki/read.ts";
 import { type App, identityOf } from "../app/app.ts";
 import { Failure } from "../app/errors.ts";
 import { isWorkloadSecret, recipeAnnotation, recipeOf } from "../app/generated.ts";
-import { fetchClaimDirectories } from "./claim-directories.ts";
-import { inputHasher, nameBeforeJobs, stamped } from "./hashes.ts";
-import { keepRunningTemplates, type RenderedApp } from "./running-templates.ts";
 
 /** Safe unquoted in a URL, a shell and a connection string. */
 const ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
@@ -86,36 +83,8 @@ export function fillSecrets({ client }: Cluster, app: App, renew: boolean): Prom
   return Promise.all(app.objects.map(fill));
 }
 
-export interface CompleteOptions {
-  salt: string;
-  /** Hashes of inputs that stand for earlier ones, because `refresh` has rolled the pods already. */
-  sameInputs?: Record<string, string>;
-  rotated?: GeneratedValue;
-  /** "renew" also replaces certificates that are due. "replay" leaves the hashes on pods as they are. */
-  mode: "renew" | "keep" | "replay";
-}
-
-interface Completed {
-  /** What gets written. */
-  objects: KubeObject[];
-  /** The same without generated values, for the revision. Completing these again changes nothing. */
-  stored: KubeObject[];
-}
-
-/** Adds what depends on the cluster: generated values, hashes, names, claims' layout, running templates. Only reads. */
-export async function completeApp(cluster: Cluster, app: RenderedApp, options: CompleteOptions): Promise<Completed> {
-  const { salt, mode, rotated, sameInputs } = options;
-  const [filled, useClaimDirectories] = await Promise.all([
-    fillSecrets(cluster, app, mode === "renew"),
-    mode === "replay" ? undefined : fetchClaimDirectories(cluster.client, app),
-  ]);
-  let objects = filled.map((object) =>
-    rotated?.secret === identityOf(object, app.namespace) ? withData(object, { [rotated.key]: rotated.value }) : object,
+export function withGeneratedValue(objects: KubeObject[], namespace: string, given: GeneratedValue): KubeObject[] {
+  return objects.map((object) =>
+    given.secret === identityOf(object, namespace) ? withData(object, { [given.key]: given.value }) : object,
   );
-  if (useClaimDirectories) {
-    const hashOf = inputHasher({ ...app, objects }, salt, sameInputs);
-    const complete = (object: KubeObject): KubeObject => stamped(useClaimDirectories(object), hashOf);
-    objects = nameBeforeJobs(await keepRunningTemplates({ ...app, objects }, complete), hashOf);
-  }
-  return { objects, stored: objects.map((object, i) => (recipeOf(object) ? (app.objects[i] ?? object) : object)) };
 }

@@ -1,0 +1,44 @@
+import type { Cluster } from "../../shared/kube/cluster.ts";
+import type { KubeObject } from "../../shared/kube/objects.ts";
+import { recipeOf } from "../app/generated.ts";
+import { fetchClaimDirectories } from "./claim-directories.ts";
+import { fillSecrets, type GeneratedValue, withGeneratedValue } from "./generated-secrets.ts";
+import { inputHasher, nameBeforeJobs, stamped } from "./hashes.ts";
+import { keepRunningTemplates, type RenderedApp } from "./running-templates.ts";
+
+interface ResolveOptions {
+  salt: string;
+  /** Hashes of inputs that stand for earlier ones, because `refresh` has rolled the pods already. */
+  sameInputs?: Record<string, string>;
+  rotated?: GeneratedValue;
+  /** Replaces the certificates that are due. */
+  renewCertificates: boolean;
+  /** The objects are those of an earlier revision, whose pod templates must come back exactly. */
+  isRollback?: boolean;
+}
+
+interface Resolved {
+  /** What gets written. */
+  objects: KubeObject[];
+  /** The same without generated values, for the revision. Resolving these again changes nothing. */
+  stored: KubeObject[];
+}
+
+/** Adds what depends on the cluster: generated values, hashes, names, claims' layout, running templates. Only reads. */
+export async function resolveClusterValues(
+  cluster: Cluster,
+  app: RenderedApp,
+  { salt, sameInputs, rotated, renewCertificates, isRollback }: ResolveOptions,
+): Promise<Resolved> {
+  const [filled, useClaimDirectories] = await Promise.all([
+    fillSecrets(cluster, app, renewCertificates),
+    isRollback ? (object: KubeObject): KubeObject => object : fetchClaimDirectories(cluster.client, app),
+  ]);
+  let objects = rotated ? withGeneratedValue(filled, app.namespace, rotated) : filled;
+  if (!isRollback) {
+    const hashOf = inputHasher({ ...app, objects }, salt, sameInputs);
+    const resolve = (object: KubeObject): KubeObject => stamped(useClaimDirectories(object), hashOf);
+    objects = nameBeforeJobs(await keepRunningTemplates({ ...app, objects }, resolve), hashOf);
+  }
+  return { objects, stored: objects.map((object, i) => (recipeOf(object) ? (app.objects[i] ?? object) : object)) };
+}
