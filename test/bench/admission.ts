@@ -6,6 +6,7 @@ import { applyCelPolicy, CEL_FLAGS, mergeThenPatch, onePatch } from "./cel-peer.
 import { applyFullPolicy } from "./full-policy.ts";
 import { peakMemory } from "./meters.ts";
 import { admitPod, type Load, loadWithPods } from "./pod-load.ts";
+import { serveReplay } from "./replay-peer.ts";
 import { type Effort, type Figure, interleave } from "./rounds.ts";
 
 /** The webhook beside no admission at all, a webhook that does nothing, and a CEL policy that does the same. */
@@ -31,18 +32,21 @@ export async function admission({ quick, rounds }: Effort): Promise<Figure[]> {
 
   const governed = await plane.namespace({ labels: SERVED_NAMESPACE });
   await applyFullPolicy(plane, governed);
+  const [replayed, replay] = await serveReplay(plane, governed);
 
   const pods = quick ? 200 : 1200;
   const contestants = {
     ours: () => loadWithPods(served, pods, webhook),
     governed: () => loadWithPods(governed, pods, webhook),
+    replayed: () => loadWithPods(replayed, pods, replay),
     merging: () => loadWithPods(merging, pods),
     patching: () => loadWithPods(patching, pods),
     bare: () => loadWithPods(bare, pods, bareWebhook),
     plain: () => loadWithPods(plain, pods),
   };
-  // Until the compilers of both Node servers have settled.
-  await interleave(quick ? 1 : 4, { ours: contestants.ours, governed: contestants.governed, bare: contestants.bare });
+  // Until the compilers of the Node servers have settled.
+  const { merging: _merging, patching: _patching, plain: _plain, ...onNode } = contestants;
+  await interleave(quick ? 1 : 4, onNode);
   const misses = (): Promise<number> => webhook.metric("kubectl_app_cache_misses_total");
   const missesBefore = await misses();
   const samples = await interleave(rounds, contestants);
@@ -51,6 +55,7 @@ export async function admission({ quick, rounds }: Effort): Promise<Figure[]> {
     ours: samples.ours.map((load) => load[key]),
     peer: { name, values: samples[peer].map((load) => load[key]) },
   });
+  const noPolicy = { name: "no policy", values: samples.ours.map((load) => load.rate) };
   const rate = { what: "Admission rate", unit: "pods/s" };
   return [
     { ...rate, ...versus("rate", "merging", "CEL, apply configuration"), target: { atLeast: 1.1 } },
@@ -61,8 +66,14 @@ export async function admission({ quick, rounds }: Effort): Promise<Figure[]> {
       ...rate,
       what: "Admission rate, a policy with every field",
       ours: samples.governed.map((load) => load.rate),
-      peer: { name: "no policy", values: samples.ours.map((load) => load.rate) },
+      peer: noPolicy,
       target: { atLeast: 0.9 },
+    },
+    {
+      ...rate,
+      what: "The same patch from a webhook that computes nothing",
+      ours: samples.replayed.map((load) => load.rate),
+      peer: noPolicy,
     },
     { what: "CPU per review", unit: "µs", ...versus("cpu", "bare", "bare webhook"), target: { atMost: 2.5 } },
     { what: "Webhook's peak memory", unit: "MiB", ours: [peakMemory(webhook)], target: { atMost: 96 } },

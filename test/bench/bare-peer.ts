@@ -4,13 +4,20 @@ export const POD_CREATION = [{ operations: ["CREATE"], apiGroups: [""], apiVersi
 
 export const selecting = (name: string): object => ({ matchLabels: { "kubernetes.io/metadata.name": name } });
 
-export async function serveBareWebhook(cluster: TestCluster, namespace: string): Promise<Running> {
+/** `like` holds a patch to answer with, and settings of the configuration to copy. */
+export async function serveBareWebhook(
+  cluster: TestCluster,
+  namespace: string,
+  like?: { patch: string; settings: object },
+): Promise<Running> {
   const { authority, leaf } = await loopbackCertificate("bare");
   const port = await freePort();
   const env = { ...cluster.env, CERT: leaf.certificate, KEY: leaf.key };
-  const server = start(process.execPath, [repoPath("test/bench/bare-webhook.mjs"), `${port}`], { env });
+  const args = [repoPath("test/bench/bare-webhook.mjs"), `${port}`, like?.patch ?? ""];
+  const server = start(process.execPath, args, { env });
   await server.printed("listening");
   const webhook = {
+    ...like?.settings,
     name: "bare.example.com",
     clientConfig: { url: `https://127.0.0.1:${port}`, caBundle: btoa(authority.certificate) },
     rules: POD_CREATION,
@@ -19,6 +26,6 @@ export async function serveBareWebhook(cluster: TestCluster, namespace: string):
     admissionReviewVersions: ["v1"],
   };
   const type = { apiVersion: "admissionregistration.k8s.io/v1", kind: "MutatingWebhookConfiguration" };
-  await cluster.apply({ ...type, metadata: { name: "bare" }, webhooks: [webhook] });
+  await cluster.apply({ ...type, metadata: { name: namespace }, webhooks: [webhook] });
   return server;
 }

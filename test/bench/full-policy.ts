@@ -3,8 +3,14 @@ import type { PolicySpec } from "../../shared/policy/policy.ts";
 import { type ControlPlane, type TestNamespace, until } from "../harness/index.ts";
 import { admitPod } from "./pod-load.ts";
 
+/** The service account that the policy names. */
+export async function addPolicyAccount({ client }: ControlPlane, namespace: TestNamespace): Promise<void> {
+  const account = { metadata: { name: "workload" }, automountServiceAccountToken: false };
+  await client.create(pathOf(SERVICE_ACCOUNTS, namespace.name), account);
+}
+
 /** Gives the namespace a policy with every field, as a platform would write it, and waits until it applies. */
-export async function applyFullPolicy({ client }: ControlPlane, namespace: TestNamespace): Promise<void> {
+export async function applyFullPolicy(plane: ControlPlane, namespace: TestNamespace): Promise<void> {
   const spec: Required<PolicySpec> = {
     priority: 10,
     namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": namespace.name } },
@@ -33,9 +39,8 @@ export async function applyFullPolicy({ client }: ControlPlane, namespace: TestN
     nodeSelector: { "example.com/pool": "apps" },
     acceptedRisks: [{ risk: "may-need-root", reason: "tried", until: "2030-01-31" }],
   };
-  const account = { metadata: { name: "workload" }, automountServiceAccountToken: false };
-  await client.create(pathOf(SERVICE_ACCOUNTS, namespace.name), account);
+  await addPolicyAccount(plane, namespace);
   const { apiVersion, kind } = POLICIES;
-  await client.create(pathOf(POLICIES), { apiVersion, kind, metadata: { name: "full" }, spec });
+  await plane.client.create(pathOf(POLICIES), { apiVersion, kind, metadata: { name: "full" }, spec });
   await until(async () => (await admitPod(namespace)).metadata.labels?.team);
 }
