@@ -24,9 +24,14 @@ async function deleteHooks(run: Run, hooks: Hook[]): Promise<void> {
     const live = await run.cluster.client.get(path);
     if (!live) continue;
     await run.writer.remove(path, { uid: live.metadata.uid });
-    await waitForDeletion(run, [{ ref, path, live }]);
     recordChange(run, { ...ref, action: "deleted", reason });
+    await waitForDeletion(run, [{ ref, path, live }]);
   }
+}
+
+/** Why the hook failed is what counts, so a deletion that fails, or outlasts the timeout, must not take its place. */
+async function deleteAfterFailure(run: Run, hooks: Hook[]): Promise<void> {
+  for (const hook of hooks.toReversed()) await deleteHooks(run, [hook]).catch(() => run.signal.throwIfAborted());
 }
 
 async function runHook(run: Run, plan: Plan, hook: Hook): Promise<void> {
@@ -53,7 +58,7 @@ export async function runHooks(run: Run, plan: Plan, hooks: Hook[]): Promise<voi
       await runHook(run, plan, hook);
     } catch (error) {
       if (error instanceof NotReady)
-        await deleteHooks(run, isDeletedOn("hook-failed", hook) ? [...toDelete, hook] : toDelete);
+        await deleteAfterFailure(run, isDeletedOn("hook-failed", hook) ? [...toDelete, hook] : toDelete);
       throw error;
     }
     if (isDeletedOn("hook-succeeded", hook)) toDelete.push(hook);

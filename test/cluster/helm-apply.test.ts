@@ -47,6 +47,17 @@ test.concurrent("a failed hook is rolled back without rollback hooks, and a quic
   expect(await names(ns, "configmaps")).toEqual(["configmap/settings", "configmap/upgrading"]);
 });
 
+test.concurrent("a hook that times out is reported as that, though its deletion outlasts the timeout too", async () => {
+  const ns = await cluster.namespace();
+  const slow = { ...job("slow"), metadata: { name: "slow", finalizers: ["example.com/hold"] } };
+  const first = hook(configMap("first"), "pre-install", 0, "hook-succeeded");
+  const app = [version("1"), first, hook(slow, "pre-install", 1, "hook-failed")];
+  const { stdout } = await apply(ns, app, "--timeout 15s -o json");
+  expect(JSON.parse(stdout)).toMatchObject({ result: "failed", timedOut: true });
+  expect(stdout).not.toContain("waiting for the deletion");
+  expect(await names(ns, "configmaps")).toEqual([]);
+});
+
 test.concurrent("a hook is checked before any write, spares data, and may share a name", async () => {
   const ns = await cluster.namespace();
   await ns.apply(configMap("theirs"));
