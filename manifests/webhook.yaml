@@ -1849,7 +1849,7 @@ spec:
           import(process.argv[1]);
         - --
         - /bundle/webhook.js.br
-        - 8a7b12e3b3dec9e7b32edbcbf8113e8ccb0f5ca5557f0fdff541e2d312403c2e
+        - c0ab4f8008878ff409553f8396c4f9dec764d48b8e0f1037a7b4ff0f357a431f
         env:
         - name: NODE_OPTIONS
           value: --max-semi-space-size=4 --max-old-space-size=160
@@ -1894,7 +1894,7 @@ spec:
       volumes:
       - name: bundle
         configMap:
-          name: kubectl-app-8a7b12e3b3
+          name: kubectl-app-c0ab4f8008
       - name: tmp
         emptyDir:
           sizeLimit: 16Mi

@@ -3,9 +3,10 @@ import type { Path } from "../../shared/json.ts";
 import { WORKLOAD } from "../app/app.ts";
 import type { Session } from "../app/session.ts";
 import { shellWord } from "../health/likely-default.ts";
+import { withoutCredentials } from "../input/credentials.ts";
 import type { Document } from "../input/document.ts";
 import { kustomizationIn } from "../input/kustomize.ts";
-import { builtName, type InputArgs, readDocuments } from "../input/read.ts";
+import { builtName, type InputArgs, inputFlags, readDocuments } from "../input/read.ts";
 import type { Position } from "../input/source.ts";
 import { type DefaultsArgs, readContexts } from "../render/contexts.ts";
 import { isWorkload, renderApp } from "../render/render-app.ts";
@@ -32,16 +33,11 @@ function pathTo({ container, field = "" }: Finding, { path: base, template }: Su
 function positionIn(document: Document, path: Path, { kustomize }: InputArgs): Position {
   const position = document.position(path);
   if (kustomize === undefined || position.file !== builtName(kustomize)) return position;
-  return { file: kustomizationIn(kustomize) ?? kustomize, line: 1, column: 1 };
+  return { file: kustomizationIn(kustomize) ?? withoutCredentials(kustomize), line: 1, column: 1 };
 }
 
-function hardenCommand({ kustomize, filename, recursive }: InputArgs): string {
-  const flags = [
-    ...(kustomize === undefined ? [] : ["-k", kustomize]),
-    ...filename.flatMap((name) => ["-f", name]),
-    ...(recursive ? ["-R"] : []),
-  ];
-  return `kubectl app harden ${flags.map(shellWord).join(" ")}`;
+function hardenCommand(args: InputArgs): string {
+  return `kubectl app harden ${inputFlags(args).map(shellWord).join(" ")}`;
 }
 
 /** A finding is placed at its field in a plain manifest, and at the name of a Workload. */

@@ -1,5 +1,5 @@
 import { inParallel } from "../../shared/parallel.ts";
-import { readStateWithHealth } from "../health/unwatched.ts";
+import { recheckUnverifiedRevision } from "../health/unverified.ts";
 import { requireApp } from "../inventory/apps.ts";
 import { openRevision, readRevision } from "../inventory/revisions.ts";
 import { reportHistory, reportRevision } from "../report/history.ts";
@@ -23,7 +23,7 @@ export const command = defineCommand({
     const cluster = await session.cluster();
     const { client } = cluster;
     const recorded = await requireApp(client, owner);
-    const stored = { ...recorded, state: await readStateWithHealth(cluster, owner, recorded.state) };
+    const stored = { ...recorded, state: await recheckUnverifiedRevision(cluster, owner, recorded.state) };
     if (number === undefined) {
       // A revision whose Secrets are gone is still listed.
       const objects = await inParallel(stored.state.revisions, async (revision) => {

@@ -6,6 +6,7 @@ import { load, YAML11_SCHEMA } from "js-yaml";
 import { isRecord } from "../../shared/json.ts";
 import { decodeText } from "../../shared/text.ts";
 import { InputError } from "../app/errors.ts";
+import { withoutCredentials } from "./credentials.ts";
 import { MAX_BYTES, tooLarge } from "./limits.ts";
 
 /** From these words on, kustomize's errors repeat its input, a Secret's values too. */
@@ -19,17 +20,18 @@ export async function buildKustomization(
   try {
     const options = { env, encoding: "buffer", maxBuffer: MAX_BYTES } as const;
     const { stdout, stderr } = await promisify(execFile)("kubectl", ["kustomize", "--", directory], options);
-    for (const line of stderr.toString().split("\n")) if (line) warn(line.replace(/^(# )?Warning: /, ""));
+    const warnings = withoutCredentials(stderr.toString()).split("\n");
+    for (const line of warnings) if (line) warn(line.replace(/^(# )?Warning: /, ""));
     return stdout;
   } catch (error) {
     const { code, stderr } = error as { code?: string | number; stderr?: Buffer };
     if (code === "ENOENT") throw new InputError("-k runs kubectl, which is not on the PATH");
-    if (code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER") throw tooLarge(directory);
+    if (code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER") throw tooLarge(withoutCredentials(directory));
     const reason = String(stderr || code)
       .trim()
       .replace(/^error: /m, "");
     const shown = reason.replace(QUOTATION, '$1... ("kubectl kustomize" shows the rest, which may hold secrets)');
-    throw new InputError(`${directory}: kustomize failed: ${shown}`);
+    throw new InputError(`${withoutCredentials(directory)}: kustomize failed: ${withoutCredentials(shown)}`);
   }
 }
 

@@ -6,6 +6,7 @@ import { toJson } from "../../shared/json.ts";
 import { decodeText } from "../../shared/text.ts";
 import { InputError, inputErrorOf } from "../app/errors.ts";
 import type { Session } from "../app/session.ts";
+import { withoutCredentials } from "./credentials.ts";
 import type { Document } from "./document.ts";
 import { filesOf } from "./files.ts";
 import { fullBudget, isSpent, MAX_BYTES, readBytes, tooLarge } from "./limits.ts";
@@ -43,7 +44,16 @@ async function stdinOf({ stdin }: Session): Promise<Input> {
 
 /** What stands for a file's name in the output of a kustomization. */
 export function builtName(kustomize: string): string {
-  return `${kustomize} (as built)`;
+  return `${withoutCredentials(kustomize)} (as built)`;
+}
+
+/** The flags that name the same input, safe to print and to store. */
+export function inputFlags({ filename, kustomize, recursive }: InputArgs): string[] {
+  return [
+    ...(kustomize === undefined ? [] : ["-k", withoutCredentials(kustomize)]),
+    ...filename.flatMap((source) => ["-f", withoutCredentials(source)]),
+    ...(recursive ? ["-R"] : []),
+  ];
 }
 
 async function* inputsOf({ filename, kustomize, recursive }: InputArgs, session: Session): AsyncGenerator<Input> {

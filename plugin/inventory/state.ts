@@ -31,7 +31,7 @@ export interface Revision {
   /** When each workload, by `identityOf`, was last restarted. Later revisions inherit it, or they would restart it again. */
   restarts: Record<string, string>;
   edits: Edit[];
-  /** The Jobs that succeeded for it before the rollout: `before` Jobs and Helm hooks. */
+  /** The `before` Jobs and Helm hooks that completed for it. */
   migrations: string[];
   /** For the diagnosis of its pods. A revision from release 0.1.0 has none. */
   restrictions?: Restrictions;

@@ -6,7 +6,15 @@ import { CLAIMS, pathOf } from "../../shared/kube/resources.ts";
 import { isBeforeJob, WORKLOAD } from "../app/app.ts";
 import { claimTemplatesOf, mountedClaims, templateOf } from "../app/templates.ts";
 import { scaledBy, scaleKey } from "./autoscaling.ts";
-import { isWrite, type Plan, type PlanContext, type Refusal, type Removal, type Shared, type Step } from "./step.ts";
+import {
+  type ExclusiveResource,
+  isWrite,
+  type Plan,
+  type PlanContext,
+  type Refusal,
+  type Removal,
+  type Step,
+} from "./step.ts";
 
 function hostPortsOf(object: KubeObject): string[] {
   const spec = templateOf(object)?.spec;
@@ -19,7 +27,11 @@ function hostPortsOf(object: KubeObject): string[] {
 }
 
 /** What an old workload holds that a new one needs, and that only one of them can have. */
-async function findShared(old: Removal, next: Step, { cluster }: PlanContext): Promise<Shared | undefined> {
+async function findContested(
+  old: Removal,
+  next: Step,
+  { cluster }: PlanContext,
+): Promise<ExclusiveResource | undefined> {
   const port = hostPortsOf(old.live).find((held) => hostPortsOf(next.object).includes(held));
   if (port) return { what: "host port", name: port };
   if (old.ref.namespace !== next.ref.namespace) return undefined;
@@ -59,7 +71,7 @@ function stopEarlierJobs({ steps, notes }: Plan, pruned: Removal[]): void {
 }
 
 /** The node ports of a Service, or the hosts of an Ingress. */
-function claimedAddresses(object: KubeObject): Shared[] {
+function claimedAddresses(object: KubeObject): ExclusiveResource[] {
   const { ports = [], rules = [] } = { ...(object.spec as V1ServiceSpec & V1IngressSpec) };
   if (isKind(object, "Service"))
     return ports.flatMap(({ nodePort }) => (nodePort ? { what: "node port", name: `${nodePort}` } : []));
@@ -97,7 +109,7 @@ export async function planReplacements(plan: Plan, context: PlanContext): Promis
   for (const old of leaving) {
     for (const next of coming) {
       if (context.mode === "apply") next.refusal ??= strandedData(old, next, plan);
-      const shared = old.first || !runs(next.object) ? undefined : await findShared(old, next, context);
+      const shared = old.first || !runs(next.object) ? undefined : await findContested(old, next, context);
       if (!shared) continue;
       old.first = true;
       plan.notes.push({ type: "removed-first", ref: old.ref, replacement: next.ref, shared });

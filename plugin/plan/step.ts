@@ -37,7 +37,7 @@ export type Reason =
 
 /** What happens to one object of the app. */
 export interface Step extends Target {
-  /** "recreate" is for a Job that failed and for an object that is already being deleted. */
+  /** "recreate" deletes first: a Job that failed or changed, a hook that runs again, or what is already being deleted. */
   action: "create" | "update" | "recreate" | "unchanged" | "leave";
   reason?: Reason;
   /** Of the object as the input has it. */
@@ -86,7 +86,7 @@ export interface Resize {
 }
 
 /** What only one of two workloads can have. */
-export type Shared = { what: "host port" | "node port" | "claim" | "host"; name: string };
+export type ExclusiveResource = { what: "host port" | "node port" | "claim" | "host"; name: string };
 
 /** A Helm hook that is going to run. */
 export interface Hook extends Step {
@@ -104,7 +104,7 @@ export type Note =
   | { type: "revision-lost" | "revision-never-ready"; revision: number }
   | { type: "making-room"; revisions: number[] }
   | { type: "target-port-moves"; ref: Ref; from: number; to?: number | string }
-  | { type: "removed-first"; ref: Ref; replacement: Ref; shared: Shared }
+  | { type: "removed-first"; ref: Ref; replacement: Ref; shared: ExclusiveResource }
   | { type: "takeover"; ref: Ref; others: number; managers: string[] }
   | { type: "undoes-edit"; description: string };
 

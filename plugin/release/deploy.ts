@@ -38,8 +38,9 @@ export async function deploy(cluster: Cluster, request: ReleaseRequest, options:
   const { owner } = request;
   const { signal, stealLock } = options;
   const deadline = startClock(client, options.timeout);
-  // The plan needs no lock, so the state is only read. With `stealLock`, `waitForLock` names the holder and returns.
-  let stored = await (stealLock ? waitForLock(client, owner, options, deadline) : readState(client, owner, { signal }));
+  let stored = await readState(client, owner, { signal });
+  const holder = lockHolder(stored);
+  if (holder && stealLock) options.emit({ type: "locked", app: owner.name, holder, isStealing: true });
   for (;;) {
     const prepared = await prepareRelease(cluster, request, stored?.state, options);
     signal.throwIfAborted();
@@ -93,6 +94,7 @@ async function deployLocked(run: LockedRun, prepared: PreparedRelease, options: 
   const state = finalState(run.lock.stored().state, revision, rollback);
   const isSuccess = rollout.result === "ready" || rollout.result === "applied";
   if (isSuccess && plan.adopting) state.adopting = undefined;
+  // `sources` holds the digests of the Secrets and ConfigMaps that the app's pods read.
   if (isSuccess)
     state.sources = await readLateConfigDigests(run.cluster.client, plan, state).catch(() => state.sources);
   if (rollback) state.sources = prepared.state.sources;

@@ -175,7 +175,7 @@ export async function takeLock(
 }
 
 export interface LockOptions {
-  /** For each wait, in milliseconds. Zero is for ever. */
+  /** Milliseconds, or zero for no limit. The wait for the lock, the whole rollout and a rollback each get this long. */
   timeout: number;
   stealLock?: boolean;
   signal: AbortSignal;

@@ -62,7 +62,7 @@ export interface Outcome extends Ending {
   previous?: number;
   /** The command that would put things back as they were, if one would. */
   undo?: "rollback" | "delete";
-  /** The `before` Jobs that ran, and that a rollback did not undo. */
+  /** The `before` Jobs and Helm hooks that completed, and that a rollback did not undo. */
   migrations: string[];
   unrecorded?: Unrecorded;
 }

@@ -7,7 +7,7 @@ import { NAMESPACES, pathOf } from "../../shared/kube/resources.ts";
 import type { App } from "../app/app.ts";
 import { Failure } from "../app/errors.ts";
 import type { Operation } from "../app/hooks.ts";
-import { readStateWithHealth } from "../health/unwatched.ts";
+import { recheckUnverifiedRevision } from "../health/unverified.ts";
 import { withRestarts } from "../inventory/edits.ts";
 import { currentRevision, lastGoodRevision } from "../inventory/history.ts";
 import { isStored, packRevision } from "../inventory/revisions.ts";
@@ -143,7 +143,7 @@ export async function prepareRelease(
   let { state, partsToStore } = planned;
 
   const isNewRevision = revision.status === "pending";
-  if (isNewRevision) state = await readStateWithHealth(cluster, owner, state);
+  if (isNewRevision) state = await recheckUnverifiedRevision(cluster, owner, state);
   const good = isNewRevision ? lastGoodRevision(state) : revision;
   if (good && !(await isStored(client, owner, good))) {
     if (isNewRevision) plan.notes.push({ type: "revision-lost", revision: good.number });

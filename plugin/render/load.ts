@@ -5,7 +5,7 @@ import { checkAppName } from "../app/names.ts";
 import type { Session } from "../app/session.ts";
 import { type InputArgs, readDocuments } from "../input/read.ts";
 import { type Rendered, type RenderOptions, renderApp, warnAboutDefaults } from "./render-app.ts";
-import { restrictionsOf } from "./restrictions.ts";
+import { restrictionsAddedByDefaults } from "./restrictions.ts";
 import type { RenderedApp } from "./running-templates.ts";
 
 export interface AppArgs extends InputArgs {
@@ -62,6 +62,6 @@ export async function loadApp(
       (object.metadata.namespace ?? metadata.namespace ?? namespace) === (metadata.namespace ?? namespace);
     return sources.find((source) => isSame(source.object))?.locate(path);
   };
-  const restrictions = restrictionsOf(rendered.workloads, namespace, name, args);
+  const restrictions = restrictionsAddedByDefaults(rendered.workloads, namespace, name, args);
   return { name, namespace, objects, restrictions, locate, earlierVersions };
 }

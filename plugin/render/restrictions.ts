@@ -2,6 +2,7 @@ import type { Decision } from "../../shared/defaults/decision.ts";
 import { containersOf, items } from "../../shared/defaults/pod.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import type { RestrictedContainer, Restriction, Restrictions } from "../app/restrictions.ts";
+import { inputFlags } from "../input/read.ts";
 import type { DefaultedObject, DefaultedTemplate } from "./defaults.ts";
 import type { AppArgs } from "./load.ts";
 
@@ -40,28 +41,17 @@ function restrictedContainers(
   });
 }
 
-function withoutCredentials(source: string): string {
-  if (!/^https?:\/\//.test(source) || !URL.canParse(source)) return source;
-  const url = new URL(source);
-  url.username = "";
-  url.password = "";
-  url.search = url.searchParams.has("ref") ? `ref=${url.searchParams.get("ref")}` : "";
-  return url.href;
-}
-
 /** These are stored and printed, so what may hold a credential is left out. */
-function inputArguments({ filename, kustomize, recursive, image, set, toolsImage }: AppArgs): string[] {
+function inputArguments({ image, set, toolsImage, ...input }: AppArgs): string[] {
   return [
-    ...filename.flatMap((source) => ["-f", withoutCredentials(source)]),
-    ...(kustomize === undefined ? [] : ["-k", withoutCredentials(kustomize)]),
-    ...(recursive ? ["-R"] : []),
+    ...inputFlags(input),
     ...image.flatMap((override) => ["--image", override]),
     ...set.filter((edit) => !/^[^=]*\.(secrets|registry)\b/.test(edit)).flatMap((edit) => ["--set", edit]),
     ...(toolsImage === undefined ? [] : ["--tools-image", toolsImage]),
   ];
 }
 
-export function restrictionsOf(
+export function restrictionsAddedByDefaults(
   workloads: DefaultedObject[],
   namespace: string,
   name: string,

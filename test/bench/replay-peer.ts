@@ -1,4 +1,4 @@
-import { deepStrictEqual } from "node:assert";
+import { deepStrictEqual, ok } from "node:assert";
 import { once } from "node:events";
 import { request } from "node:https";
 import { json } from "node:stream/consumers";
@@ -14,10 +14,10 @@ import { admitPod } from "./pod-load.ts";
 async function fetchPatch(configuration: Configuration, namespace: string, object: KubeObject): Promise<string> {
   const review = { uid: "replay", kind: { kind: "Pod" }, operation: "CREATE", namespace, object };
   const ca = toPem(caBundleOf(configuration));
-  const sent = request(webhookOf(configuration).clientConfig.url, { method: "POST", ca });
+  const sent = request(webhookOf(configuration)?.clientConfig.url ?? "", { method: "POST", ca });
   sent.end(JSON.stringify({ apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview", request: review }));
   const [response] = await once(sent, "response");
-  return (await json(response)).response.patch;
+  return ((await json(response)) as { response: { patch: string } }).response.patch;
 }
 
 /**
@@ -28,8 +28,10 @@ export async function serveReplay(plane: ControlPlane, governed: TestNamespace):
   const namespace = await plane.namespace();
   await addPolicyAccount(plane, namespace);
   const configuration = await plane.client.get<Configuration>(CONFIGURATION_PATH);
+  const settings = webhookOf(configuration);
+  ok(configuration && settings);
   const patch = await fetchPatch(configuration, governed.name, await admitPod(namespace));
-  const server = await serveBareWebhook(plane, namespace.name, { patch, settings: webhookOf(configuration) });
+  const server = await serveBareWebhook(plane, namespace.name, { patch, settings });
   const wanted = await admitPod(governed);
   return until(async () => {
     deepStrictEqual((await admitPod(namespace)).spec, wanted.spec);

@@ -34,10 +34,16 @@ describe("a Workload from a remote base", () => {
   const secrets = "secrets: {s: {key: {fromEnv: TOKEN}}}";
   const base = { "kustomization.yaml": "resources: [web.yaml]\n", "web.yaml": workload("web", `image: a\n${secrets}`) };
   const repository = tempDir(base);
-  const ADDRESSES = ["https://github.com/example/base", "git@github.com:example/base"];
-  // Git reads these addresses from the local repository, and may use no other protocol.
-  const config = `[url "file://${repository}"]\n${ADDRESSES.map((address) => `insteadOf = ${address}\n`).join("")}`;
-  const env = { TOKEN: "hunter2", GIT_CONFIG_GLOBAL: tempFile(config), GIT_ALLOW_PROTOCOL: "file" };
+  const plain = tempDir({ ...base, "web.yaml": workload("web", "image: a") });
+  const ADDRESSES = {
+    "https://github.com/example/base": repository,
+    "git@github.com:example/base": repository,
+    "https://me:s3cret@example.com/org/base": repository,
+    "https://me:s3cret@example.com/org/plain": plain,
+  };
+  // Git reads these addresses from local repositories, and may use no other protocol.
+  const config = Object.entries(ADDRESSES).map(([address, path]) => `[url "file://${path}"]\ninsteadOf = ${address}\n`);
+  const env = { TOKEN: "hunter2", GIT_CONFIG_GLOBAL: tempFile(config.join("")), GIT_ALLOW_PROTOCOL: "file" };
   const cwd = tempDir({
     "near/kustomization.yaml": "resources: [github.com/example/base]\n",
     "far/kustomization.yaml": "resources: [../near]\n",
@@ -50,7 +56,7 @@ describe("a Workload from a remote base", () => {
 
   beforeAll(async () => {
     const script = "git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm base";
-    await ok(run("sh", ["-c", script], { cwd: repository, env: offline.env }));
+    for (const cwd of [repository, plain]) await ok(run("sh", ["-c", script], { cwd, env: offline.env }));
   });
 
   test.concurrent.each(["github.com/example/base", "git@github.com:example/base", "near", "far"])(
@@ -60,6 +66,17 @@ describe("a Workload from a remote base", () => {
       expect(await render(`-k ${target}`)).toEqual({ code: 2, stdout: "", stderr });
     },
   );
+
+  test.concurrent.each([
+    ["render --include-secrets", "git::https://me:s3cret@example.com/org/base", "git::https://example.com/org/base (as built)"],
+    ["render", "https://me:s3cret@example.com/org/missing", "https://example.com/org/missing: kustomize failed"],
+    ["audit -o sarif", "https://me:s3cret@example.com/org/plain", "example.com/org/plain"],
+    ["audit", "https://me:s3cret@example.com/org/plain", "harden -k https://example.com/org/plain"],
+  ])("%s prints no credential of -k %s", async (command, target, shown) => {
+    const { stdout, stderr } = await offline.app(`${command} -k ${target}`, { cwd, env });
+    expect(stdout + stderr).toContain(shown);
+    expect(stdout + stderr).not.toContain("s3cret");
+  });
 
   test.concurrent.each(["-k local", "-k far -f mine.yaml"])(
     "differs from %s, where the field is local",

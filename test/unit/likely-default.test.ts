@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { adviceOnDefault } from "../../plugin/health/likely-default.ts";
-import { restrictionsOf } from "../../plugin/render/restrictions.ts";
+import { restrictionsAddedByDefaults } from "../../plugin/render/restrictions.ts";
 import { applyDefaults } from "../../shared/defaults/apply-defaults.ts";
 
 const ARGS = { filename: ["app.yaml"], image: [], set: [] };
@@ -15,7 +15,7 @@ function adviceFor(line: string, { profile = "hardened", written = {}, cause = C
   };
   const templates = [{ result: applyDefaults(template, { profile }) }];
   const workload = { written: { kind: "Deployment", metadata: { name: "web" } }, templates };
-  const restrictions = restrictionsOf([workload], "prod", "shop", args);
+  const restrictions = restrictionsAddedByDefaults([workload], "prod", "shop", args);
   return adviceOnDefault({ kind: "Deployment", namespace: "prod", name: "web" }, cause, [line], restrictions);
 }
 
@@ -59,6 +59,14 @@ test.each([
   ["Error: DATABASE_URL is not set", {}],
 ])("no default is blamed for %j, given %j", (line, options) => {
   expect(adviceFor(line, options)).toBeUndefined();
+});
+
+test.each([
+  ["git::https://me:hunter2@example.com/org/repo//prod?ref=v1", "'git::https://example.com/org/repo//prod?ref=v1'"],
+  ["HTTPS://hunter2@example.com/org/repo", "https://example.com/org/repo"],
+  ["git@example.com:org/repo", "git@example.com:org/repo"],
+])("the command names -k %s without a credential", (kustomize, shown) => {
+  expect(adviceFor("EROFS", { args: { filename: [], image: [], set: [], kustomize } })).toContain(`-k ${shown} `);
 });
 
 test("the command is safe to paste, and holds no credential", () => {

@@ -12,7 +12,7 @@ import { readSnapshot } from "./read-snapshot.ts";
  * A revision that was applied with `--no-wait` counts as deployed. This looks at how it is doing now, and returns the
  * state with that revision marked as failed if it has a lasting fault.
  */
-export async function readStateWithHealth(cluster: Cluster, owner: Owner, state: State): Promise<State> {
+export async function recheckUnverifiedRevision(cluster: Cluster, owner: Owner, state: State): Promise<State> {
   const current = currentRevision(state);
   if (current?.status !== "deployed" || current.verified) return state;
   const { watchable } = await observeApp(cluster, { owner, state }, (entry) => hasHealth(entry) && !entry.dropped);
