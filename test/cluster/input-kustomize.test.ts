@@ -68,7 +68,11 @@ describe("a Workload from a remote base", () => {
   );
 
   test.concurrent.each([
-    ["render --include-secrets", "git::https://me:s3cret@example.com/org/base", "git::https://example.com/org/base (as built)"],
+    [
+      "render --include-secrets",
+      "git::https://me:s3cret@example.com/org/base",
+      "git::https://example.com/org/base (as built)",
+    ],
     ["render", "https://me:s3cret@example.com/org/missing", "https://example.com/org/missing: kustomize failed"],
     ["audit -o sarif", "https://me:s3cret@example.com/org/plain", "example.com/org/plain"],
     ["audit", "https://me:s3cret@example.com/org/plain", "harden -k https://example.com/org/plain"],
