@@ -108,7 +108,9 @@ describe.concurrent("render", () => {
     const hooks = tempFile(
       `import { readFileSync, writeSync } from "node:fs";
       export function load(url, context, next) {
-        if (url.startsWith("file:") && /ZodError|-headless|"headless"/.test(readFileSync(new URL(url), "utf8"))) writeSync(2, "heavy");
+        const code = url.startsWith("file:") ? readFileSync(new URL(url), "utf8") : "";
+        if (code.includes("ZodError")) writeSync(2, "heavy: zod");
+        if (code.includes("enableServiceLinks")) writeSync(2, "heavy: the expansion");
         return next(url, context);
       }`,
       "hooks.mjs",
@@ -117,7 +119,9 @@ describe.concurrent("render", () => {
     const env = { NODE_OPTIONS: `--import ${register}` };
     const loaded = async (stdin: string) => (await offline.app("render shop -f -", { stdin, env })).stderr;
     expect(await loaded(pod("name: a", "a"))).not.toContain("heavy");
-    expect(await loaded(workload("a", "image: a"))).toContain("heavy");
+    const forWorkload = await loaded(workload("a", "image: a"));
+    expect(forWorkload).toContain("heavy: zod");
+    expect(forWorkload).toContain("heavy: the expansion");
   });
 });
 
