@@ -1,5 +1,6 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
+import { SlowestFirst } from "./test/harness/vitest/slowest-first.ts";
 
 const harness = "test/harness/vitest";
 
@@ -9,6 +10,8 @@ const tier = (name: string, testTimeout: number, globalSetup: string[] = []) => 
     include: [`test/${name}/**/*.test.ts`],
     globalSetup,
     setupFiles: [`${harness}/after-each-file.ts`],
+    // No test replaces a module, so the files of one worker can share what they import.
+    isolate: false,
     testTimeout,
     hookTimeout: 300_000,
   },
@@ -19,6 +22,7 @@ export default defineConfig({
     globalSetup: [`${harness}/corpus.ts`],
     // Tests mostly wait for a cluster, so there are more workers than cores.
     maxWorkers: Math.min(availableParallelism() + 1, 8),
+    sequence: { sequencer: SlowestFirst },
     projects: [
       tier("unit", 60_000),
       tier("cluster", 180_000, [`${harness}/cluster-tier.ts`]),

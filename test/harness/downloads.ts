@@ -83,9 +83,9 @@ export async function downloadTools(bin: string, sites = OFFICIAL): Promise<void
 
 /** From Debian's package, without installing it: conda-forge's Prometheus comes without promtool. */
 export async function downloadPromtool(bin: string): Promise<void> {
-  // Since Debian 13 it is a package of its own.
-  const script = `download() { apt-get download -qq promtool || apt-get download -qq prometheus; }
-    { download || { apt-get update -qq && download; }; } && dpkg-deb -x ./*.deb .`;
+  // With lists of its own, apt needs no lock that another run may hold. Since Debian 13 promtool is a package itself.
+  const script = `apt() { apt-get -qq -o Dir::State::Lists="$PWD/lists" -o Dir::Cache="$PWD" "$@"; }
+    mkdir -p lists/partial && apt update && { apt download promtool || apt download prometheus; } && dpkg-deb -x ./*.deb .`;
   const cwd = tempDir();
   await ok(run("sh", ["-c", script], { cwd }));
   mkdirSync(bin, { recursive: true });
