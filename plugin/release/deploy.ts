@@ -38,9 +38,8 @@ export async function deploy(cluster: Cluster, request: ReleaseRequest, options:
   const { owner } = request;
   const { signal, stealLock } = options;
   const deadline = startClock(client, options.timeout);
-  let stored = await readState(client, owner, { signal });
-  const holder = lockHolder(stored);
-  if (holder && stealLock) options.emit({ type: "locked", app: owner.name, holder, isStealing: true });
+  // Neither waits: with `stealLock`, `waitForLock` reads the state, names the holder and returns.
+  let stored = await (stealLock ? waitForLock(client, owner, options, deadline) : readState(client, owner, { signal }));
   for (;;) {
     const prepared = await prepareRelease(cluster, request, stored?.state, options);
     signal.throwIfAborted();

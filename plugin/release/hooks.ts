@@ -19,19 +19,17 @@ function isDeletedOn(policy: "before-hook-creation" | "hook-succeeded" | "hook-f
   return policy === "before-hook-creation" && (runsToEnd(object) || (policies.length === 0 && !holdsData(object)));
 }
 
-async function deleteHooks(run: Run, hooks: Hook[]): Promise<void> {
-  for (const { ref, path, reason } of hooks.toReversed()) {
-    const live = await run.cluster.client.get(path);
-    if (!live) continue;
-    await run.writer.remove(path, { uid: live.metadata.uid });
-    recordChange(run, { ...ref, action: "deleted", reason });
-    await waitForDeletion(run, [{ ref, path, live }]);
-  }
+async function deleteHook(run: Run, { ref, path, reason }: Hook): Promise<void> {
+  const live = await run.cluster.client.get(path);
+  if (!live) return;
+  await run.writer.remove(path, { uid: live.metadata.uid });
+  recordChange(run, { ...ref, action: "deleted", reason });
+  await waitForDeletion(run, [{ ref, path, live }]);
 }
 
 /** Why the hook failed is what counts, so a deletion that fails, or outlasts the timeout, must not take its place. */
 async function deleteAfterFailure(run: Run, hooks: Hook[]): Promise<void> {
-  for (const hook of hooks.toReversed()) await deleteHooks(run, [hook]).catch(() => run.signal.throwIfAborted());
+  for (const hook of hooks.toReversed()) await deleteHook(run, hook).catch(() => run.signal.throwIfAborted());
 }
 
 async function runHook(run: Run, plan: Plan, hook: Hook): Promise<void> {
@@ -63,5 +61,5 @@ export async function runHooks(run: Run, plan: Plan, hooks: Hook[]): Promise<voi
     }
     if (isDeletedOn("hook-succeeded", hook)) toDelete.push(hook);
   }
-  await deleteHooks(run, toDelete);
+  for (const hook of toDelete.toReversed()) await deleteHook(run, hook);
 }

@@ -32,10 +32,11 @@ export async function resolveClusterValues(
 ): Promise<Resolved> {
   const [filled, useClaimDirectories] = await Promise.all([
     fillSecrets(cluster, app, renewCertificates),
-    isRollback ? (object: KubeObject): KubeObject => object : fetchClaimDirectories(cluster.client, app),
+    isRollback ? undefined : fetchClaimDirectories(cluster.client, app),
   ]);
   let objects = rotated ? withGeneratedValue(filled, app.namespace, rotated) : filled;
-  if (!isRollback) {
+  // Not for a rollback.
+  if (useClaimDirectories) {
     const hashOf = inputHasher({ ...app, objects }, salt, sameInputs);
     const resolve = (object: KubeObject): KubeObject => stamped(useClaimDirectories(object), hashOf);
     objects = nameBeforeJobs(await keepRunningTemplates({ ...app, objects }, resolve), hashOf);
