@@ -6,7 +6,7 @@ import { load, YAML11_SCHEMA } from "js-yaml";
 import { isRecord } from "../../shared/json.ts";
 import { decodeText } from "../../shared/text.ts";
 import { InputError } from "../app/errors.ts";
-import { withoutCredentials } from "./credentials.ts";
+import { outputWithoutCredentials, withoutCredentials } from "./credentials.ts";
 import { MAX_BYTES, tooLarge } from "./limits.ts";
 
 /** From these words on, kustomize's errors repeat its input, a Secret's values too. */
@@ -20,7 +20,7 @@ export async function buildKustomization(
   try {
     const options = { env, encoding: "buffer", maxBuffer: MAX_BYTES } as const;
     const { stdout, stderr } = await promisify(execFile)("kubectl", ["kustomize", "--", directory], options);
-    const warnings = withoutCredentials(stderr.toString()).split("\n");
+    const warnings = outputWithoutCredentials(stderr.toString()).split("\n");
     for (const line of warnings) if (line) warn(line.replace(/^(# )?Warning: /, ""));
     return stdout;
   } catch (error) {
@@ -31,7 +31,7 @@ export async function buildKustomization(
       .trim()
       .replace(/^error: /m, "");
     const shown = reason.replace(QUOTATION, '$1... ("kubectl kustomize" shows the rest, which may hold secrets)');
-    throw new InputError(`${withoutCredentials(directory)}: kustomize failed: ${withoutCredentials(shown)}`);
+    throw new InputError(`${withoutCredentials(directory)}: kustomize failed: ${outputWithoutCredentials(shown)}`);
   }
 }
 

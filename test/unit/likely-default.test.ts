@@ -64,6 +64,7 @@ test.each([
 test.each([
   ["git::https://me:hunter2@example.com/org/repo//prod?ref=v1", "'git::https://example.com/org/repo//prod?ref=v1'"],
   ["HTTPS://hunter2@example.com/org/repo", "https://example.com/org/repo"],
+  ["https://me:hunter 2@example.com/org/repo?a=b c&token=hunter2", "https://example.com/org/repo"],
   ["git@example.com:org/repo", "git@example.com:org/repo"],
 ])("the command names -k %s without a credential", (kustomize, shown) => {
   expect(adviceFor("EROFS", { args: { filename: [], image: [], set: [], kustomize } })).toContain(`-k ${shown} `);
