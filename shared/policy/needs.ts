@@ -6,6 +6,22 @@ export const NEEDS = "kubectl-app.dev/needs";
 /** It has to be linked statically, since its busybox runs inside other images. */
 export const DEFAULT_TOOLS_IMAGE = "busybox:1.37.0-musl";
 
+export const PROVED_BY = ["check", "completion", "permissions", "none"] as const;
+export const NEW_VOLUME = ["works", "fails", "untried"] as const;
+
+/** How a container's needs were proved, and on what. It changes no pod. */
+export interface Proof {
+  by: (typeof PROVED_BY)[number];
+  image: string;
+  digest?: string;
+  /** A slow hash of the pod's spec, salted with the digest. */
+  spec?: string;
+  /** A slow hash of the check, salted with the digest. */
+  check?: string;
+  /** Whether the container also starts on a new volume. */
+  newVolume?: (typeof NEW_VOLUME)[number];
+}
+
 /** What a container takes to run under a tight profile. */
 export interface Needs {
   /** Takes the place of the pod's profile. */
@@ -25,16 +41,22 @@ export interface Needs {
   escalation?: boolean;
   /** Variables, set where the container has none of that name. */
   env?: Record<string, string>;
+  /** The pod's `fsGroup`, where it has none. */
+  fsGroup?: number;
+  /** Lets these needs replace what the author wrote in a `securityContext`, with a tighter value only. */
+  tighten?: boolean;
+  proof?: Proof;
 }
 
 /** An entry of a policy's `images`. */
 export interface ImageNeeds extends Needs {
   match: string;
+  /** Limits it to the containers of this name. */
+  container?: string;
 }
 
-// The schema and the core's check of the annotation share these, so that the core loads no zod.
 export const MAX_ID = 2 ** 31 - 1;
-export const MAX_PATHS = 64;
+export const MAX_PATHS = 256;
 /** A path also names its scratch directory, so it has the length limit of a file name. */
 export const MAX_PATH_LENGTH = 240;
 export const PATH_SEGMENT = "\\.?[-\\w@+][-\\w@+.]*";

@@ -1,7 +1,8 @@
 import * as z from "zod";
-import { CAPABILITIES, ENV_NAME, WRITABLE_PATH } from "../../../shared/policy/needs.ts";
+import { NEED_FIELDS } from "../../../shared/policy/need-fields.ts";
+import { isNeed, needsSchema } from "../../../shared/policy/needs-schema.ts";
 import { PROFILES } from "../../../shared/policy/policy.ts";
-import { absolutePath, annotations, count, fields, filled, objectName, oneOf, optional, text } from "./parts.ts";
+import { absolutePath, annotations, fields, filled, objectName, oneOf, optional, text } from "./parts.ts";
 
 const list = z.array(filled).min(1, "must not be empty");
 const rule = {
@@ -45,28 +46,11 @@ export const serviceAccount = optional(
 );
 
 const profile = z.enum(PROFILES);
-const capability = z
-  .string()
-  .refine((name) => CAPABILITIES.includes(name), "must be a capability such as CHOWN, without CAP_");
-const plainPath = z.string().regex(WRITABLE_PATH, "must be a plain absolute path such as /var/cache");
-const variable = z.string().regex(ENV_NAME, 'must be letters, digits, "_", "-" and "."');
-
 const needs = fields({
-  profile: optional(profile, "Default: the policies', else auto."),
-  runAsUser: optional(count, "The UID."),
-  runAsGroup: optional(count, "The GID. Default: `runAsUser`."),
-  writable: optional(
-    z.array(absolutePath),
-    "Paths that get an empty scratch directory, for a read-only root file system.",
-  ),
-  writableCopy: optional(
-    z.array(plainPath),
-    "Paths that get a scratch directory which starts as a copy of the image's own.",
-  ),
-  capabilities: optional(z.array(capability), "Capabilities to give back after the profile has dropped them."),
-  lowPorts: optional(z.boolean(), "Allows ports below 1024 without a capability."),
-  escalation: optional(z.boolean(), "Allows sudo and setuid programs."),
-  env: optional(z.record(variable, text), "Variables such as HOME and USER, where the container has none."),
+  ...needsSchema.shape,
+  // These two are read as a Workload's other paths and variables are.
+  writable: optional(z.array(absolutePath), NEED_FIELDS.writable.description),
+  env: optional(z.record(z.string(), text).check(isNeed("env")), NEED_FIELDS.env.description),
 });
 
 export const security = optional(

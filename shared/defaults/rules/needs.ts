@@ -1,8 +1,9 @@
 import { imageMatcher } from "../../policy/image-pattern.ts";
+import { NEED_NAMES } from "../../policy/need-fields.ts";
 import { BASELINE_CAPABILITIES, NEEDS, type Needs } from "../../policy/needs.ts";
 import { type Context, enforcedLevel } from "../context.ts";
 import type { Container, Rule, Why } from "../draft.ts";
-import { NEED_NAMES, readNeedsAnnotation } from "../needs-annotation.ts";
+import { readNeedsAnnotation } from "../needs-annotation.ts";
 import { isOutsideUidRange } from "../openshift.ts";
 import { isWaiter } from "../pod.ts";
 import { linuxExemption } from "../privileges.ts";
@@ -19,7 +20,9 @@ function statedNeeds(container: Container, own: Needs | undefined, { merged, isO
   if (own) offer(own, { reason: `the pod states this need in ${NEEDS}` });
   for (const { value: entries, policy } of merged.images) {
     const matches = imageMatcher(container.node.image);
-    const entry = entries.find(({ match }) => matches(match));
+    const entry = entries.find(
+      ({ match, container: name = container.name }) => name === container.name && matches(match),
+    );
     if (!entry) continue;
     offer(isOwnProfile ? { ...entry, profile: undefined } : entry, { reason: `image ${entry.match} needs it`, policy });
   }
