@@ -4,10 +4,10 @@ import type { App } from "../app/app.ts";
 import { type HookEvent, hooksFor, isHook, runsToEnd } from "../app/hooks.ts";
 import { PART_OF } from "../inventory/owner.ts";
 import { dryRun, dryRunAsNew } from "./dry-run.ts";
+import { dryRunPod } from "./dry-run-pod.ts";
 import { ownershipRefusal } from "./object-step.ts";
 import type { Hook, Plan, PlanContext, Refusal, Step, Target } from "./step.ts";
 import { resolveTargets } from "./targets.ts";
-import { dryRunPod } from "./trial-pod.ts";
 
 /** The app's annotation without its label: a hook is never pruned, and outlives `delete`, as under Helm. */
 function unlabelled(target: Target): Target {

@@ -12,6 +12,7 @@ import { isOwned, ownerOf } from "../inventory/owner.ts";
 import type { Entry, State } from "../inventory/state.ts";
 import { planHelmAdoption, takeFromHelm } from "./adoption.ts";
 import { autoscalingOf } from "./autoscaling.ts";
+import { dryRunPod } from "./dry-run-pod.ts";
 import { planHooks } from "./hooks.ts";
 import { notesOn } from "./notes.ts";
 import { planStep } from "./object-step.ts";
@@ -20,7 +21,6 @@ import { planReplacements } from "./replacement.ts";
 import { isWrite, type Plan, type PlanContext, type PlanOptions, type Step, stepsWithHooks } from "./step.ts";
 import { planResizes } from "./storage.ts";
 import { resolveTargets } from "./targets.ts";
-import { dryRunPod } from "./trial-pod.ts";
 
 /** A change to one of these alters what the cluster accepts of the other objects, so they are planned first. */
 const RULE_KINDS = new Set(["CustomResourceDefinition", "Namespace", "LimitRange"]);

@@ -1,13 +1,13 @@
 import { randomBytes } from "node:crypto";
-import type { V1Container, V1Volume } from "@kubernetes/client-node";
+import type { V1Container, V1PodSpec } from "@kubernetes/client-node";
 import { literally } from "../../shared/defaults/pod.ts";
-import { valueAt } from "../../shared/json.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
 import { isKind, type KubeObject, type Labels } from "../../shared/kube/objects.ts";
 import { DISRUPTION_BUDGETS, NETWORK_POLICIES, pathOf, SERVICES } from "../../shared/kube/resources.ts";
 import { Failure } from "../app/errors.ts";
-import { claimTemplateNames, mountedClaims, type PodTemplate, templateOf } from "../app/templates.ts";
+import { oneOffPodSpec } from "../app/one-off-pod.ts";
+import { mountedClaims, type PodTemplate, templateOf } from "../app/templates.ts";
 import type { Watched } from "../health/watch.ts";
 import { type CopyLabels, labelsOfCopy } from "./labels.ts";
 import { chooseContainer, fetchRunningPods } from "./targets.ts";
@@ -40,18 +40,9 @@ function labelsToCopy(workload: KubeObject): Labels {
   return Object.fromEntries(Object.entries(labels).filter(([key]) => !JOB_LABELS.test(key)));
 }
 
-/** The template's volumes, and for a StatefulSet the claims of its first pod. */
-function volumesOf(workload: KubeObject): V1Volume[] {
-  const claims = claimTemplateNames(workload);
-  const firstPod = `${workload.metadata.name}-${valueAt(workload, ["spec", "ordinals", "start"]) ?? 0}`;
-  return [
-    ...(templateOf(workload)?.spec.volumes ?? []).filter(({ name }) => !claims.includes(name)),
-    ...claims.map((name) => ({ name, persistentVolumeClaim: { claimName: `${name}-${firstPod}` } })),
-  ];
-}
-
 export function claimsOf(workload: KubeObject): string[] {
-  return volumesOf(workload).flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? []);
+  const { volumes = [] } = oneOffPodSpec((templateOf(workload) as PodTemplate).spec, { workload });
+  return volumes.flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? []);
 }
 
 export async function planOneOff(cluster: Cluster, watched: Watched, container?: string): Promise<OneOff> {
@@ -90,23 +81,21 @@ function withoutHostPorts(container: V1Container): V1Container {
 export function oneOffJob({ workload, container, labels, node }: OneOff, program: Program): KubeObject {
   const { metadata, spec } = templateOf(workload) as PodTemplate;
   const name = (workload.metadata.name ?? "").slice(0, 45).replace(/\W+$/, "");
+  const copy: V1PodSpec = {
+    ...spec,
+    // These keep replicas apart, and this pod is not one.
+    topologySpreadConstraints: undefined,
+    affinity: spec.affinity && { ...spec.affinity, podAntiAffinity: undefined },
+    initContainers: spec.initContainers?.map(withoutHostPorts),
+    containers: spec.containers.map((one) =>
+      one.name === container ? withProgram(one, program) : withoutHostPorts(one),
+    ),
+  };
+  // An idle pod has no work to finish, so a sidecar that ignores SIGTERM need not be waited for.
+  const gracePeriod = program === "idle" ? 1 : undefined;
   const template: PodTemplate = {
     metadata: { labels: { ...labels.kept, [RUN_OF]: name }, annotations: metadata?.annotations },
-    spec: {
-      ...spec,
-      restartPolicy: "Never",
-      // An idle pod has no work to finish, so a sidecar that ignores SIGTERM need not be waited for.
-      terminationGracePeriodSeconds: program === "idle" ? 1 : spec.terminationGracePeriodSeconds,
-      nodeName: node ?? spec.nodeName,
-      // These keep replicas apart, and this pod is not one.
-      topologySpreadConstraints: undefined,
-      affinity: spec.affinity && { ...spec.affinity, podAntiAffinity: undefined },
-      initContainers: spec.initContainers?.map(withoutHostPorts),
-      containers: spec.containers.map((one) =>
-        one.name === container ? withProgram(one, program) : withoutHostPorts(one),
-      ),
-      volumes: volumesOf(workload),
-    },
+    spec: oneOffPodSpec(copy, { restartPolicy: "Never", gracePeriod, workload, node }),
   };
   return {
     apiVersion: "batch/v1",

@@ -82,7 +82,7 @@ const LASTING = [
   },
   {
     reason: "PodSecurity",
-    // The label comes with the app, so no trial pod can foresee this one.
+    // The label comes with the app, so no dry-run pod can foresee this one.
     first: (ns) => [{ apiVersion: "v1", kind: "Namespace", metadata: { name: ns.name } }],
     more: (ns) => [
       {

@@ -2,26 +2,22 @@ import type { ApiError } from "../../shared/kube/errors.ts";
 import { parseRejection } from "../../shared/kube/messages.ts";
 import { type KubeObject, keyOf } from "../../shared/kube/objects.ts";
 import { PODS, pathOf, SERVICE_ACCOUNTS } from "../../shared/kube/resources.ts";
-import { claimTemplateNames, type PodTemplate, templateOf } from "../app/templates.ts";
+import { oneOffPodSpec } from "../app/one-off-pod.ts";
+import { type PodTemplate, templateOf } from "../app/templates.ts";
 import { apiErrorOf, DRY_RUN } from "./dry-run.ts";
 import type { PlanContext, Refusal, Target } from "./step.ts";
 
-function trialPod({ ref, object }: Target, { metadata, spec }: PodTemplate, withoutAccount: boolean): KubeObject {
-  const claims = claimTemplateNames(object);
-  const volumes = [
-    ...(Array.isArray(spec.volumes) ? spec.volumes : []).filter((volume) => !claims.includes(volume?.name)),
-    ...claims.map((name) => ({ name, persistentVolumeClaim: { claimName: name } })),
-  ];
+function podOf({ ref, object }: Target, { metadata, spec }: PodTemplate, withoutAccount: boolean): KubeObject {
   const account = withoutAccount ? { serviceAccountName: undefined, serviceAccount: undefined } : {};
   return {
     apiVersion: "v1",
     kind: "Pod",
     metadata: {
-      generateName: `${ref.name.slice(0, 40).replace(/\W+$/, "")}-trial-`,
+      generateName: `${ref.name.slice(0, 40).replace(/\W+$/, "")}-dry-run-`,
       labels: metadata?.labels,
       annotations: metadata?.annotations,
     },
-    spec: { ...spec, ...account, volumes },
+    spec: oneOffPodSpec({ ...spec, ...account }, { workload: object }),
   };
 }
 
@@ -49,7 +45,7 @@ export async function dryRunPod(target: Target, context: PlanContext): Promise<R
   const { namespace } = target.ref;
   const { client } = context.cluster;
   const attempt = (withoutAccount: boolean): Promise<ApiError | undefined> =>
-    apiErrorOf(client.create(pathOf(PODS, namespace), trialPod(target, template, withoutAccount), DRY_RUN));
+    apiErrorOf(client.create(pathOf(PODS, namespace), podOf(target, template, withoutAccount), DRY_RUN));
 
   const account = keyOf({ ...SERVICE_ACCOUNTS, namespace, name: template.spec.serviceAccountName ?? "" });
   const isAccountNew = context.targets.has(account) && !context.live.has(account);
