@@ -3,6 +3,7 @@
 #
 # The folder holds `packages`, `setup.sh` and `images.json`, which has each image's configuration. The images share
 # one layer, but for one whose name is a top-level directory after the setup: that directory is its whole root.
+# A key such as NAME:3 is another tag.
 
 debian=${DEBIAN_IMAGES:-$here/debian}
 debian_cache=${tools%/*}/debian-images
@@ -34,7 +35,7 @@ pack_layer() {
 
 build_debian_images() {
   [[ ! -e $debian_archive ]] || return 0
-  local work names name layer
+  local work names name layer tag
   work=$(mktemp -d); mkdir "$work/out"
   mapfile -t names < <(jq -r 'keys[]' "$debian/images.json")
   unpack_packages "$work/root"
@@ -48,7 +49,9 @@ build_debian_images() {
     jq --arg name "$name" --arg id "sha256:$(cat "$work/out/$layer.digest")" --arg arch "$(dpkg --print-architecture)" \
       '{architecture: $arch, os: "linux", rootfs: {type: "layers", diff_ids: [$id]},
         config: (.[$name] | .Env += ["PATH=/usr/local/bin:/usr/sbin:/usr/bin"])}' "$debian/images.json" >"$work/out/$name.json"
-    jq -n --arg name "$name" --arg layer "$layer" '{Config: "\($name).json", RepoTags: ["test.local/\($name):2"], Layers: [$layer]}'
+    tag=$name; [[ $tag == *:* ]] || tag+=:2
+    jq -n --arg name "$name" --arg tag "$tag" --arg layer "$layer" \
+      '{Config: "\($name).json", RepoTags: ["test.local/\($tag)"], Layers: [$layer]}'
   done | jq -s . >"$work/out/manifest.json"
   (cd "$work/out" && tar -cf "$debian_archive.$$" -- *.json *.tar)
   mv "$debian_archive.$$" "$debian_archive"

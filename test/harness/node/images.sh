@@ -36,7 +36,19 @@ load_image() {
   rm -rf "$work"
 }
 
+# The official busybox does not count itself among its applets, as Debian's does, so `--install` makes no link of that
+# name. This one has the name changed in its table of applets, which has to stay sorted.
+load_tools_image() {
+  local files; files=$(mktemp -d); mkdir "$files/bin"
+  LC_ALL=C sed 's/\x00busybox\x00bzcat\x00/\x00busyboy\x00bzcat\x00/' "$(command -v busybox)" >"$files/bin/busybox"
+  chmod 755 "$files/bin/busybox"
+  ! "$files/bin/busybox" --list | grep -x busybox || die "busybox still lists itself as an applet"
+  IMAGE_FILES=$files load_image test.local/tools:1 ""
+  rm -rf "$files"
+}
+
 load_images() {
+  load_tools_image
   load_image test.local/busybox:1 ""
   load_image test.local/nonroot:1 1001
   load_image test.local/named:1 app

@@ -126,6 +126,78 @@ echo 'guest:*:19000::::::' >>/etc/shadow
 install -d /shell-less
 cp -L --parents /usr/bin/memcached $(ldd /usr/bin/memcached | grep -o '/[^ ]*') /shell-less
 
+# The same for a web server. No program in it is called busybox.
+install -D /usr/bin/busybox /bare-web/usr/bin/httpd
+cp -L --parents /var/www/html/index.html $(ldd /usr/bin/busybox | grep -o '/[^ ]*') /bare-web
+
+# A tools image whose busybox runs there, and in no image that lacks its libraries.
+install -d /dynamic-tools/usr/bin
+ln -s usr/bin /dynamic-tools/bin
+cp -L --parents /usr/bin/busybox $(ldd /usr/bin/busybox | grep -o '/[^ ]*') /dynamic-tools
+for applet in $(busybox --list | grep -vx busybox); do ln -s busybox "/dynamic-tools/usr/bin/$applet"; done
+
+# The next version of nginx, which keeps a cache in a directory of its own.
+install -d /var/cache/nginx
+sed 's|^http {|&\n\tproxy_cache_path /var/cache/nginx/pages keys_zone=pages:1m;|' /etc/nginx/nginx.conf >/etc/nginx/cached.conf
+
+# A root server that writes nothing, in its VOLUME or elsewhere, before the first push.
+install -d /var/lib/registry
+cat >/etc/docker/registry/config.yml <<'END'
+version: 0.1
+storage:
+  filesystem: {rootdirectory: /var/lib/registry}
+http: {addr: ":5000"}
+END
+
+# Configuration and data under /root. Without its configuration it starts all the same, and lets anyone in.
+install -d /root/.aria2 /root/Downloads
+cat >/root/.aria2/aria2.conf <<'END'
+rpc-secret=example
+dir=/root/Downloads
+save-session=/root/Downloads/session
+END
+
+# A root supervisor, whose cron first becomes another user when a job is due. To have the job run at once, remove
+# /run/crond.reboot and restart cron.
+cp /etc/pam.d/other /etc/pam.d/cron
+install -d -m 1730 /var/spool/cron/crontabs
+install -d -o www-data -g www-data /var/www/feed
+rm -f /etc/cron.d/*
+printf '%s www-data id -un >/var/www/feed/latest\n' '*/15 * * * *' @reboot >/etc/cron.d/feed
+cat >/etc/supervisor/conf.d/site.conf <<'END'
+[program:web]
+command=busybox httpd -f -p 8080 -h /var/www/feed
+[program:cron]
+command=cron -f
+END
+entrypoint supervisor <<'END'
+touch /run/crond.reboot
+exec supervisord -n -c /etc/supervisor/supervisord.conf
+END
+
+# Root helpers follow the logs of another user. Each of squid's own helpers logs a refused setuid(0), and works.
+[ -e /usr/sbin/squid ] || ln -s squid-gnutls /usr/sbin/squid
+install -d -o proxy -g proxy /var/log/squid /var/spool/squid
+printf '%s\n' 'max_filedescriptors 1024' 'pinger_enable off' 'visible_hostname localhost' 'shutdown_lifetime 0 seconds' \
+  >/etc/squid/conf.d/container.conf
+entrypoint squid <<'END'
+tail -F /var/log/squid/access.log 2>/dev/null &
+tail -F /var/log/squid/cache.log 2>/dev/null &
+squid -Nz
+exec squid -NYC
+END
+
+# No TCP port, a low UDP one, and uploads.
+user tftp 996
+install -d -o tftp -g tftp /srv/tftp
+echo 'tftp 69/udp' >>/etc/services
+
+# A VOLUME in which the image ships many files and directories. The runtime copies them, so they look new.
+for page in $(seq 100); do
+  install -d "/var/www/wiki/$page"
+  echo hello >"/var/www/wiki/$page/index.html"
+done
+
 # What no server uses, and would only slow the loading.
 rm -rf /usr/lib/*/libLLVM* /usr/lib/*/libz3* /usr/lib/*/perl /usr/share/perl /usr/share/i18n /usr/lib/postgresql/*/lib/bitcode \
   /usr/lib/postgresql/*/lib/llvmjit* /usr/lib/systemd "$jvm"/lib/server/classes_nocoops.jsa
