@@ -27,7 +27,6 @@ export default defineConfig({
       tier("unit", 60_000),
       tier("cluster", 180_000, [`${harness}/cluster-tier.ts`]),
       tier("node", 300_000, [`${harness}/node-tier.ts`]),
-      tier("long", 300_000, [`${harness}/node-tier.ts`]),
     ],
   },
 });

@@ -5,8 +5,6 @@ import { ok, sharedCluster } from "../harness/index.ts";
 import { TOOLS_IMAGE } from "../harness/node/servers.ts";
 import { HARDEN, harden, leftIn, needsIn, TRIALS } from "./hardening.ts";
 
-// The searches that take minutes are in the long tier.
-
 const cluster = await sharedCluster();
 
 describe.concurrent("harden", { timeout: 900_000 }, () => {

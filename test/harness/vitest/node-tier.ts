@@ -1,4 +1,4 @@
 export function setup(): void {
   if (!process.env.TEST_PODS_RUN)
-    throw new Error("this tier needs pods that run: use `npm run test:node` or `test:long`");
+    throw new Error("this tier needs pods that run: use `npm run test:node`");
 }

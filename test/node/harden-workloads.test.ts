@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { PODS, SECRETS } from "../../shared/kube/resources.ts";
 import { enforcing, ok, sharedCluster, tempFile, until } from "../harness/index.ts";
 import { checkFlags, checkOf, deploymentOf, TOOLS_IMAGE } from "../harness/node/servers.ts";
-import { HARDEN, harden, leftIn, needsIn, TRIALS } from "../node/hardening.ts";
+import { HARDEN, harden, leftIn, needsIn, TRIALS } from "./hardening.ts";
 
 const cluster = await sharedCluster();
 
