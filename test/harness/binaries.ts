@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, mkdtempSync, renameSync } from "node:fs";
 import { devNull, homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { tellJanitor } from "./clean-up.ts";
-import { downloadPromtool, downloadReleases, downloadTools, type ReleaseSites } from "./downloads.ts";
+import { downloadFlux, downloadPromtool, downloadReleases, downloadTools, type ReleaseSites } from "./downloads.ts";
 import { ok, run } from "./processes.ts";
 
 export type Binary = "etcd" | "kube-apiserver" | "kube-controller-manager" | "kubectl" | "helm";
@@ -83,6 +83,10 @@ export async function findBinary(name: Binary, env = process.env, sites?: Releas
 export function findTool(name: "helm" | "kustomize", env = process.env, sites?: ReleaseSites): Promise<string> {
   const download = (bin: string) => downloadTools(bin, sites);
   return fromCache(name, { name: "helm-3-kustomize-5", packages: ["kubernetes-helm=3", "kustomize=5"], download }, env);
+}
+
+export function findFlux(env = process.env): Promise<string> {
+  return fromCache("flux", { name: "flux-2", packages: ["flux=2"], download: downloadFlux }, env);
 }
 
 export async function findPromtool(env = process.env): Promise<string> {

@@ -21,6 +21,7 @@ const ETCD = "v3.5.21";
 const HELM = "v4.2.0";
 const HELM_3 = "v3.19.0";
 const KUSTOMIZE = "v5.8.1";
+const FLUX = "2.8.8";
 const arch = process.arch === "x64" ? "amd64" : process.arch;
 
 async function fetchBytes(url: string): Promise<Buffer> {
@@ -79,6 +80,16 @@ export async function downloadTools(bin: string, sites = OFFICIAL): Promise<void
   const release = `${sites.kustomize}/kustomize/${KUSTOMIZE}`;
   const archive = `${release}/kustomize_${KUSTOMIZE}_${process.platform}_${arch}.tar.gz`;
   await unpack(await fetchChecked(archive, `${release}/checksums.txt`), "kustomize", bin);
+}
+
+export async function downloadFlux(bin: string): Promise<void> {
+  mkdirSync(bin, { recursive: true });
+  const files = `https://github.com/fluxcd/flux2/releases/download/v${FLUX}/flux_${FLUX}`;
+  await unpack(
+    await fetchChecked(`${files}_${process.platform}_${arch}.tar.gz`, `${files}_checksums.txt`),
+    "flux",
+    bin,
+  );
 }
 
 /** From Debian's package, without installing it: conda-forge's Prometheus comes without promtool. */

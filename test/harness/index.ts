@@ -1,5 +1,5 @@
 export { type Access, accessFor } from "./access.ts";
-export { findTool } from "./binaries.ts";
+export { findFlux, findTool } from "./binaries.ts";
 export { loopbackCertificate } from "./certificates.ts";
 export { cleanUp, onCleanUp } from "./clean-up.ts";
 export { enforcing, sharedCluster, type TestCluster, type TestNamespace, uniqueName } from "./cluster.ts";
