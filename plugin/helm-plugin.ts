@@ -1,9 +1,9 @@
 // Helm 4 runs this as the post-renderer `kubectl-app`. It is `kubectl app post-render`, but for how it fails.
 import { spawnSync } from "node:child_process";
-import { fileURLToPath } from "node:url";
+import { ownCommand } from "./system/own-files.ts";
 
-const program = fileURLToPath(new URL("../kubectl-app.js", import.meta.url));
-const { status, stdout, stderr } = spawnSync(process.execPath, [program, "post-render", ...process.argv.slice(2)], {
+const [program, ...args] = ownCommand("post-render", ...process.argv.slice(2));
+const { status, stdout, stderr } = spawnSync(program, args, {
   stdio: ["inherit", "pipe", "pipe"],
   encoding: "utf8",
   maxBuffer: Infinity,

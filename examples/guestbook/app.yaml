@@ -4,7 +4,7 @@ kind: Workload
 metadata:
   name: web
 spec:
-  image: nginx:1.29
+  image: nginx:1.30
   ports: {http: 8080}
   health: {http: /}
   files:

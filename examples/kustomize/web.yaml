@@ -3,5 +3,5 @@ kind: Workload
 metadata:
   name: web
 spec:
-  image: nginxinc/nginx-unprivileged:1.29
+  image: nginxinc/nginx-unprivileged:1.30
   ports: {http: 8080}

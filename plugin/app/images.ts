@@ -26,7 +26,7 @@ function containersIn(value: unknown, field = ""): { image: string }[] {
 function parseOverride(text: string): [string, string] {
   const [, from, to] = /^([^\s=]+)=([^\s=]*[^\s=:@])$/.exec(text) ?? [];
   if (from && to) return [shortest(from), to];
-  throw new InputError(`--image ${text}: expected REPO=REF, such as nginx=nginx:1.29`);
+  throw new InputError(`--image ${text}: expected REPO=REF, such as nginx=nginx:1.30`);
 }
 
 interface ImageOverrides {

@@ -1,11 +1,12 @@
-import { writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { isAbsolute, relative, sep } from "node:path";
-import { fileURLToPath } from "node:url";
+import { pathToFileURL } from "node:url";
 import { messageOf } from "../../shared/kube/errors.ts";
 import { Failure, InputError } from "../app/errors.ts";
 import { checkAppName } from "../app/names.ts";
 import { parseDocuments } from "../input/parse.ts";
 import { toYaml } from "../report/yaml.ts";
+import { installedPath } from "../system/own-files.ts";
 import { expandWorkloads } from "../workload/workloads.ts";
 import { type Args, defineCommand, type Flags } from "./cli/command.ts";
 
@@ -16,12 +17,14 @@ const flags = {
 
 const FILE = "app.yaml";
 
-/** The installed schema. Inside the project it has a relative path, which also holds on a colleague's machine. */
-function schemaLocation(): string {
-  // Both this file and its chunk in dist/ are two levels below the package's root.
-  const url = new URL("../../schemas/workload.json", import.meta.url);
-  const path = relative(".", fileURLToPath(url));
-  return path.startsWith("..") || isAbsolute(path) ? url.href : `./${path.split(sep).join("/")}`;
+/** Points editors at the installed schema. Inside the project the path is relative, so it holds for colleagues too. */
+function schemaComment(): string {
+  const schema = installedPath("schemas/workload.json");
+  // The executable may have been copied away from the rest of its archive.
+  if (!existsSync(schema)) return "";
+  const path = relative(".", schema);
+  const isOutside = path.startsWith("..") || isAbsolute(path);
+  return `# yaml-language-server: $schema=${isOutside ? pathToFileURL(schema) : `./${path.split(sep).join("/")}`}\n`;
 }
 
 function starter(name: string, { image, port }: Args<typeof flags>): string {
@@ -37,8 +40,7 @@ function starter(name: string, { image, port }: Args<typeof flags>): string {
     "# env: {LOG_LEVEL: info}",
     "# resources: {cpu: 100m, memory: 256Mi}",
   ];
-  return `# yaml-language-server: $schema=${schemaLocation()}
-apiVersion: kubectl-app.dev/v1
+  return `${schemaComment()}apiVersion: kubectl-app.dev/v1
 kind: Workload
 metadata:
   name: ${scalar(name)}
@@ -49,7 +51,7 @@ ${spec.map((line) => `  ${line}\n`).join("")}`;
 export const command = defineCommand({
   usage: "NAME",
   summary: "Write a starting app.yaml",
-  examples: [["Start an app that serves on port 80", "kubectl app init web --image nginx:1.29 --port 80"]],
+  examples: [["Start an app that serves on port 80", "kubectl app init web --image nginx:1.30 --port 80"]],
   flags,
   async run(args, session) {
     const [name = ""] = args.positionals;

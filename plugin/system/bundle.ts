@@ -1,9 +1,9 @@
 // How our own programs run with no published image: a stock Node.js image loads their code from a ConfigMap.
 import { createHash } from "node:crypto";
-import { readFileSync } from "node:fs";
 import type { V1Volume, V1VolumeMount } from "@kubernetes/client-node";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { SYSTEM_NAME, SYSTEM_NAMESPACE } from "../../shared/system/names.ts";
+import { readBuiltFile } from "./own-files.ts";
 
 export const NODE_IMAGE = "docker.io/library/node:24-alpine";
 
@@ -20,9 +20,9 @@ fs.writeFileSync(process.argv[1], require("zlib").brotliDecompressSync(packed));
 import(process.argv[1]);
 `;
 
-/** A program's code, compressed. The build puts it one level above the chunk that this runs in. */
+/** A program's code, compressed. */
 export function readBundle(program: "webhook" | "refresher" = "webhook"): Buffer {
-  return readFileSync(new URL(`../kubectl-app-${program}.js.br`, import.meta.url));
+  return readBuiltFile(`kubectl-app-${program}.js.br`);
 }
 
 function sumOf(bundle: Buffer): string {

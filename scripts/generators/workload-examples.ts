@@ -2,7 +2,7 @@ import type { Spec } from "../../plugin/workload/schema/workload.ts";
 
 /** A part of a `spec` for each field. With an `image`, each is a whole Workload named web, in an app that has `api`. */
 export const FIELD_EXAMPLES: Record<keyof Spec, string> = {
-  image: "image: nginx:1.29",
+  image: "image: nginx:1.30",
   command: "command: [httpd, -f, -p, 8080]",
   args: "args: [--log-level, debug]",
   env: `env:

@@ -16,11 +16,11 @@ kind: Workload
 metadata:
   name: web
 spec:
-  image: nginx:1.29
+  image: nginx:1.30
   ports: {http: 80}
 \`\`\`
 
-\`kubectl app init web --image nginx:1.29 --port 80\` writes such a file. Its first line points editors at the
+\`kubectl app init web --image nginx:1.30 --port 80\` writes such a file. Its first line points editors at the
 installed \`schemas/workload.json\`, for completion and checks. [examples/](../examples) has whole apps.
 
 ## Overlays, \`--set\` and \`--image\`

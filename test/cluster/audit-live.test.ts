@@ -83,7 +83,7 @@ describe("the guide, from audit to enforce", () => {
     await applyApp();
     await ok(shop.kubectl("rollout status deployment/web"));
     const first = await audit(shop);
-    expect(first).toMatchObject({ cluster: { server: shop.login.cluster.server }, policies: [], version: "0.1.0" });
+    expect(first).toMatchObject({ cluster: { server: shop.login.cluster.server }, policies: [], version: "0.2.0" });
     expect(first.workloads).toMatchObject([
       { name: "api", state: "current" },
       { name: "legacy", state: "opted-out", stateReason: 'its annotation kubectl-app.dev/skip is "init"' },

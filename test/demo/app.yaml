@@ -3,6 +3,6 @@ kind: Workload
 metadata:
   name: hello
 spec:
-  image: nginxinc/nginx-unprivileged:1.29
+  image: nginxinc/nginx-unprivileged:1.30
   ports: {http: 8080}
   expose: {host: hello.example.com}

@@ -11,7 +11,7 @@ import { serveWebhook } from "../harness/webhook.ts";
 import { comparison } from "./comparison.ts";
 
 const cwd = repoPath("test/demo");
-const IMAGE = "nginxinc/nginx-unprivileged:1.29";
+const IMAGE = "nginxinc/nginx-unprivileged:1.30";
 
 const say = (text: string): void => console.log(`\n${colors.bold(text)}`);
 const show = (command: string, output: string): void =>

@@ -61,7 +61,7 @@ const health = fields({
 
 /** What every container has, be it the main one, an init container, a sidecar or a job's. */
 export const process = {
-  image: optional(z.string().regex(/^\S+$/, "must be an image such as nginx:1.29"), "The image to run."),
+  image: optional(z.string().regex(/^\S+$/, "must be an image such as nginx:1.30"), "The image to run."),
   command: optional(words, "Replaces the image's entrypoint. No shell reads it; `$(NAME)` is a variable of `env`."),
   args: optional(words, "Replaces the image's arguments."),
   env: optional(
