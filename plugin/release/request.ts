@@ -1,5 +1,3 @@
-// The three ways to ask for a new revision: from input, by editing the current revision, or from an earlier one.
-import type { Client } from "../../shared/kube/client.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { type App, identityOf, isBeforeJob } from "../app/app.ts";
@@ -13,11 +11,10 @@ import { readRevision } from "../inventory/revisions.ts";
 import type { Revision, State } from "../inventory/state.ts";
 import type { Note, PlanOptions } from "../plan/step.ts";
 import type { GeneratedValue } from "../render/generated-secrets.ts";
-import type { RenderedApp } from "../render/running-templates.ts";
 
 /** What the app is to become. */
 export interface Release extends Pick<Revision, "description" | "restarts" | "edits" | "hooks"> {
-  app: RenderedApp;
+  app: App;
   mode: PlanOptions["mode"];
   /** Whether certificates that are due are replaced. */
   renewCertificates: boolean;
@@ -44,22 +41,11 @@ export interface EditedApp {
   restart?: KubeObject[];
 }
 
-/** Applying again is how a lost revision is stored anew, so the loss must not stop it. */
-async function readIfStored(client: Client, owner: Owner, revision: Revision): Promise<KubeObject[]> {
-  try {
-    return (await readRevision(client, owner, revision)).objects;
-  } catch (error) {
-    if (error instanceof Failure) return [];
-    throw error;
-  }
-}
-
-export function applyRequest(rendered: RenderedApp): ReleaseRequest {
-  const owner = ownerOf(rendered);
-  async function build({ client }: Cluster, state: State | undefined): Promise<Release> {
+export function applyRequest(app: App): ReleaseRequest {
+  const owner = ownerOf(app);
+  async function build(_cluster: Cluster, state: State | undefined): Promise<Release> {
     const current = state && currentRevision(state);
     const { restarts = {}, edits = [] } = current ?? {};
-    const app: RenderedApp = { ...rendered, readApplied: current && (() => readIfStored(client, owner, current)) };
     const inForce = editsInForce(edits, app);
     const undone = edits.filter((edit) => !inForce.includes(edit));
     const notes = undone.map(({ description }): Note => ({ type: "undoes-edit", description }));

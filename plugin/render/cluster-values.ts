@@ -1,10 +1,10 @@
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
+import type { App } from "../app/app.ts";
 import { recipeOf } from "../app/generated.ts";
 import { fetchClaimDirectories } from "./claim-directories.ts";
 import { fillSecrets, type GeneratedValue, withGeneratedValue } from "./generated-secrets.ts";
 import { inputHasher, nameBeforeJobs, stamped } from "./hashes.ts";
-import { keepRunningTemplates, type RenderedApp } from "./running-templates.ts";
 
 interface ResolveOptions {
   salt: string;
@@ -24,10 +24,10 @@ interface Resolved {
   stored: KubeObject[];
 }
 
-/** Adds what depends on the cluster: generated values, hashes, names, claims' layout, running templates. Only reads. */
+/** Adds what depends on the cluster: generated values, hashes, names and claims' layout. Only reads. */
 export async function resolveClusterValues(
   cluster: Cluster,
-  app: RenderedApp,
+  app: App,
   { salt, sameInputs, rotated, renewCertificates, isRollback }: ResolveOptions,
 ): Promise<Resolved> {
   const [filled, useClaimDirectories] = await Promise.all([
@@ -38,8 +38,10 @@ export async function resolveClusterValues(
   // Not for a rollback.
   if (useClaimDirectories) {
     const hashOf = inputHasher({ ...app, objects }, salt, sameInputs);
-    const resolve = (object: KubeObject): KubeObject => stamped(useClaimDirectories(object), hashOf);
-    objects = nameBeforeJobs(await keepRunningTemplates({ ...app, objects }, resolve), hashOf);
+    objects = nameBeforeJobs(
+      objects.map((object) => stamped(useClaimDirectories(object), hashOf)),
+      hashOf,
+    );
   }
   return { objects, stored: objects.map((object, i) => (recipeOf(object) ? (app.objects[i] ?? object) : object)) };
 }

@@ -46,10 +46,6 @@ export function stamped(object: KubeObject, hashOf: Hasher): KubeObject {
 /** On a `before` Job that has its final name: the name without the hash. */
 const UNHASHED_NAME = "kubectl-app.dev/before";
 
-export function unhashedName({ metadata }: KubeObject): string | undefined {
-  return metadata.annotations?.[UNHASHED_NAME] ?? metadata.name;
-}
-
 /**
  * Names each `before` Job after itself and its Workload's pods, so that it runs again when either changes. A Job is
  * named once: whatever is done to a stored app later, be it a restart or a renewed certificate, runs no job.

@@ -6,7 +6,6 @@ import type { Session } from "../app/session.ts";
 import { type InputArgs, readDocuments } from "../input/read.ts";
 import { type Rendered, type RenderOptions, renderApp, warnAboutDefaults } from "./render-app.ts";
 import { restrictionsAddedByDefaults } from "./restrictions.ts";
-import type { RenderedApp } from "./running-templates.ts";
 
 export interface AppArgs extends InputArgs {
   image: string[];
@@ -43,10 +42,10 @@ export async function loadApp(
   args: AppArgs,
   session: Session,
   onUnset?: RenderOptions["onUnset"],
-): Promise<RenderedApp> {
+): Promise<App> {
   const options = { name: given, policy: [], fromCluster: true, credentials: true, onUnset };
   const rendered = await renderFiles(args, options, session);
-  const { name, namespace, objects, sources, earlierVersions } = rendered;
+  const { name, namespace, objects, sources } = rendered;
   if (name === undefined) {
     throw new InputError("give the app's NAME, before -f: only an input with one Workload can do without");
   }
@@ -63,5 +62,5 @@ export async function loadApp(
     return sources.find((source) => isSame(source.object))?.locate(path);
   };
   const restrictions = restrictionsAddedByDefaults(rendered.workloads, namespace, name, args);
-  return { name, namespace, objects, restrictions, locate, earlierVersions };
+  return { name, namespace, objects, restrictions, locate };
 }

@@ -1,5 +1,3 @@
-import type { Versioned } from "../../shared/defaults/template-version.ts";
-import { EARLIER_VERSIONS, isAtLeastVersion, TEMPLATE_VERSION } from "../../shared/defaults/template-version.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { type Located, requireDistinctNames } from "../app/app.ts";
 import { hasTemplates, unknownPodSpecsIn } from "../app/custom-templates.ts";
@@ -10,10 +8,10 @@ import type { Session } from "../app/session.ts";
 import { templateOf } from "../app/templates.ts";
 import type { Document } from "../input/document.ts";
 import type { Expanded, ExpandOptions } from "../workload/workloads.ts";
-import { type Contexts, type DefaultsArgs, readContexts } from "./contexts.ts";
+import { type DefaultsArgs, readContexts } from "./contexts.ts";
 import { type DefaultedObject, withDefaults } from "./defaults.ts";
 
-export interface RenderOptions extends DefaultsArgs, Versioned, Omit<ExpandOptions, "app"> {
+export interface RenderOptions extends DefaultsArgs, Omit<ExpandOptions, "app"> {
   /** The app's name. Without it, an input with one Workload is named after that. */
   name?: string;
   /** For output that is never applied: several Workloads need no name. */
@@ -36,8 +34,6 @@ export interface Rendered {
   sources: Located[];
   /** Those of `objects` that have a pod template. */
   workloads: DefaultedObject[];
-  /** `objects` as each earlier template version has them, the newest first. */
-  earlierVersions(): KubeObject[][];
 }
 
 export function isWorkload({ object: { apiVersion, kind } }: Document): boolean {
@@ -95,27 +91,16 @@ export async function renderApp(documents: Document[], options: RenderOptions, s
     : undefined;
   if (contexts) warnAboutUnknownKinds(sources, session);
 
-  function renderVersion(templateVersion = TEMPLATE_VERSION): Pick<Rendered, "objects" | "workloads"> {
-    const contextOf: Contexts["of"] = (object, at) => ({ ...contexts?.of(object, at), templateVersion });
-    const adapted = written.map((object, index) => {
-      const adapt = templateOf(object) && sources[index]?.adapt;
-      return adapt ? adapt(object, contextOf(object)) : object;
-    });
-    if (!contexts) return { objects: adapted, workloads: [] };
-    // Version 1 gave custom resources no defaults.
-    const getsDefaults = isAtLeastVersion({ templateVersion }, 2) ? hasTemplates : templateOf;
-    const workloads = adapted
-      .filter(getsDefaults)
-      .map((object) => withDefaults(object, { ...contexts, of: contextOf }, isApp));
-    const defaulted = new Map(workloads.map((workload) => [workload.written, workload.defaulted]));
-    return { objects: adapted.map((object) => defaulted.get(object) ?? object), workloads };
-  }
-
-  const { objects, workloads } = renderVersion(options.templateVersion);
+  const adapted = written.map((object, index) => {
+    const adapt = templateOf(object) && sources[index]?.adapt;
+    return adapt ? adapt(object, contexts?.of(object) ?? {}) : object;
+  });
+  const workloads = contexts ? adapted.filter(hasTemplates).map((object) => withDefaults(object, contexts, isApp)) : [];
+  const defaulted = new Map(workloads.map((workload) => [workload.written, workload.defaulted]));
+  const objects = adapted.map((object) => defaulted.get(object) ?? object);
   // Checked last: an `--image` may be meant for a container that the defaults add.
   images.requireAllUsed();
-  const earlierVersions = (): KubeObject[][] => EARLIER_VERSIONS.map((version) => renderVersion(version).objects);
-  return { name, namespace, objects, sources, workloads, earlierVersions };
+  return { name, namespace, objects, sources, workloads };
 }
 
 /** Passes on what the defaults warn of. `explain` does not call this: it shows the same among its findings. */

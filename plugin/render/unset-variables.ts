@@ -1,18 +1,13 @@
 import { pathOf, SECRETS } from "../../shared/kube/resources.ts";
 import { dataOf } from "../../shared/kube/secret-data.ts";
 import { inParallel } from "../../shared/parallel.ts";
-import { identityOf, type UnsetVariable } from "../app/app.ts";
+import { type App, identityOf, type UnsetVariable } from "../app/app.ts";
 import { inputErrorOf } from "../app/errors.ts";
 import type { Session } from "../app/session.ts";
 import { type AppArgs, loadApp } from "./load.ts";
-import type { RenderedApp } from "./running-templates.ts";
 
 /** For `diff`, which a pull request's CI runs without production's secrets: live values stand in for unset variables. */
-export async function loadAppWithLiveValues(
-  name: string | undefined,
-  args: AppArgs,
-  session: Session,
-): Promise<RenderedApp> {
+export async function loadAppWithLiveValues(name: string | undefined, args: AppArgs, session: Session): Promise<App> {
   const unset: UnsetVariable[] = [];
   const app = await loadApp(name, args, session, (variable) => unset.push(variable));
   const { client } = await session.cluster();

@@ -1,6 +1,5 @@
 import type { ObjectType, Policy, Profile, Quantities } from "../policy/policy.ts";
 import { items } from "./pod.ts";
-import type { Versioned } from "./template-version.ts";
 
 /** The namespace label that names the Pod Security level to enforce. */
 export const ENFORCE = "pod-security.kubernetes.io/enforce";
@@ -37,7 +36,7 @@ export interface LimitRange extends ObjectType {
 }
 
 /** What the defaults depend on besides the pod, as plain Kubernetes objects. */
-export interface Context extends Versioned {
+export interface Context {
   /** Every policy, in any order; those that do not select the pod are ignored. */
   policies?: readonly Policy[];
   /** The pod's namespace. */

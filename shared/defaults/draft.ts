@@ -6,7 +6,6 @@ import { isIstioPlaceholder } from "./meshes.ts";
 import { Editor } from "./patch.ts";
 import { annotationBytes, annotationOf, annotationRoom, isCopier, isSet, items, type Pod } from "./pod.ts";
 import type { Settings } from "./settings.ts";
-import { isAtLeastVersion } from "./template-version.ts";
 import { runsOnWindows } from "./windows.ts";
 
 export type Why = Pick<Decision, "reason" | "policy" | "need" | "warning">;
@@ -157,7 +156,7 @@ export class Container extends Scope {
 
   /** The init containers of `writableCopy` are complete when they are added, and Istio completes its own. */
   get takesDefaults(): boolean {
-    if (isIstioPlaceholder(this.node) && isAtLeastVersion(this.pod.context, 2)) return false;
+    if (isIstioPlaceholder(this.node)) return false;
     return this.list === "containers" || !isCopier(this.node);
   }
 

@@ -2,7 +2,6 @@ import type { V1Container } from "@kubernetes/client-node";
 import { type Context, LINKERD_INJECT } from "./context.ts";
 import { uidRangeOf } from "./openshift.ts";
 import { annotationOf, containersOf, isSidecar, items, type Pod } from "./pod.ts";
-import { isAtLeastVersion } from "./template-version.ts";
 
 // What the injectors of other projects will do to a pod. Each may run before the defaults or after them, so both the
 // container that it adds and the label or annotation that asks for it count.
@@ -36,7 +35,7 @@ function asksForIstio(pod: Pod, { namespace }: Context): boolean {
  * other UID from the start, to a proxy that is not there yet.
  */
 export function lateIstioProxyUid(pod: Pod, context: Context): number | undefined {
-  if (!isAtLeastVersion(context, 2) || items(pod.spec.initContainers).some(isNativeProxy)) return undefined;
+  if (items(pod.spec.initContainers).some(isNativeProxy)) return undefined;
   if (annotationOf(pod, "sidecar.istio.io/nativeSidecar") === "true") return undefined;
   const proxy = items(pod.spec.containers).find(({ name }) => name === ISTIO_PROXY);
   if (!proxy && !asksForIstio(pod, context)) return undefined;
@@ -46,11 +45,9 @@ export function lateIstioProxyUid(pod: Pod, context: Context): number | undefine
 
 /** The sidecar that will log in with the token of the pod's account, if there is one. */
 export function tokenReader(pod: Pod, context: Context): string | undefined {
-  const vault = annotationOf(pod, "vault.hashicorp.com/agent-inject");
-  if (!isAtLeastVersion(context, 2)) return YES.test(vault ?? "") ? "the Vault agent" : undefined;
   const { labels, annotations } = context.namespace?.metadata ?? {};
   const readers: [name: string, container: string, asked: string | undefined][] = [
-    ["the Vault agent", "vault-agent", vault],
+    ["the Vault agent", "vault-agent", annotationOf(pod, "vault.hashicorp.com/agent-inject")],
     ["Kuma's sidecar", "kuma-sidecar", pod.metadata?.labels?.[KUMA_INJECT] ?? labels?.[KUMA_INJECT]],
     ["Linkerd's proxy", "linkerd-proxy", annotationOf(pod, LINKERD_INJECT) ?? annotations?.[LINKERD_INJECT]],
     ["Consul's sidecar", "consul-dataplane", annotationOf(pod, "consul.hashicorp.com/connect-inject")],

@@ -1,7 +1,6 @@
 import type { V1PodSpec } from "@kubernetes/client-node";
 import { type Context, enforcedLevel, UID_RANGE } from "./context.ts";
 import { containersOf, isSet } from "./pod.ts";
-import { isAtLeastVersion } from "./template-version.ts";
 
 /** The UIDs that the namespace assigns, if it does. OpenShift writes them as FIRST/SIZE or FIRST-LAST. */
 export function uidRangeOf({ namespace }: Context): { first: number; last: number } | undefined {
@@ -22,7 +21,6 @@ export function isOutsideUidRange(id: number | undefined, context: Context): boo
  */
 export function mayRelyOnAnyuid(spec: V1PodSpec, isNonRootProfile: boolean, context: Context): boolean {
   if (!uidRangeOf(context) || enforcedLevel(context) === "restricted") return false;
-  if (!isAtLeastVersion(context, 2)) return false;
   const written = [spec, ...containersOf(spec)].map(({ securityContext }) => securityContext);
   if (written.some((security) => security?.seccompProfile)) return false;
   if (!isNonRootProfile) return true;

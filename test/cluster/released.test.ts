@@ -37,30 +37,42 @@ beforeAll(async () => {
   await ok(ns.kubectl("rollout status deployments,statefulsets --timeout=2m"));
 });
 
-describe.each(Object.entries(APPLY))("the app %s, as the release applied it,", (name, apply) => {
-  test("is unchanged under a new apply: no write, so no revision and no restart", async () => {
-    const { code, stdout, stderr, writes } = await writesOf(`${apply} -o json`);
-    expect({ code, writes }, stderr).toEqual({ code: 0, writes: [] });
-    const current = recorded[name].history.find(({ current }) => current).revision;
-    expect(JSON.parse(stdout)).toMatchObject({ changed: false, revision: current });
-    expect(await app(apply.replace("apply", "diff"))).toMatchObject({ code: 0, stdout: "" });
-  });
-
-  test("is also unchanged when its fingerprints are stale, so that each object is compared", async () => {
-    await editInventory(ns, name, (entry) => ({ ...entry, fingerprint: entry.fingerprint && "stale" }));
-    const { code, stderr, writes } = await writesOf(apply);
-    expect({ code, writes }, stderr).toEqual({ code: 0, writes: [] });
-  });
-
+describe.each(Object.keys(APPLY))("the app %s, as the release applied it,", (name) => {
   test("has its history, and is ready", async () => {
     expect((await json(app(`history ${name} -o json`))).revisions).toMatchObject(recorded[name].history);
     expect(await json(app(`status ${name} -o json`))).toMatchObject({ phase: "Ready" });
   });
 });
 
+test("an app that renders as it did is not written to, also when its fingerprints are stale", async () => {
+  const current = recorded.plain.history.find(({ current }) => current).revision;
+  for (const fingerprint of [undefined, "stale"]) {
+    await editInventory(ns, "plain", (entry) => ({
+      ...entry,
+      fingerprint: entry.fingerprint && (fingerprint ?? entry.fingerprint),
+    }));
+    const { code, stdout, stderr, writes } = await writesOf(`${APPLY.plain} -o json`);
+    expect({ code, writes }, stderr).toEqual({ code: 0, writes: [] });
+    expect(JSON.parse(stdout)).toMatchObject({ changed: false, revision: current });
+  }
+});
+
 test("an apply that would undo the release's scale edit says so", async () => {
   const { stdout, stderr } = await app("apply shop -f shop.yaml --dry-run");
   expect(stdout + stderr).toContain("scale worker to 3");
+});
+
+test("diff shows today's templates and apply rolls them out, with the same generated values and place of data", async () => {
+  const diff = await app(APPLY.shop.replace("apply", "diff"));
+  expect([diff.code, diff.stdout]).toEqual([1, expect.stringContaining("topology.kubernetes.io/zone")]);
+  await ok(app(APPLY.shop));
+  for (const name of ["web", "worker"]) {
+    const keys = await field(ns, `deployment/${name}`, ".spec.template.spec.topologySpreadConstraints[*].topologyKey");
+    expect(keys).toBe("kubernetes.io/hostname topology.kubernetes.io/zone");
+  }
+  await expectGeneratedValuesKept();
+  expect(await field(ns, "statefulset/db", "..volumeMounts[?(@.mountPath=='/data')]")).not.toContain("subPath");
+  expect((await writesOf(APPLY.shop)).writes).toEqual([]);
 });
 
 describe("-o json keeps the released keys and types", () => {
@@ -74,20 +86,9 @@ test("a rollback to the release's first revision brings its objects back, with t
   await expectGeneratedValuesKept();
 });
 
-test("a workload gets the fixes to its template only when that changes anyway, and its data stays where it is", async () => {
-  const keysOf = (name: string) =>
-    field(ns, `deployment/${name}`, ".spec.template.spec.topologySpreadConstraints[*].topologyKey");
-  const changes = "--set worker.env.NEW=1 --set db.env.NEW=1 --set db.security=baseline";
-  const web = await field(ns, "deployment/web", ".metadata.generation");
-  await ok(app(`${APPLY.shop} ${changes}`));
-  expect(await keysOf("worker")).toBe("kubernetes.io/hostname topology.kubernetes.io/zone");
-  expect(await keysOf("web")).toBe("kubernetes.io/hostname");
-  expect(await field(ns, "deployment/web", ".metadata.generation")).toBe(web);
+test("its data stays at the top of its claim, where a new root database would get a directory", async () => {
+  await ok(app(`${APPLY.shop} --set db.security=baseline`));
   expect(await field(ns, "statefulset/db", "..subPath")).toBe("");
-
-  const rotated = pluginOf(THIS_BUILD, { env: { ...ns.env, API_TOKEN: "new", ...clockAt(recorded.time) } }, APPS);
-  await ok(rotated(`${APPLY.shop} ${changes}`));
-  expect(await keysOf("web")).toBe("kubernetes.io/hostname topology.kubernetes.io/zone");
 });
 
 test("delete keeps the release's data, and --purge leaves nothing", async () => {
@@ -98,20 +99,13 @@ test("delete keeps the release's data, and --purge leaves nothing", async () => 
   expect(await names(ns)).toEqual([]);
 });
 
-test("a custom resource that the release applied gets the defaults only when its template changes", async () => {
+test("a custom resource that the release applied gets the defaults", async () => {
   await serveRollouts(ns);
   await replayApp(ns, "custom", readRecording("custom"));
-  const { code, stderr, writes } = await writesOf(APPLY_CUSTOM);
-  expect({ code, writes }, stderr).toEqual({ code: 0, writes: [] });
-
-  const changed = `${APPLY_CUSTOM} --image test.local/canary=test.local/canary:2`;
-  await ok(app(changed));
+  await ok(app(APPLY_CUSTOM));
   const container = JSON.parse(await field(ns, "rollout/canary", ".spec.template.spec.containers[0]"));
-  expect(container).toMatchObject({
-    image: "test.local/canary:2",
-    securityContext: { allowPrivilegeEscalation: false },
-  });
-  expect((await writesOf(changed)).writes).toEqual([]);
+  expect(container.securityContext).toMatchObject({ allowPrivilegeEscalation: false });
+  expect((await writesOf(APPLY_CUSTOM)).writes).toEqual([]);
 });
 
 describe("the release's webhook", () => {

@@ -2,9 +2,9 @@
 import assert from "node:assert";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { cleanUp, freePort, offline, ok, run, start, startProxy, until } from "../harness/index.ts";
+import { cleanUp, freePort, offline, ok, run, start, startProxy, tempDir, until } from "../harness/index.ts";
 import { APPS, clockAt, pluginOf, recordingPath } from "./build.ts";
-import { RENDERS, renderHashes, rootOf } from "./renders.ts";
+import { RENDERS, renderedNames } from "./renders.ts";
 import { type Applied, fingerprintOf, isEntryOf, stateOf } from "./replay.ts";
 import { JSON_COMMANDS, shapeOf } from "./shapes.ts";
 import { APPLY, APPLY_CUSTOM, deployApps, INPUT_ENV, NAMESPACE, serveRollouts, startCluster } from "./story.ts";
@@ -55,11 +55,8 @@ async function recordRenders(): Promise<void> {
   const examples = Object.fromEntries(files.sort().map((file) => [file, readFileSync(join(directory, file), "utf8")]));
   save("examples", examples, 1);
   const renders = {};
-  for (const [group, cases] of Object.entries(RENDERS)) {
-    renders[group] = {};
-    for (const args of cases) renders[group][args] = await renderHashes(dist, group, rootOf(group, examples), args);
-  }
-  save("renders", renders, 3);
+  for (const args of RENDERS) renders[args] = await renderedNames(dist, tempDir(examples), args);
+  save("renders", renders, 2);
 }
 
 function appliedThrough({ requests }): Applied[] {

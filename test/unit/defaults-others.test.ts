@@ -70,17 +70,3 @@ test("root in a user namespace drops ALL where restricted is enforced, which adm
       .capabilities.drop;
   expect([false, true].map(dropUnder)).toEqual([["ALL"], ["NET_RAW"]]);
 });
-
-test("template version 1 has none of these fixes, so that an upgrade restarts nothing", () => {
-  const { spec } = defaulted({
-    templateVersion: 1,
-    annotations: { ...WAITING, "consul.hashicorp.com/connect-inject": "true" },
-    ...inNamespace(ISTIO),
-    ...beside({ name: "istio-proxy", image: "auto", securityContext: { capabilities: { drop: ["MKNOD"] } } }),
-  });
-  expect(spec).toMatchObject({
-    automountServiceAccountToken: false,
-    initContainers: [{ securityContext: { runAsUser: 65532 } }],
-    containers: [{}, { securityContext: { capabilities: { drop: ["MKNOD", "NET_RAW"] } } }],
-  });
-});

@@ -90,11 +90,8 @@ test.each(["initContainers", "containers"])("one of the author's %s named app-in
   const images = [{ match: "shop", runAsUser: 999 }];
   const resources = memory("64Mi");
   const full = { env: { A: "b" }, resources, serviceAccount, images, security: { profile: "restricted" } };
-  const named = (name, more) =>
-    defaulted({ spec: { [list]: [{ name, image: "shop:1" }] }, policy: full, ...more }).spec[list][0];
+  const named = (name) => defaulted({ spec: { [list]: [{ name, image: "shop:1" }] }, policy: full }).spec[list][0];
   expect(named("app-init")).toEqual({ ...named("setup"), name: "app-init" });
-  // Release 0.1.0 gave it no token, and an upgrade restarts no pod.
-  expect(named("app-init", { templateVersion: 1 }).volumeMounts).toBeUndefined();
 });
 
 test("a policy whose selector matches none of the author's containers does not apply", () => {

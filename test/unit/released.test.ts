@@ -1,22 +1,17 @@
 import { existsSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
-import { hasCorpus, offline, ok, repoPath } from "../harness/index.ts";
+import { offline, ok, repoPath, tempDir } from "../harness/index.ts";
 import { pluginOf, readRecording, THIS_BUILD } from "../released/build.ts";
-import { RENDERS, renderHashes, rootOf } from "../released/renders.ts";
+import { RENDERS, renderedNames } from "../released/renders.ts";
 
 const released = readRecording("interface");
 
-describe.each(Object.entries(RENDERS))("the %s render as in the release", (group, cases) => {
-  test.skipIf(group !== "examples" && !hasCorpus).concurrent.each(cases)("render %s", async (args) => {
-    const lines = await renderHashes(
-      THIS_BUILD,
-      group,
-      rootOf(group, readRecording("examples")),
-      `${args} --template-version 1`,
-    );
-    expect(lines).toEqual(readRecording("renders")[group][args]);
-  });
+test.concurrent.each(RENDERS)("the released example renders to the same objects: %s", async (args) => {
+  // A `before` Job is named after its pod, which a release may change.
+  const unhashed = (names: string[]) => names.map((name) => name.replace(/^(Job\/.*)-\w+$/, "$1"));
+  const names = await renderedNames(THIS_BUILD, tempDir(readRecording("examples")), args);
+  expect(unhashed(names)).toEqual(unhashed(readRecording("renders")[args]));
 });
 
 /** A recorded flag such as "-o, --output yaml|json", as its parts and as a script could have typed it. */

@@ -1,4 +1,3 @@
-import { EARLIER_VERSIONS, TEMPLATE_VERSION } from "../../../shared/defaults/template-version.ts";
 import type { KubeObject } from "../../../shared/kube/objects.ts";
 import { InputError } from "../../app/errors.ts";
 import type { Session } from "../../app/session.ts";
@@ -14,12 +13,6 @@ export const RENDER_FLAGS = {
   set: APP_FLAGS.set,
   ...DEFAULTS_FLAGS,
   defaults: { type: "boolean", default: true, describe: "Leave the defaults to the webhook" },
-  templateVersion: {
-    type: "string",
-    choices: [TEMPLATE_VERSION, ...EARLIER_VERSIONS].map(String),
-    describe:
-      "Render pod templates as an earlier release did, so that an upgrade restarts no pod; by default the latest",
-  },
   includeSecrets: {
     type: "boolean",
     describe: "Also print the Secrets that Workloads take from files and the environment",
@@ -32,8 +25,7 @@ export function renderOptionsOf(args: Args<typeof RENDER_FLAGS>): Omit<RenderOpt
     throw new InputError("--no-defaults leaves nothing for --policy or --profile to do; drop one of them");
   }
   const [name] = args.positionals;
-  const templateVersion = Number(args.templateVersion ?? TEMPLATE_VERSION);
-  return { name, templateVersion, image, set, toolsImage, policy, profile, fromCluster, defaults, credentials };
+  return { name, image, set, toolsImage, policy, profile, fromCluster, defaults, credentials };
 }
 
 /** A session whose warnings are also kept, for a tool that may not show our stderr. */

@@ -1,25 +1,16 @@
-// The parts of a Workload's pod template that depend on its namespace or on the template version. Both are known only
-// after expansion. What the author wrote stays as it is.
-import type { V1PodSpec } from "@kubernetes/client-node";
+// The parts of a Workload's pod template that depend on its namespace, which is known only after expansion. What the
+// author wrote stays as it is.
 import type { Context } from "../../../shared/defaults/context.ts";
 import { tokenReader } from "../../../shared/defaults/meshes.ts";
 import { uidRangeOf } from "../../../shared/defaults/openshift.ts";
-import { isAtLeastVersion } from "../../../shared/defaults/template-version.ts";
 import { type Path, valueAt } from "../../../shared/json.ts";
 import type { KubeObject } from "../../../shared/kube/objects.ts";
 import { isBeforeJob } from "../../app/app.ts";
 import { templateOf, templatePath } from "../../app/templates.ts";
 import { entriesOf, type Workload } from "../workload.ts";
 
-/** Any constraint switches off the scheduler's own spread over zones, so ours over nodes needs a second one. */
-function spreadOverZones({ topologySpreadConstraints: constraints }: V1PodSpec): void {
-  const [overNodes] = constraints ?? [];
-  if (overNodes) constraints?.push({ ...structuredClone(overNodes), topologyKey: "topology.kubernetes.io/zone" });
-}
-
 /** `lineage` is the object's Workload, then those that it extends. */
 export function adaptTemplate(original: KubeObject, lineage: Workload[], context: Context): KubeObject {
-  if (!isAtLeastVersion(context, 2)) return original;
   const object = structuredClone(original);
   const template = templateOf(object);
   const spec = lineage[0]?.spec;
@@ -31,8 +22,6 @@ export function adaptTemplate(original: KubeObject, lineage: Workload[], context
     ...entriesOf(spec.patches).map(([, patch]) => valueAt(patch, [...(templatePath(object) ?? []), "spec"])),
   ];
   const isWritten = (path: Path): boolean => written.some((pod) => valueAt(pod, path) !== undefined);
-
-  if (!isWritten(["topologySpreadConstraints"])) spreadOverZones(template.spec);
 
   const isTokenChosen =
     isWritten(["automountServiceAccountToken"]) ||

@@ -45,15 +45,15 @@ export function targetsOf({ cpu, memory, metrics }: NonNullable<Spec["autoscale"
 
 export function spreadOf({ name, spec, app }: ResolvedWorkload): V1TopologySpreadConstraint[] | undefined {
   if (!hasSeveral(spec)) return undefined;
-  const constraint = {
+  // Any constraint switches off the scheduler's own spread over zones, so ours over nodes needs a second one.
+  return ["kubernetes.io/hostname", "topology.kubernetes.io/zone"].map((topologyKey) => ({
     maxSkew: 1,
-    topologyKey: "kubernetes.io/hostname",
+    topologyKey,
     whenUnsatisfiable: "ScheduleAnyway",
     labelSelector: { matchLabels: selectorOf(name, app) },
     // Pods that a rollout is about to remove would otherwise count.
     matchLabelKeys: typeOf(spec) === "Deployment" ? ["pod-template-hash"] : undefined,
-  };
-  return [constraint];
+  }));
 }
 
 export function budgetOf({ name, spec, app }: ResolvedWorkload): KubeObject[] {

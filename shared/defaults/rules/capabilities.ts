@@ -4,7 +4,6 @@ import { words } from "../pod.ts";
 import { addedCapabilities, capabilityNames, exemption } from "../privileges.ts";
 import type { Settings } from "../settings.ts";
 import { enforcesRestricted } from "../settings.ts";
-import { isAtLeastVersion } from "../template-version.ts";
 
 const DROP = ["securityContext", "capabilities", "drop"];
 const ADD = ["securityContext", "capabilities", "add"];
@@ -12,8 +11,7 @@ const ADD = ["securityContext", "capabilities", "add"];
 /** Root, with nothing to say which capabilities it uses. */
 function isRootByChoice(container: Container, { needs }: Settings, context: Context): boolean {
   // From Kubernetes 1.35, `restricted` admits root in a user namespace, if it drops ALL.
-  if (container.pod.spec.hostUsers === false && enforcesRestricted(context) && isAtLeastVersion(context, 2))
-    return false;
+  if (container.pod.spec.hostUsers === false && enforcesRestricted(context)) return false;
   if (needs.capabilities || needs.runAsUser?.value === 0) return false;
   const id = container.effective("runAsUser") ?? needs.runAsUser?.value;
   return id === undefined ? container.effective("runAsNonRoot") === false : id === 0;
@@ -28,10 +26,9 @@ function dropRawSockets(container: Container, settings: Settings, why: Why): voi
   if (dropped.includes("ALL") || dropped.includes("NET_RAW")) return;
   const exempt = exemption(container, { ...settings, profile: "baseline" });
   const need = settings.needs.capabilities;
-  const isAuthorsList = dropped.length > 0 && isAtLeastVersion(container.pod.context, 2);
   if (exempt) container.skip(DROP, { reason: exempt });
   else if (need?.value.includes("NET_RAW")) container.skip(DROP, need.why);
-  else if (isAuthorsList) container.skip(DROP, { reason: "the author wrote this list" });
+  else if (dropped.length > 0) container.skip(DROP, { reason: "the author wrote this list" });
   else container.append(DROP, "NET_RAW", why);
 }
 

@@ -1,10 +1,9 @@
 import { posix } from "node:path";
 import type { V1ServiceAccountTokenProjection, V1Volume } from "@kubernetes/client-node";
 import { groupBy } from "../../group-by.ts";
-import { APP_INIT, type Token } from "../../policy/policy.ts";
+import type { Token } from "../../policy/policy.ts";
 import type { Rule } from "../draft.ts";
 import { isWaiter, items } from "../pod.ts";
-import { isAtLeastVersion } from "../template-version.ts";
 import { ensureVolume, mount, volumeName } from "../volumes.ts";
 
 function projection({ audience, path, expirationSeconds = 3600 }: Token): V1ServiceAccountTokenProjection {
@@ -28,8 +27,7 @@ export const projectedTokens: Rule = (pod, { merged }, context) => {
     const reason = `the policy projects a token for ${tokens.map(({ value }) => value.audience).join(" and ")}`;
     const why = { reason, policy: tokens[0]?.policy };
     for (const container of pod.containers) {
-      const onlyWaits = isAtLeastVersion(context, 2) ? isWaiter(container.node) : container.name === APP_INIT;
-      if (onlyWaits || !container.takesDefaults) continue;
+      if (isWaiter(container.node) || !container.takesDefaults) continue;
       if (!mount(container, { name, mountPath, readOnly: true }, why, true)) continue;
       ensureVolume(pod, { name, projected: { sources } }, why);
       for (const { value, policy } of tokens)

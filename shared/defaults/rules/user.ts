@@ -5,7 +5,6 @@ import { ISTIO_PROXY } from "../meshes.ts";
 import { uidRangeOf } from "../openshift.ts";
 import { addedCapabilities } from "../privileges.ts";
 import { NON_ROOT_ID, type Settings } from "../settings.ts";
-import { isAtLeastVersion } from "../template-version.ts";
 import { isClaim, usedVolumes } from "../volumes.ts";
 import { usesHostProcess } from "../windows.ts";
 
@@ -33,7 +32,7 @@ function idFor(container: Container, { merged }: Settings, context: Context): nu
   const { spec, isWindows } = container.pod;
   const { value: id, policy } = merged.runAsUser ?? { value: NON_ROOT_ID };
   if (isWindows) return { reason: "the pod runs on Windows" };
-  if (container.name === ISTIO_PROXY && isAtLeastVersion(context, 2)) {
+  if (container.name === ISTIO_PROXY) {
     return { reason: "an app with the proxy's UID would bypass the mesh" };
   }
   if (container.effective("runAsNonRoot")) return { reason: "runAsNonRoot is set, so the image names its user" };

@@ -3,19 +3,19 @@ import type { Rule } from "../draft.ts";
 import { inject, refuseInjection } from "../inject.ts";
 import { isNativeProxy, lateIstioProxyUid } from "../meshes.ts";
 import { annotationOf, isSidecar, isWaiter, items, literally, type Pod, WAIT_FOR } from "../pod.ts";
-import { isAtLeastVersion } from "../template-version.ts";
 
 const IMAGE = "busybox:1.37.0";
 
 // Busyboxes differ: some have no `nc -z` or `-e`, in some `nc` waits for ever on a server that does not hang up, and in
 // some `wget -T` crashes. As process 1, the shell hears SIGTERM only through a trap.
-const script = (logsErrors: boolean): string => `trap 'exit 143' TERM
+// Only wget can say why a URL fails, so its errors are logged. No braces follow a dollar: Flux would substitute them.
+const SCRIPT = `trap 'exit 143' TERM
 up() {
   case $1 in
-    http://*|https://*) timeout 5 wget -q -O /dev/null "$1"${logsErrors ? " 2>&3" : ""} ;;
-    *) port=\${1##*:}; host=\${1%:*}; host=\${host#[[]}; host=\${host%]}
+    http://*|https://*) timeout 5 wget -q -O /dev/null "$1" 2>&3 ;;
+    *) port=$(echo "$1" | sed 's/.*://'); host=$(echo "$1" | sed 's/:[^:]*$//; s/[][]//g')
        timeout 3 nc -w 1 "$host" "$port" </dev/null || timeout 3 nc -w 1 "$host" "$port" -e true ;;
-  esac${logsErrors ? " 3>&2" : ""} >/dev/null 2>&1
+  esac 3>&2 >/dev/null 2>&1
 }
 deadline=$(($(date +%s) + 300))
 for target; do
@@ -54,17 +54,15 @@ export const waitFor: Rule = (pod, { merged }, context) => {
     return refuseInjection(pod, APP_INIT, cause, why);
   }
   const proxyUid = lateIstioProxyUid(pod.node, context);
-  // An HTTPS check can fail though its server is up, and only wget can say why. Other pods keep the script they have.
-  const logsErrors = isAtLeastVersion(context, 2) && targets.some((target) => target.startsWith("https:"));
   const container = {
     name: APP_INIT,
     image: merged.waitImage?.value ?? IMAGE,
-    command: ["sh", "-c", script(logsErrors), APP_INIT],
+    command: ["sh", "-c", SCRIPT, APP_INIT],
     args: literally(targets),
     terminationMessagePolicy: "FallbackToLogsOnError",
     securityContext: { readOnlyRootFilesystem: true, ...(proxyUid !== undefined && { runAsUser: proxyUid }) },
   };
-  const proxy = isAtLeastVersion(context, 2) ? present.findLastIndex(isNativeProxy) : -1;
+  const proxy = present.findLastIndex(isNativeProxy);
   const firstOrdinary = present.findIndex((other, at) => at > proxy && !isSidecar(other));
   const index = firstOrdinary < 0 ? present.length : firstOrdinary;
   inject(pod, { container, index, size: { cpu: "50m", memory: "32Mi" }, why }, context);

@@ -34,7 +34,6 @@ describe("a sidecar that logs in with the pod's token", () => {
     [`${VAULT}\nserviceAccount: {token: false}`, {}, false],
     [`${VAULT}\npod: {automountServiceAccountToken: false}`, {}, false],
     [`${VAULT}\npatches: {Deployment: {spec: {template: {spec: {automountServiceAccountToken: false}}}}}`, {}, false],
-    [VAULT, { templateVersion: 1 }, false],
   ])("%j in %j has one: %s", (spec, context, token) => {
     expect(pods(web(spec), context).web.automountServiceAccountToken).toBe(token);
   });
