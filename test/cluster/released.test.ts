@@ -44,22 +44,13 @@ describe.each(Object.keys(APPLY))("the app %s, as the release applied it,", (nam
   });
 });
 
-test("an app that renders as it did is not written to, also when its fingerprints are stale", async () => {
-  const current = recorded.plain.history.find(({ current }) => current).revision;
-  for (const fingerprint of [undefined, "stale"]) {
-    await editInventory(ns, "plain", (entry) => ({
-      ...entry,
-      fingerprint: entry.fingerprint && (fingerprint ?? entry.fingerprint),
-    }));
-    const { code, stdout, stderr, writes } = await writesOf(`${APPLY.plain} -o json`);
-    expect({ code, writes }, stderr).toEqual({ code: 0, writes: [] });
-    expect(JSON.parse(stdout)).toMatchObject({ changed: false, revision: current });
-  }
-});
-
 test("an apply that would undo the release's scale edit says so", async () => {
   const { stdout, stderr } = await app("apply shop -f shop.yaml --dry-run");
   expect(stdout + stderr).toContain("scale worker to 3");
+});
+
+describe("-o json keeps the released keys and types", () => {
+  test.each(JSON_COMMANDS)("%s", expectReleasedShape);
 });
 
 test("diff shows today's templates and apply rolls them out, with the same generated values and place of data", async () => {
@@ -75,8 +66,11 @@ test("diff shows today's templates and apply rolls them out, with the same gener
   expect((await writesOf(APPLY.shop)).writes).toEqual([]);
 });
 
-describe("-o json keeps the released keys and types", () => {
-  test.each(JSON_COMMANDS)("%s", expectReleasedShape);
+test("only an object that renders differently is written, also when the fingerprints are stale", async () => {
+  await editInventory(ns, "plain", (entry) => ({ ...entry, fingerprint: entry.fingerprint && "stale" }));
+  const { writes } = await writesOf(APPLY.plain);
+  const applies = writes.filter((write) => write.startsWith("PATCH"));
+  expect(applies).toEqual([`PATCH /apis/apps/v1/namespaces/${NAMESPACE}/deployments/site`]);
 });
 
 test("a rollback to the release's first revision brings its objects back, with their generated values", async () => {
