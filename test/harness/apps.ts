@@ -63,7 +63,7 @@ export const claim = (name: string, spec: object = {}) => ({
   spec: { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } }, ...spec },
 });
 
-interface Parts {
+export interface Parts {
   spec?: object;
   pod?: object;
   container?: object;

@@ -56,8 +56,7 @@ export async function clusterFor(login: Login): Promise<TestCluster> {
 
 /** The cluster that all the test files of this tier use at once. */
 export async function sharedCluster(): Promise<TestCluster> {
-  if (!process.env.TEST_KUBECONFIG)
-    throw new Error("there is a cluster only for tests in test/cluster and test/node");
+  if (!process.env.TEST_KUBECONFIG) throw new Error("there is a cluster only for tests in test/cluster and test/node");
   await binary("kubectl");
   return clusterFor(readLogin(process.env.TEST_KUBECONFIG));
 }

@@ -12,6 +12,7 @@ export function repoPath(...parts: string[]): string {
 /** Third-party manifests, which are kept beside the repository. Guard with `describe.skipIf(!hasCorpus)`. */
 export const corpusPath = (...parts: string[]): string => repoPath("../shared/corpus", ...parts);
 export const examplePath = (...parts: string[]): string => repoPath("../shared/examples", ...parts);
+export const faultPath = (...parts: string[]): string => repoPath("../shared/faults", ...parts);
 export const hasCorpus = existsSync(corpusPath()) && existsSync(examplePath());
 
 /** A new directory that goes when this process ends. */
