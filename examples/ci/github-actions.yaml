@@ -16,6 +16,6 @@ jobs:
         env:
           PACKAGE: ${{ vars.KUBECTL_APP_PACKAGE }}
       - run: kubectl app audit -R -f deploy --profile restricted --check -o sarif > audit.sarif
-      - uses: github/codeql-action/upload-sarif@v3
+      - uses: github/codeql-action/upload-sarif@v4
         if: ${{ !cancelled() }}
         with: {sarif_file: audit.sarif}

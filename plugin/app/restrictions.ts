@@ -9,10 +9,14 @@ export type Restriction =
   | "escalation"
   | "seccomp";
 
+/** Why a pod has no API token: it is on the account `default`, or its Workload asks for none. */
+export type WithheldToken = "default-account" | "workload";
+
 export interface RestrictedContainer {
   workload: { kind: string; namespace: string; name: string };
   name: string;
   restrictions: Restriction[];
+  withheldToken?: WithheldToken;
   /** Where it mounts volumes. A read-only root is not to blame there. */
   mounts: string[];
 }

@@ -13,7 +13,7 @@ import { objectsForTool, RENDER_FLAGS, recordingWarnings, renderOptionsOf } from
 
 const SETTINGS = ["name", "namespace", "profile", "policy"];
 
-/** By these, kustomize and kpt follow each item through a function. */
+/** By these, kustomize follows each item through a function. */
 const TRACKING =
   /^(internal\.config\.kubernetes\.io\/|config\.kubernetes\.io\/(index|path)$|(kustomize\.)?config\.k8s\.io\/id$)/;
 
@@ -37,6 +37,15 @@ function optionsIn({ object, locate }: Document): Partial<RenderOptions> {
   return Object.fromEntries(settings);
 }
 
+/** `kpt fn` and `kustomize fn run` say which file an item is from, since they write the output over those files. */
+function refuseToReplace({ object: { metadata } }: Document): void {
+  const { annotations = {}, name } = metadata;
+  const file = annotations["internal.config.kubernetes.io/path"] ?? annotations["config.kubernetes.io/path"];
+  if (file === undefined || annotations["kustomize.config.k8s.io/id"]) return;
+  const fix = 'use "kustomize build" or "kubectl app render", which leave your files alone';
+  throw new InputError(`${file} would lose Workload ${name}, since this tool writes the output in its place; ${fix}`);
+}
+
 /** A Workload hands its annotations on, and its objects are new items that must not be taken for it. */
 function untracked(document: Document): Document {
   const { metadata } = document.object;
@@ -49,12 +58,13 @@ function untracked(document: Document): Document {
 
 export const command = defineCommand({
   usage: "[NAME]",
-  summary: "Render as a KRM function, for kustomize and kpt; also installed as kubectl-app-krm",
+  summary: "Render as a KRM function, for kustomize; also installed as kubectl-app-krm",
   examples: [["Run it by hand", "kubectl app krm --profile restricted < resource-list.yaml"]],
   flags: RENDER_FLAGS,
   async run(args, session) {
     const recording = recordingWarnings(session);
     const { items, functionConfig } = await readResourceList(recording);
+    items.filter(isWorkload).forEach(refuseToReplace);
     const options = {
       ...renderOptionsOf(args),
       namespace: await namespaceFor(args, session),

@@ -1,7 +1,7 @@
 // Traces a denial that a container reports to the security default that probably caused it.
 import type { Ref } from "../../shared/kube/objects.ts";
 import { withSuffix } from "../app/names.ts";
-import type { RestrictedContainer, Restriction, Restrictions } from "../app/restrictions.ts";
+import type { RestrictedContainer, Restriction, Restrictions, WithheldToken } from "../app/restrictions.ts";
 import { BIND, DENIED, NO_ESCALATION, NOT_PERMITTED, READ_ONLY, SOCKET_FILE } from "./denials.ts";
 import type { Cause } from "./health.ts";
 
@@ -35,6 +35,20 @@ const SETTINGS: Record<Restriction, string> = {
   "raw-sockets": "capabilities.drop: [NET_RAW]",
   escalation: "allowPrivilegeEscalation: false",
   seccomp: "the seccomp profile RuntimeDefault",
+};
+
+/** How the Kubernetes clients say that the pod has no token. Without one, kubectl falls back to localhost:8080. */
+const NO_TOKEN = [
+  /^(?=.*kubernetes\.io\/serviceaccount).*(no such file|not exist|ENOENT|not ?found|not find)/i,
+  /service token file does not exist|unable to load in-cluster config|no configuration has been provided/i,
+  /connection to the server localhost:8080|API group list.*localhost:8080|User \\?"system:anonymous\\?" cannot/,
+];
+
+const HOW_TO_GET_TOKEN: Record<WithheldToken, string> = {
+  "default-account":
+    "the likely cause is a default (no API token on the account default); give the pod a ServiceAccount with the rights that it needs, or set automountServiceAccountToken: true",
+  workload:
+    "the likely cause is that a Workload has no API token unless it asks; list the permissions that it needs, or set serviceAccount.token: true",
 };
 
 interface Suspect {
@@ -81,6 +95,9 @@ export function adviceOnDefault(
   given: Restrictions | undefined,
 ): string | undefined {
   const container = given?.containers.find((one) => one.name === cause.container && isOf(one, object));
+  const missesToken = log.some((line) => NO_TOKEN.some((pattern) => pattern.test(line)));
+  if (container?.withheldToken && missesToken && cause.reason !== "OutOfMemory")
+    return HOW_TO_GET_TOKEN[container.withheldToken];
   const suspect = container && suspectOf(cause, log, container);
   if (!given || !suspect) return undefined;
   const { kind, name, namespace } = container.workload;

@@ -5,6 +5,7 @@ import { createAgent, proxyFor } from "../../shared/kube/agent.ts";
 import { messageOf } from "../../shared/kube/errors.ts";
 import { VERSION } from "../../shared/version.ts";
 import { InputError } from "../app/errors.ts";
+import { withoutCredentials } from "./credentials.ts";
 import { readBytes } from "./limits.ts";
 
 const ATTEMPTS = 3;
@@ -28,8 +29,7 @@ async function get(url: URL, env: NodeJS.ProcessEnv, signal: AbortSignal, redire
 export async function download(address: string, env: NodeJS.ProcessEnv): Promise<{ file: string; bytes: Buffer }> {
   if (!URL.canParse(address)) throw new InputError("-f starts like a URL, and is not a valid one");
   const url = new URL(address);
-  // The user and the query may hold a token.
-  const file = url.origin + url.pathname;
+  const file = withoutCredentials(address).replace(/[?#].*/s, "");
   const signal = AbortSignal.timeout(TIMEOUT);
   for (let attempt = 1; ; attempt++) {
     let reason: string;

@@ -20,7 +20,7 @@ export async function buildKustomization(
   try {
     const options = { env, encoding: "buffer", maxBuffer: MAX_BYTES } as const;
     const { stdout, stderr } = await promisify(execFile)("kubectl", ["kustomize", "--", directory], options);
-    const warnings = outputWithoutCredentials(stderr.toString()).split("\n");
+    const warnings = outputWithoutCredentials(stderr.toString(), directory).split("\n");
     for (const line of warnings) if (line) warn(line.replace(/^(# )?Warning: /, ""));
     return stdout;
   } catch (error) {
@@ -31,7 +31,8 @@ export async function buildKustomization(
       .trim()
       .replace(/^error: /m, "");
     const shown = reason.replace(QUOTATION, '$1... ("kubectl kustomize" shows the rest, which may hold secrets)');
-    throw new InputError(`${withoutCredentials(directory)}: kustomize failed: ${outputWithoutCredentials(shown)}`);
+    const failure = outputWithoutCredentials(shown, directory);
+    throw new InputError(`${withoutCredentials(directory)}: kustomize failed: ${failure}`);
   }
 }
 

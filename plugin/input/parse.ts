@@ -22,6 +22,16 @@ export interface ParseOptions {
 /** Of a file's errors, and of its warnings. */
 const MAX_SHOWN = 20;
 
+/** What Helm 4.2.1 prints before a chart from a registry, with a note if the chart's version has a "+". */
+const HELM_PULLED =
+  /^Pulled: \S+\nDigest: \w+:\w+\n(\S+ contains an underscore\.\n((?!---).*\n){0,20})?(?=\n*(---|(?![\s\S])))/gm;
+
+/** The text as the parser takes it. Each line keeps its number. */
+function cleaned(text: string): string {
+  const plain = text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
+  return plain.replace(HELM_PULLED, (lines) => lines.replace(/.+/g, ""));
+}
+
 /** The nodes on the way to `path`, as far as they exist. */
 function nodesAlong(node: Node, [step, ...rest]: Path): Node[] {
   const child = step === undefined ? undefined : (node.items?.[Number(step)] ?? node.entries?.get(String(step)));
@@ -63,7 +73,7 @@ export function parseDocuments(text: string, origin: Origin, options: ParseOptio
 
   charge(budget, wholeFile(file, text));
   try {
-    for (const part of splitDocuments(wholeFile(file, text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n")))) {
+    for (const part of splitDocuments(wholeFile(file, cleaned(text)))) {
       for (const [root, source] of parseTrees(part, budget, warn)) addObjects(root, source);
     }
   } catch (error) {

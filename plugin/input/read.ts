@@ -79,6 +79,8 @@ function documentsOf(input: Input, options: ParseOptions): Document[] {
   const { bytes, file } = input;
   if (COMPRESSED.test(bytes.toString("hex", 0, 4))) throw new InputError(`${file} is compressed; unpack it first`);
   const text = decodeText(bytes);
+  if (text.includes("\0"))
+    throw new InputError(`${file} is not text, or is UTF-16 without a byte order mark; save it as UTF-8`);
   const documents = parseDocuments(text, input, options);
   // In a comment such bytes do no harm. In a value kubectl would store U+FFFD without a word.
   if (!isUtf8(bytes) && documents.some(({ object }) => toJson(object).includes("\ufffd"))) {

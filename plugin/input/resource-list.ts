@@ -5,7 +5,7 @@ import type { Document } from "./document.ts";
 import { objectsIn } from "./objects.ts";
 import { readStdin } from "./read.ts";
 
-/** What kustomize and kpt pass to a KRM function. */
+/** What kustomize passes to a KRM function. */
 export async function readResourceList(session: Session): Promise<{ items: Document[]; functionConfig?: Document }> {
   let hasConfig = false;
   let lists = 0;
@@ -19,7 +19,7 @@ export async function readResourceList(session: Session): Promise<{ items: Docum
   const documents = await readStdin(session, findObjects);
   if (lists !== 1) {
     throw new InputError(
-      'standard input is not one ResourceList; kustomize or kpt runs this, and "kubectl app render" reads manifests',
+      'standard input is not one ResourceList; kustomize runs this, and "kubectl app render" reads manifests',
     );
   }
   const [first, ...rest] = documents;

@@ -1,7 +1,8 @@
 import type { Decision } from "../../shared/defaults/decision.ts";
 import { containersOf, items } from "../../shared/defaults/pod.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
-import type { RestrictedContainer, Restriction, Restrictions } from "../app/restrictions.ts";
+import { WORKLOAD } from "../app/app.ts";
+import type { RestrictedContainer, Restriction, Restrictions, WithheldToken } from "../app/restrictions.ts";
 import { inputFlags } from "../input/read.ts";
 import type { DefaultedObject, DefaultedTemplate } from "./defaults.ts";
 import type { AppArgs } from "./load.ts";
@@ -25,19 +26,34 @@ function restrictionsIn({ action, need, path, value }: Decision, isRoot: boolean
   return restriction ? [restriction] : [];
 }
 
+function withheldTokenOf(
+  { metadata }: KubeObject,
+  { pod, decisions }: DefaultedTemplate["result"],
+): WithheldToken | undefined {
+  if (pod.spec.automountServiceAccountToken !== false) return undefined;
+  if (metadata.annotations?.[WORKLOAD]) return "workload";
+  const isOurs = decisions.some(
+    ({ action, path }) => action === "add" && path.at(-1) === "automountServiceAccountToken",
+  );
+  return isOurs ? "default-account" : undefined;
+}
+
 function restrictedContainers(
-  { kind, metadata }: KubeObject,
-  { pod: { spec }, decisions }: DefaultedTemplate["result"],
+  object: KubeObject,
+  result: DefaultedTemplate["result"],
   appNamespace: string,
 ): RestrictedContainer[] {
+  const { kind, metadata } = object;
   const { name = "", namespace = appNamespace } = metadata;
+  const { spec } = result.pod;
+  const withheldToken = withheldTokenOf(object, result);
   return containersOf(spec).flatMap((container) => {
     const isRoot = (container.securityContext?.runAsUser ?? spec.securityContext?.runAsUser) === 0;
-    const own = decisions.filter((decision) => decision.container === container.name);
+    const own = result.decisions.filter((decision) => decision.container === container.name);
     const restrictions = own.flatMap((decision) => restrictionsIn(decision, isRoot));
-    if (restrictions.length === 0) return [];
+    if (restrictions.length === 0 && !withheldToken) return [];
     const mounts = items(container.volumeMounts).map(({ mountPath }) => mountPath);
-    return { workload: { kind, namespace, name }, name: container.name, restrictions, mounts };
+    return { workload: { kind, namespace, name }, name: container.name, restrictions, withheldToken, mounts };
   });
 }
 

@@ -9,7 +9,9 @@ import { toManifest } from "./yaml.ts";
  */
 export async function printForHelm(objects: KubeObject[], warnings: string[], terminal: Terminal): Promise<void> {
   const text = warnings.map((warning) => `Warning: kubectl-app: ${printable(warning).replace(/\s/g, " ")}\n`);
-  terminal.stdout.write(text.map((line) => `# ${line}`).join("") + toManifest(objects));
+  // Helm takes empty output for a failure.
+  const manifest = toManifest(objects) || "# The chart has no objects.\n";
+  terminal.stdout.write(text.map((line) => `# ${line}`).join("") + manifest);
   if (text.length === 0 || terminal.stderr.isTerminal) return;
   await writeFile("/dev/tty", text.join(""), { flag: "r+" }).catch(() => {});
 }

@@ -25,6 +25,28 @@ test("kustomize's errors are input errors, without the values that it quotes", a
   }
 });
 
+describe.concurrent.each([
+  "left1 right2",
+  "left1/right2",
+  "left1#right2",
+  "left1?right2",
+  "left1/a/b/right2",
+  "left1@right2",
+  "left1//right2",
+  "left1-right2",
+])("kustomize's error shows no part of the password %j", (password) => {
+  const address = `https://me:${password}@127.0.0.1:1/org/repo//app?ref=v1&token=right2`;
+  const cwd = tempDir({
+    "base/kustomization.yaml": JSON.stringify({ resources: [address] }),
+    "overlay/kustomization.yaml": "resources: [../base]",
+  });
+  test.each([address, "overlay"])("under -k %s", async (target) => {
+    const { code, stderr } = await offline.app(["render", "-k", target], { cwd, env: { GIT_ALLOW_PROTOCOL: "file" } });
+    expect([code, stderr]).toEqual([2, expect.stringContaining("kustomize failed")]);
+    expect(stderr).not.toMatch(/left1|right2/);
+  });
+});
+
 test("without kubectl, -k says so", async () => {
   const { stderr } = await offline.app("render -k .", { env: { PATH: tempDir() } });
   expect(stderr).toBe("error: -k runs kubectl, which is not on the PATH\n");

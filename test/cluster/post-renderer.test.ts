@@ -74,6 +74,12 @@ describe.concurrent.each([
     expect(await names(ns)).toEqual([]);
   });
 
+  test("a chart that renders nothing installs", async () => {
+    const ns = await cluster.namespace();
+    await ok(helm(ns, `install shop ${chartOf("{{ if false }}kind: Pod{{ end }}")}`));
+    expect(await ok(ns.helm("list --short"))).toBe("shop\n");
+  });
+
   test("a profile that rests on an unknown Pod Security level is a warning in the manifest", async () => {
     const line = `template ${chartOf(manifests([deployment("web")]))}`;
     expect(await ok(helm(offline, line))).toMatch(
@@ -112,9 +118,5 @@ describe.concurrent("post-render", () => {
     const flags = `--policy ${repoPath("examples/policy/tools.yaml")} --profile restricted`;
     const stdout = await ok(offline.app(`post-render ${flags}`, { stdin: manifests([job("a")]) }));
     expect(stdout).toMatch(/^# Warning: .* policies are matched against "default"/);
-  });
-
-  test("passes a chart without objects", async () => {
-    expect(await ok(offline.app("post-render", { stdin: "\n" }))).toBe("");
   });
 });

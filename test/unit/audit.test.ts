@@ -185,13 +185,16 @@ spec:
       .compile(JSON.parse(schema));
     expect([code, validate(sarif), validate.errors]).toEqual([1, true, null]);
     expect(validate({ ...sarif, runs: [{}] })).toBe(false);
-    const places = sarif.runs[0].results.map(({ ruleId, suppressions, locations: [{ physicalLocation: at }] }) =>
-      [ruleId, at.artifactLocation.uri, at.region.startLine, suppressions?.[0].justification].join(" ").trim(),
-    );
-    expect(places).toEqual([
+    const placeOf = ({ ruleId, justification, locations: [{ physicalLocation: at }] }) =>
+      [ruleId, at.artifactLocation.uri, at.region.startLine, justification].join(" ").trim();
+    const [{ results, properties }] = sarif.runs;
+    expect(results.map(placeOf)).toEqual([
       "may-need-root deploy/my%20agent.yaml 10",
-      "fails-restricted deploy/my%20agent.yaml 7 it watches the node",
       "may-need-root deploy/web.yaml 5",
+    ]);
+    // GitHub would open an alert for an accepted risk among the results.
+    expect(properties.acceptedRisks.map(placeOf)).toEqual([
+      "fails-restricted deploy/my%20agent.yaml 7 it watches the node",
     ]);
   });
 

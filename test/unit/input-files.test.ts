@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
+import { filesMatching } from "../../plugin/input/files.ts";
 import { listen, offline, ok, type Result, repoPath, run, tempDir, tempFile } from "../harness/index.ts";
 
 const config = (name: string, value = "é") =>
@@ -19,6 +20,8 @@ describe.concurrent("files and directories", () => {
     "app/a/inner.yaml": config("inner"),
     "app/c.json": '{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"c"}}',
     "app/README.md": "# Not a manifest",
+    "app/.argocd-source.yaml": "kustomize: {images: [web:2]}\n",
+    "app/.argocd-source-shop.yaml": "plugin: {env: []}\n",
     "other.txt": config("other"),
     "empty/nothing.yaml": "# later\n",
     "overlay/kustomization.yaml": "resources: [a.yaml]\n",
@@ -32,6 +35,7 @@ describe.concurrent("files and directories", () => {
     ["-Rf app", ["inner", "a", "b", "c"]],
     ["-f other.txt -f app/b.yml,app/a.yaml", ["other", "b", "a"]],
     ["-f a*/[ab].y*ml", ["a", "b"]],
+    ["-f app/*.yaml", ["a"]],
     ["-f - -f empty -f other.txt", ["piped", "other"]],
   ])("%s reads %j", async (args, expected) => {
     expect(await names(render(args, { cwd, stdin: config("piped") }))).toEqual(expected);
@@ -49,6 +53,23 @@ describe.concurrent("files and directories", () => {
     ],
   ])("%j is refused", async (args, message) => {
     expect(await render(args, { cwd, stdin: config("piped") })).toEqual(refused(message));
+  });
+
+  test("a backslash in a pattern separates directories on Windows, and is an escape elsewhere", async () => {
+    const pattern = `${cwd}\\app\\*.yml`;
+    expect(await filesMatching(pattern, "\\")).toEqual([join(cwd, "app/b.yml")]);
+    expect(await filesMatching(pattern, "/")).toEqual([]);
+  });
+
+  test("what Helm prints on pulling a chart is skipped, and lines keep their numbers", async () => {
+    const pulled = `Pulled: example.com/charts/shop:1.0.0_1\nDigest: sha256:${"0".repeat(64)}\n`;
+    const note = "example.com/charts/shop:1.0.0_1 contains an underscore.\n\nA note: on tags (and more).\n\n";
+    const stdin = `${pulled}---\n${config("a")}${pulled}${note}---\n${config("b")}${pulled}\n`;
+    for (const text of [stdin, stdin.replaceAll("\n", "\r\n")])
+      expect(await items(render("-f -", { stdin: text }))).toEqual(
+        await items(render("-f -", { stdin: `${config("a")}---\n${config("b")}` })),
+      );
+    expect(await render("-f -", { stdin: `${pulled}---\nkind: Pod\n` })).toEqual(refused("stdin:4:1: apiVersion"));
   });
 
   test("a pipe from process substitution is read", async () => {
@@ -69,15 +90,14 @@ describe.concurrent("encodings", () => {
   const utf16 = (content: string) => Buffer.from(content, "utf16le");
 
   test("a BOM, CRLF and UTF-16 in either order make no difference", async () => {
-    const forms = [
-      `\ufeff${text}`,
-      utf16(`\ufeff${text}`),
-      utf16(`\ufeff${text}`).swap16(),
-      utf16(text),
-      utf16(text).swap16(),
-    ];
+    const forms = [`\ufeff${text}`, utf16(`\ufeff${text}`), utf16(`\ufeff${text}`).swap16()];
     const files = forms.map((form) => `-f ${tempFile(form)}`);
     for (const file of files) expect((await items(render(file)))[0].data).toEqual({ a: "é" });
+  });
+
+  test("UTF-16 without a byte order mark is named as the likely cause", async () => {
+    for (const stdin of [utf16(text), utf16(text).swap16()])
+      expect(await render("-f -", { stdin })).toEqual(refused("UTF-16 without a byte order mark"));
   });
 
   test("Latin-1 is harmless in a comment, and refused in a value", async () => {

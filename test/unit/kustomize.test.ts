@@ -141,6 +141,15 @@ describe.concurrent("the KRM function", () => {
     expect(stderr).toContain(message);
   });
 
+  test("refuses to expand a Workload for a tool that would write the result over its file", async () => {
+    const text = `# The shop's front.\n${workload("web", "image: web")}`;
+    const cwd = tempDir({ "web.yaml": text });
+    const args = ["fn", "run", ".", "--enable-exec", "--exec-path", "kubectl-app-krm"];
+    const { code, stderr } = await run(await findTool("kustomize"), args, { cwd, env: offline.env });
+    expect([code, stderr]).toEqual([1, expect.stringContaining("web.yaml would lose Workload web")]);
+    expect([readdirSync(cwd), readFileSync(join(cwd, "web.yaml"), "utf8")]).toEqual([["web.yaml"], text]);
+  });
+
   test("refuses plain manifests", async () => {
     expect((await offline.app("krm", { stdin: manifests([rollout]) })).stderr).toContain("not one ResourceList");
   });

@@ -6,12 +6,15 @@ import { applyDefaults } from "../../shared/defaults/apply-defaults.ts";
 const ARGS = { filename: ["app.yaml"], image: [], set: [] };
 const CRASH = { reason: "Crash", container: "main" };
 
-function adviceFor(line: string, { profile = "hardened", written = {}, cause = CRASH, args = ARGS, needs = {} } = {}) {
+function adviceFor(
+  line: string,
+  { profile = "hardened", written = {}, cause = CRASH, args = ARGS, needs = {}, pod = {} } = {},
+) {
   const volumes = [{ name: "settings", configMap: { name: "settings" } }];
   const volumeMounts = [{ name: "settings", mountPath: "/etc/app" }];
   const template = {
     metadata: { annotations: { "kubectl-app.dev/needs": JSON.stringify({ main: needs }) } },
-    spec: { containers: [{ name: "main", image: "web:1", securityContext: written, volumeMounts }], volumes },
+    spec: { containers: [{ name: "main", image: "web:1", securityContext: written, volumeMounts }], volumes, ...pod },
   };
   const templates = [{ result: applyDefaults(template, { profile }) }];
   const workload = { written: { kind: "Deployment", metadata: { name: "web" } }, templates };
@@ -65,6 +68,9 @@ test.each([
   ["git::https://me:hunter2@example.com/org/repo//prod?ref=v1", "'git::https://example.com/org/repo//prod?ref=v1'"],
   ["HTTPS://hunter2@example.com/org/repo", "https://example.com/org/repo"],
   ["https://me:hunter 2@example.com/org/repo?a=b c&token=hunter2", "https://example.com/org/repo"],
+  ["https://me:12/hunter2@example.com/org/repo", "https://example.com/org/repo"],
+  ["http://files/app?user=me@example.com&token=hunter2", "http://files/app"],
+  ["https://example.com/repo@1/app", "https://example.com/repo@1/app"],
   ["git@example.com:org/repo", "git@example.com:org/repo"],
 ])("the command names -k %s without a credential", (kustomize, shown) => {
   expect(adviceFor("EROFS", { args: { filename: [], image: [], set: [], kustomize } })).toContain(`-k ${shown} `);
@@ -76,4 +82,15 @@ test("the command is safe to paste, and holds no credential", () => {
   expect(adviceFor("EROFS", { args })).toContain(
     String.raw`-f 'it'\''s $here.yaml' -f https://example.com/app.yaml --image web=web:2 --set web.replicas=2 -n prod`,
   );
+});
+
+test.each([
+  "open /var/run/secrets/kubernetes.io/serviceaccount/token: no such file or directory",
+  "Error: ENOENT: no such file or directory, open '/var/run/secrets/kubernetes.io/serviceaccount/ca.crt'",
+  "kubernetes.config.config_exception.ConfigException: Service token file does not exist.",
+  "The connection to the server localhost:8080 was refused - did you specify the right host or port?",
+])("%j is traced to the withheld token, unless the pod has one or its author withheld it", (line) => {
+  expect(adviceFor(line)).toContain("automountServiceAccountToken: true");
+  for (const pod of [{ serviceAccountName: "own" }, { automountServiceAccountToken: false }])
+    expect(adviceFor(line, { pod })).toBeUndefined();
 });
