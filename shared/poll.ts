@@ -11,10 +11,13 @@ export interface Polling {
 }
 
 type Nothing = undefined | false;
+type Check<T> = () => T | Nothing | Promise<T | Nothing>;
 
 /** Calls `check` until it gives something, and resolves with that; past the deadline, with `undefined`. It tries at least once. */
+export function pollUntil<T>(check: Check<T>, polling?: Polling & { deadline?: undefined }): Promise<T>;
+export function pollUntil<T>(check: Check<T>, polling: Polling): Promise<T | undefined>;
 export async function pollUntil<T>(
-  check: () => T | Nothing | Promise<T | Nothing>,
+  check: Check<T>,
   { deadline = Number.POSITIVE_INFINITY, every = 250, signal }: Polling = {},
 ): Promise<T | undefined> {
   for (let tries = 1; ; tries++) {

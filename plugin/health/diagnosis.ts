@@ -1,7 +1,6 @@
 import type { Client } from "../../shared/kube/client.ts";
-import { readText } from "../../shared/kube/exchange.ts";
+import { readContainerLog } from "../../shared/kube/container-log.ts";
 import type { Ref } from "../../shared/kube/objects.ts";
-import { PODS, pathOf } from "../../shared/kube/resources.ts";
 import { APP_INIT } from "../../shared/policy/policy.ts";
 import type { Mask } from "../app/mask.ts";
 import type { Restrictions } from "../app/restrictions.ts";
@@ -25,15 +24,12 @@ const KEPT = { lines: 200, bytes: 16 * 1024 };
 
 async function lastLines(client: Client, namespace: string | undefined, cause: Cause): Promise<string[]> {
   if (!cause.log) return [];
-  const path = `${pathOf(PODS, namespace, cause.pod)}/log`;
+  const { pod, container } = cause;
   // The container may have been restarted since the status was written, which moves its log.
   for (const previous of [cause.log === "previous", cause.log !== "previous"]) {
-    const query = { container: cause.container, previous, ...READ };
-    const text = await client
-      .stream({ path, query, signal: AbortSignal.timeout(2000) })
-      .then(readText)
-      .catch(() => "");
-    if (text.trim() && !text.startsWith("unable to retrieve container logs")) return text.trimEnd().split(/\r?\n/);
+    const request = { namespace, pod, container, previous, ...READ };
+    const text = await readContainerLog(client, request, { signal: AbortSignal.timeout(2000) }).catch(() => "");
+    if (text.trim()) return text.trimEnd().split(/\r?\n/);
   }
   return [];
 }

@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../../shared/kube/client.ts";
-import { PODS, pathOf } from "../../shared/kube/resources.ts";
+import { openContainerLog } from "../../shared/kube/container-log.ts";
+import { pollUntil } from "../../shared/poll.ts";
 import type { Pod } from "./health.ts";
 import { statusesOf } from "./pod-causes.ts";
 
@@ -39,15 +39,15 @@ export async function readLog(
   onLine: (time: string, text: string) => void,
 ): Promise<void> {
   const { follow, previous, tail, since } = options;
-  const path = `${pathOf(PODS, source.namespace, source.pod)}/log`;
+  const { namespace, pod, container } = source;
   let last: string | undefined;
-  for (; ; await sleep(500)) {
+  async function readToEnd(): Promise<boolean> {
     const resumedAt = last;
     const from = resumedAt
       ? { sinceTime: resumedAt }
       : { tailLines: tail, sinceSeconds: since && Math.ceil(since / 1000) };
-    const query = { container: source.container, follow, previous, timestamps: true, ...from };
-    const response = await client.stream({ path, query });
+    const request = { namespace, pod, container, follow, previous, timestamps: true, ...from };
+    const response = await openContainerLog(client, request);
     try {
       for await (const line of createInterface({ input: response, crlfDelay: Number.POSITIVE_INFINITY })) {
         const [, time = last ?? "", text = line] = /^(\d{4}-\S+) (.*)/s.exec(line) ?? [];
@@ -55,9 +55,11 @@ export async function readLog(
         last = time;
         onLine(time, text);
       }
-      return;
+      return true;
     } catch (error) {
       if (!follow) throw error;
+      return false;
     }
   }
+  await pollUntil(readToEnd, { every: 500 });
 }

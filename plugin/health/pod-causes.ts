@@ -8,7 +8,7 @@ import { CLAIMS } from "../../shared/kube/resources.ts";
 import { mountedClaims } from "../app/templates.ts";
 import { containerCause, missingCause } from "./container-causes.ts";
 import { type Cause, type Pod, transient } from "./health.ts";
-import type { Snapshot } from "./snapshot.ts";
+import { createSnapshot, type Snapshot } from "./snapshot.ts";
 
 export function statusesOf({ status }: Pod): V1ContainerStatus[] {
   return [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
@@ -99,8 +99,8 @@ function evictionCause({ status, metadata }: Pod): Cause | undefined {
   };
 }
 
-/** Why a pod is not ready. `earlierCrashes` counts those of the pods that it replaced. */
-export function podCauses(pod: Pod, snapshot: Snapshot, earlierCrashes = 0): Cause[] {
+/** Why a pod is not ready; without a snapshot, by its status alone. `earlierCrashes` counts those of the pods that it replaced. */
+export function podCauses(pod: Pod, snapshot: Snapshot = createSnapshot([], []), earlierCrashes = 0): Cause[] {
   if (pod.metadata.deletionTimestamp) return [];
   const early = evictionCause(pod) ?? schedulingCause(pod, snapshot) ?? setUpCause(pod, snapshot);
   const causes = early ? [early] : containerCauses(pod, snapshot, earlierCrashes);

@@ -3,8 +3,8 @@
 import { finished } from "node:stream/promises";
 import type { V1ContainerStatus } from "@kubernetes/client-node";
 import type { Client } from "../../shared/kube/client.ts";
+import { openContainerLog } from "../../shared/kube/container-log.ts";
 import { keyOf, type Ref } from "../../shared/kube/objects.ts";
-import { PODS, pathOf } from "../../shared/kube/resources.ts";
 import type { Health, Pod } from "./health.ts";
 import { longRunningStatusesOf } from "./pod-causes.ts";
 
@@ -47,9 +47,9 @@ async function watchForExit(
   };
   allow(TIME_TO_OPEN_LOG);
   try {
-    const query = { container, follow: true, tailLines: 0 };
-    const path = `${pathOf(PODS, pod.metadata.namespace, pod.metadata.name)}/log`;
-    const log = await client.stream({ path, query, signal, retryFor: 0 });
+    const { namespace, name } = pod.metadata;
+    const request = { namespace, pod: name, container, follow: true, tailLines: 0 };
+    const log = await openContainerLog(client, request, { signal, retryFor: 0 });
     allow(TIME_TO_NOTICE_EXIT);
     const enough = setTimeout(() => log.destroy(), TIME_TO_CONFIRM_EXIT).unref();
     await finished(log.resume()).finally(() => clearTimeout(enough));

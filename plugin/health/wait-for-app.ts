@@ -1,12 +1,12 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import { refOf } from "../../shared/kube/objects.ts";
+import { pollUntil } from "../../shared/poll.ts";
 import { isPaused } from "../app/app.ts";
 import { maskerFor } from "../app/mask.ts";
 import { requireApp } from "../inventory/apps.ts";
 import { currentRevision } from "../inventory/history.ts";
 import type { Owner } from "../inventory/owner.ts";
-import { type Holder, lockHolder } from "../inventory/state.ts";
+import { type Holder, lockHolder, type StoredApp } from "../inventory/state.ts";
 import { observeApp } from "./observation.ts";
 import { type Wait, type WaitEvent, type WaitResult, waitForReady } from "./wait.ts";
 
@@ -19,13 +19,14 @@ interface AppWait extends Pick<Wait, "deadline" | "failFast" | "signal"> {
 /** Waits for a stored app as its apply would: first for a command that is changing it, then for its objects. */
 export async function waitForApp(cluster: Cluster, owner: Owner, wait: AppWait): Promise<WaitResult["end"]> {
   const { deadline, signal, emit } = wait;
-  let stored = await requireApp(cluster.client, owner, { signal });
-  for (let holder = lockHolder(stored); holder; holder = lockHolder(stored)) {
-    emit({ type: "locked", app: owner.name, holder, isStealing: false });
-    if (Date.now() >= deadline) return "timeout";
-    await sleep(LOOK_AT_LOCK_EVERY, undefined, { signal });
-    stored = await requireApp(cluster.client, owner, { signal });
+  async function readUnlocked(): Promise<StoredApp | undefined> {
+    const app = await requireApp(cluster.client, owner, { signal });
+    const holder = lockHolder(app);
+    if (holder) emit({ type: "locked", app: owner.name, holder, isStealing: false });
+    return holder ? undefined : app;
   }
+  const stored = await pollUntil(readUnlocked, { deadline, every: LOOK_AT_LOCK_EVERY, signal });
+  if (!stored) return "timeout";
   const { watchable, secrets, missing } = await observeApp(cluster, stored, (entry) => !entry.dropped);
   if (missing.length > 0) return "failed";
   const objects = watchable.filter(({ object }) => !isPaused(object));

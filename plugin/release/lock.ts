@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import pLimit from "p-limit";
 import { toJson } from "../../shared/json.ts";
@@ -8,6 +7,7 @@ import { type Client, type RequestOptions, within } from "../../shared/kube/clie
 import { hasStatus } from "../../shared/kube/errors.ts";
 import { isOutage } from "../../shared/kube/retry.ts";
 import { GRACE, startClock } from "../../shared/kube/timing.ts";
+import { pollUntil } from "../../shared/poll.ts";
 import { Failure, Inconclusive, isInterruption } from "../app/errors.ts";
 import type { Owner } from "../inventory/owner.ts";
 import type { Holder, State, StoredApp, Writer } from "../inventory/state.ts";
@@ -192,24 +192,23 @@ export async function waitForLock(
 ): Promise<StoredApp | undefined> {
   const { signal, stealLock = false, emit } = options;
   let announced: string | undefined;
-  for (;;) {
+  async function readIfFree(): Promise<{ stored?: StoredApp } | undefined> {
     const stored = await readState(client, owner, { signal });
     const holder = lockHolder(stored);
     if (!holder) {
       // Time spent behind someone else's lock is not taken from the rollout.
       if (announced) startClock(client, options.timeout);
-      return stored;
+      return { stored };
     }
     if (announced !== holder.id) emit({ type: "locked", app: owner.name, holder, isStealing: stealLock });
     announced = holder.id;
-    if (stealLock) return stored;
-    if (Date.now() > deadline) {
-      throw new Failure(
-        `${owner.name} is locked by ${describeHolder(holder)}; nothing was written. Try again, or pass --steal-lock`,
-      );
-    }
-    await sleep(300 + Math.random() * 200, undefined, { signal });
+    if (stealLock) return { stored };
+    if (Date.now() <= deadline) return undefined;
+    throw new Failure(
+      `${owner.name} is locked by ${describeHolder(holder)}; nothing was written. Try again, or pass --steal-lock`,
+    );
   }
+  return (await pollUntil(readIfFree, { every: () => 300 + Math.random() * 200, signal })).stored;
 }
 
 /** A holder goes on renewing while we plan. To steal its lock, take the newest state if nothing else in it has changed. */

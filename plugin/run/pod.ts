@@ -5,16 +5,17 @@ import { type Client, within } from "../../shared/kube/client.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import { messageOf } from "../../shared/kube/errors.ts";
 import { execInPod } from "../../shared/kube/exec.ts";
+import { waitUntilGone } from "../../shared/kube/gone.ts";
 import { type KubeObject, refOf } from "../../shared/kube/objects.ts";
 import { JOBS, PODS, pathOf } from "../../shared/kube/resources.ts";
 import { matchLabelsOf, selectorText } from "../../shared/kube/selector.ts";
+import { pollUntil } from "../../shared/poll.ts";
 import { Failure } from "../app/errors.ts";
 import type { Mask } from "../app/mask.ts";
 import { templateOf } from "../app/templates.ts";
 import { type Diagnosis, diagnose } from "../health/diagnosis.ts";
 import type { Pod } from "../health/health.ts";
 import { podCauses } from "../health/pod-causes.ts";
-import { createSnapshot } from "../health/snapshot.ts";
 import { type WaitEvent, waitForReady } from "../health/wait.ts";
 import { LEASE_SECONDS, type OneOff, oneOffJob, type Program } from "./job.ts";
 
@@ -89,7 +90,7 @@ async function waitForStart(
   const { running, terminated } = stateOf(pod, container);
   // A container that could not be started is also "terminated", with a start time of 1970 or none.
   if (running || new Date(terminated?.startedAt ?? 0).getTime() > 0) return { pod };
-  const found = podCauses(pod, createSnapshot([], []));
+  const found = podCauses(pod);
   return { causes: await Promise.all(found.map((cause) => diagnose(cluster.client, refOf(job), cause, mask))) };
 }
 
@@ -100,10 +101,8 @@ async function deleteJob(client: Client, job: KubeObject): Promise<void> {
   for (const { metadata } of await fetchPods(client, job)) await client.remove(pathOf(PODS, namespace, metadata.name));
   const grace = templateOf(job)?.spec.terminationGracePeriodSeconds ?? 0;
   const deadline = Date.now() + (grace + LEASE_SECONDS) * 1000;
-  while ((await fetchPods(client, job)).length > 0) {
-    if (Date.now() > deadline) throw new Failure("its pod is still terminating");
-    await sleep(POLL_EVERY);
-  }
+  const pods = { path: pathOf(PODS, namespace), labelSelector: selectorText(matchLabelsOf(job)) };
+  if ((await waitUntilGone(client, [pods], { deadline })).length > 0) throw new Failure("its pod is still terminating");
 }
 
 async function wasDeleted(client: Client, { metadata }: Pod): Promise<boolean> {
@@ -152,14 +151,14 @@ export async function waitForExitCode(
   container: string,
   signal: AbortSignal,
 ): Promise<number> {
-  for (; ; await sleep(POLL_EVERY, undefined, { signal })) {
+  async function readExitCode(): Promise<number | undefined> {
     const pod = await client.get<Pod>(pathOf(PODS, metadata.namespace, metadata.name));
     const { terminated } = stateOf(pod, container);
-    if (terminated) return terminated.exitCode;
-    if (pod && pod.status?.phase !== "Failed") continue;
+    if (terminated || (pod && pod.status?.phase !== "Failed")) return terminated?.exitCode;
     const cause = pod?.status?.message ?? "it was deleted";
     throw new Failure(`pod ${metadata.name} was stopped before its command ended: ${cause}`);
   }
+  return pollUntil(readExitCode, { every: POLL_EVERY, signal });
 }
 
 /** The exit code that a shell gives for a missing program. */

@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../../shared/kube/client.ts";
+import { pollUntil } from "../../shared/poll.ts";
 import { caBundleOf } from "../../shared/system/configuration.ts";
 import { secretPath, TLS_SECRET } from "../../shared/system/names.ts";
 import { ROTATE, readMaterial, type Secret } from "../../shared/system/tls-secret.ts";
@@ -27,12 +27,8 @@ async function waitForCaBundle(
   isDone: (trusted: string[]) => boolean,
   timeout: number,
 ): Promise<boolean> {
-  const deadline = Date.now() + timeout;
-  while (!isDone(caBundleOf(await readConfiguration(client)).map(({ pem }) => pem))) {
-    if (Date.now() > deadline) return false;
-    await sleep(250);
-  }
-  return true;
+  const check = async (): Promise<boolean> => isDone(caBundleOf(await readConfiguration(client)).map(({ pem }) => pem));
+  return (await pollUntil(check, { deadline: Date.now() + timeout })) ?? false;
 }
 
 export async function waitForNewCa(client: Client, old: string[], timeout: number): Promise<void> {

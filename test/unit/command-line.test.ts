@@ -2,8 +2,8 @@ import { describe, expect, test } from "vitest";
 import { argumentsOf } from "../../plugin/commands/cli/arguments.ts";
 import type { Command } from "../../plugin/commands/cli/command.ts";
 import { DRY_RUN, flagsOf, INPUT_FLAGS, JSON_OUTPUT } from "../../plugin/commands/cli/flags.ts";
+import { splitLine } from "../../plugin/commands/cli/line.ts";
 import { parseCommandLine } from "../../plugin/commands/cli/parse.ts";
-import { splitLine } from "../../plugin/commands/cli/spelling.ts";
 
 const sample = {
   name: "sample",

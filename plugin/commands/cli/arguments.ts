@@ -2,7 +2,8 @@ import { parseDuration } from "../../../shared/duration.ts";
 import { didYouMean, InputError } from "../../app/errors.ts";
 import type { Args, Command, Flag, Flags } from "./command.ts";
 import { flagsOf } from "./flags.ts";
-import { FALSE, type Line, longName, NEGATED, TRUE, usualSpelling } from "./spelling.ts";
+import type { Line } from "./line.ts";
+import { FALSE, longName, NEGATED, TRUE, usualSpelling } from "./spelling.ts";
 
 const NAMESPACE = /^([a-z\d]([a-z\d-]{0,61}[a-z\d])?)?$/;
 /** Node's timers fire at once when asked to wait any longer. */

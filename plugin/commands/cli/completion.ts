@@ -5,8 +5,9 @@ import { commandsUnder, loadCommands } from "../index.ts";
 import { flagValues } from "./arguments.ts";
 import type { Flag, Flags, GlobalArgs } from "./command.ts";
 import { GLOBAL_FLAGS } from "./flags.ts";
+import type { Line } from "./line.ts";
 import { findCommand } from "./parse.ts";
-import { type Line, usualSpelling } from "./spelling.ts";
+import { usualSpelling } from "./spelling.ts";
 
 /** cobra's directives, which tell the shell what to do besides. */
 const FILES = 0;

@@ -3,7 +3,7 @@ import { commandsUnder, loadCommands } from "../index.ts";
 import { argumentsOf } from "./arguments.ts";
 import type { Args, Command, Flags } from "./command.ts";
 import { flagsOf } from "./flags.ts";
-import { type Line, splitLine } from "./spelling.ts";
+import { type Line, splitLine } from "./line.ts";
 
 /** A command to run, or the topic to show help on: "", "webhook", "apply", "options". */
 type Invocation = { command: Command; args: Args<Flags> } | { help: string };

@@ -1,8 +1,7 @@
-import yargs, { type Options } from "yargs";
 import type { Flag, Flags } from "./command.ts";
 
 /** One flag as it was typed, so that an error can quote it. */
-interface FlagUse {
+export interface FlagUse {
   /** Without its value: "-n", "--no-wait". */
   typed: string;
   /** Both are absent if there is no such flag. */
@@ -12,16 +11,6 @@ interface FlagUse {
   text?: string;
   /** The word after a boolean that has no `=`. It is not the flag's value. */
   next?: string;
-}
-
-/** A command line, split but not yet checked: help and completion also work on a line with mistakes. */
-export interface Line {
-  words: string[];
-  /** The words after `--`. */
-  trailing: string[];
-  /** By field, the text of each use of a flag. `--no-wait` is "false". */
-  texts: Record<string, string[]>;
-  uses: FlagUse[];
 }
 
 export const TRUE = /^(1|t|T|true|True|TRUE)$/;
@@ -44,41 +33,32 @@ function isSpelling(typed: string, field: string, { type, short }: Flag): boolea
   return spellings.includes(typed.replaceAll("_", "-"));
 }
 
-export function splitLine(argv: readonly string[], flags: Flags): Line {
+/**
+ * Rewrites each flag as `--NAME VALUE`, for the habits that no setting of yargs reads as kubectl does: `-nprod`,
+ * `--dry_run`, `--wait=True`, and a boolean that leaves the next word alone, even `false`. An unknown flag, or one that
+ * lacks its value, is only noted: yargs would refuse the whole line, and not say how the flag was typed.
+ */
+export function respell(argv: readonly string[], flags: Flags): { words: string[]; uses: FlagUse[] } {
   const rest = [...argv];
   const uses: FlagUse[] = [];
 
-  /** Rewrites a flag as `--FIELD=VALUE`, because yargs misreads `-nprod`, `-Rf` and `--wait=True`. */
-  function respell(word: string): string[] {
+  function rewrite(word: string): string[] {
     const [, typed, equals, attached = ""] = /^(--[^=]*|-.)(=?)(.*)$/s.exec(word) ?? [];
     if (!typed) return [word];
     const [field, flag] = Object.entries(flags).find((entry) => isSpelling(typed, ...entry)) ?? [];
-    if (flag?.type === "boolean") {
+    if (field && flag?.type === "boolean") {
       const text = equals ? attached : "true";
       uses.push({ typed, field, flag, text, next: equals ? undefined : rest[0] });
-      const furtherLetters = attached && !equals ? respell(`-${attached}`) : [];
-      return [`--${field}=${NEGATED.test(typed) ? FALSE.test(text) : text}`, ...furtherLetters];
+      const furtherLetters = attached && !equals ? rewrite(`-${attached}`) : [];
+      return [longName(field), NEGATED.test(typed) ? String(FALSE.test(text)) : text, ...furtherLetters];
     }
-    // As in kubectl, a flag that needs a value takes the next word, whatever that looks like.
     const text = flag && (equals || attached ? attached : rest.shift());
     uses.push({ typed, field, flag, text });
-    return text === undefined ? [] : [`--${field}=${text}`];
+    return field && text !== undefined ? [longName(field), text] : [];
   }
 
-  const respelled: string[] = [];
-  for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
-    respelled.push(...(word === "--" ? [word, ...rest.splice(0)] : respell(word)));
-  }
-  const fields = Object.keys(flags);
-  // Every value stays text: yargs would make 1.1 of "1.10".
-  const option: Options = { type: "string", nargs: 1 };
-  const parsed = yargs(respelled)
-    .parserConfiguration({ "parse-positional-numbers": false, "camel-case-expansion": false, "populate--": true })
-    .help(false)
-    .version(false)
-    .options(Object.fromEntries(fields.map((field) => [field, option])))
-    .parseSync();
-  const textsOf = (field: string): string[] => [parsed[field] ?? []].flat().map(String);
-  const texts = Object.fromEntries(fields.map((field) => [field, textsOf(field)]));
-  return { words: textsOf("_"), trailing: textsOf("--"), texts, uses };
+  const words: string[] = [];
+  for (let word = rest.shift(); word !== undefined; word = rest.shift())
+    words.push(...(word === "--" ? [word, ...rest.splice(0)] : rewrite(word)));
+  return { words, uses };
 }
