@@ -10,6 +10,7 @@ import { NEVER_SERVED } from "../../shared/system/names.ts";
 import { templatesIn } from "../app/custom-templates.ts";
 import { Failure } from "../app/errors.ts";
 import type { Session } from "../app/session.ts";
+import type { HelmRelease } from "../input/helm-release.ts";
 import { type Contexts, type DefaultsArgs, readContexts } from "../render/contexts.ts";
 import { type Scope, unlessForbidden } from "../render/from-cluster.ts";
 import { clusterLookups } from "./account-risks.ts";
@@ -17,6 +18,7 @@ import { readAdmission } from "./admission.ts";
 import { changesUnder } from "./changes.ts";
 import { type Audit, type Audited, summarize } from "./finding.ts";
 import { auditWorkload, subjectOf } from "./findings.ts";
+import { isLiveFormOf, workloadsOfRelease } from "./release.ts";
 import { type Drift, driftOf, restartState } from "./state.ts";
 import { controllerOf, customResources, hasEnded, isMadeByWorkload, WORKLOAD_RESOURCES } from "./workloads.ts";
 
@@ -25,6 +27,8 @@ interface AuditOptions extends Omit<DefaultsArgs, "fromCluster"> {
   changes?: boolean;
   /** Judge the namespaces as they will be once the webhook serves them. */
   asIfServed?: boolean;
+  /** Report on this Helm release alone. Its workloads that do not exist now are judged as it recorded them. */
+  helm?: { release: string; workloads: readonly KubeObject[] };
 }
 
 /** Past this many, one request for the whole cluster is quicker than one for each. */
@@ -104,12 +108,11 @@ export async function auditCluster(
 
   const drifts = new Drifts();
   const found: (Audited & { uid: string; reached?: string[] })[] = [];
-  await forEachWorkloadAndPod(cluster, namespaces, session, async (object) => {
-    if (!isInScope(object.metadata.namespace)) return;
-    drifts.add(object, contexts);
-    if (isMadeByWorkload(object)) return;
+  const { helm } = options;
+  async function judge(object: KubeObject): Promise<void> {
     for (const at of templatesIn(object)) {
       const subject = subjectOf(object, contexts.of(object, at), at);
+      if (helm) subject.harden = `kubectl app harden --release ${helm.release} -n ${cluster.namespace}`;
       const report = await auditWorkload(subject, { lookups, admission });
       if (untried && options.changes) Object.assign(report, changesUnder(subject, untried.of(object, at)));
       // Without the webhook, a sidecar that something else injects never gets the defaults.
@@ -117,7 +120,16 @@ export async function auditCluster(
       const reached = isServed ? undefined : containersOf(subject.template.spec).map(({ name }) => name);
       found.push({ report, harden: subject.harden, uid: object.metadata.uid ?? "", reached });
     }
+  }
+  const unseen = new Set(helm?.workloads);
+  await forEachWorkloadAndPod(cluster, namespaces, session, async (object) => {
+    if (!isInScope(object.metadata.namespace)) return;
+    drifts.add(object, contexts);
+    const recorded = helm?.workloads.find((each) => isLiveFormOf(each, object));
+    if (recorded) unseen.delete(recorded);
+    if (helm ? recorded : !isMadeByWorkload(object)) await judge(object);
   });
+  for (const recorded of unseen) await judge(recorded);
 
   const drifted = drifts.byWorkload();
   for (const { report, uid, reached } of found) {
@@ -130,4 +142,16 @@ export async function auditCluster(
     !isDeepStrictEqual(policy.spec, untried.namespaces.policies.get(policy.metadata.name)?.spec);
   const summary = summarize(found, policies, scope === "all" ? policies : policies.filter(isTried));
   return { cluster: { server: cluster.server, version: admission.kubernetes }, ...summary };
+}
+
+/** A report on each workload of a Helm release, with its hooks and tests. */
+export function auditRelease(
+  cluster: Cluster,
+  { name, objects }: HelmRelease,
+  options: AuditOptions,
+  session: Session,
+): Promise<Audit> {
+  const workloads = workloadsOfRelease(objects, cluster.namespace);
+  const scope = new Set([cluster.namespace, ...workloads.flatMap(({ metadata }) => metadata.namespace ?? [])]);
+  return auditCluster(cluster, [...scope], { ...options, helm: { release: name, workloads } }, session);
 }
