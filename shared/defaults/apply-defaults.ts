@@ -13,7 +13,9 @@ import { appArmor } from "./rules/app-armor.ts";
 import { appendEnv, appendSharedEnv } from "./rules/append-env.ts";
 import { capabilities } from "./rules/capabilities.ts";
 import { neededEnv, policyEnv } from "./rules/env.ts";
+import { envOrder } from "./rules/env-order.ts";
 import { escalation } from "./rules/escalation.ts";
+import { fsGroup } from "./rules/fs-group.ts";
 import { initContainers } from "./rules/init-containers.ts";
 import { labels } from "./rules/labels.ts";
 import { lowPorts } from "./rules/low-ports.ts";
@@ -25,12 +27,13 @@ import { pullSecrets } from "./rules/pull-secrets.ts";
 import { readOnlyRoot } from "./rules/read-only-root.ts";
 import { resources } from "./rules/resources.ts";
 import { seccomp } from "./rules/seccomp.ts";
+import { tighten } from "./rules/tighten.ts";
 import { tolerations } from "./rules/tolerations.ts";
 import { user } from "./rules/user.ts";
 import { waitFor } from "./rules/wait-for.ts";
 import { writable } from "./rules/writable.ts";
 import { writableCopy } from "./rules/writable-copy.ts";
-import { settingsFor, settingsOf } from "./settings.ts";
+import { isNonRootProfile, settingsFor, settingsOf } from "./settings.ts";
 
 export interface Defaulted<P> {
   /** Shares what did not change with the input, and is the input if nothing did. */
@@ -52,7 +55,7 @@ function underProfile(rule: ContainerRule): Rule {
 }
 
 // A rule comes after every rule whose work it reads: that is what leaves a second pass nothing to do.
-const RULES: readonly (readonly [string, Area, Rule])[] = [
+const RULES: readonly (readonly [string, Area | undefined, Rule])[] = [
   ["labels", "labels", labels],
   ["node-selector", "scheduling", nodeSelector],
   ["tolerations", "scheduling", tolerations],
@@ -61,6 +64,7 @@ const RULES: readonly (readonly [string, Area, Rule])[] = [
   ["api-token", "serviceAccount", apiToken],
   ["pull-secrets", "serviceAccount", pullSecrets],
   ["resources", "resources", resources],
+  ["tighten", "security", tighten],
   ["wait-for", "init", waitFor],
   ["init-containers", "init", initContainers],
   ["projected-tokens", "serviceAccount", projectedTokens],
@@ -70,6 +74,7 @@ const RULES: readonly (readonly [string, Area, Rule])[] = [
   ["app-armor", "security", underProfile(appArmor)],
   ["escalation", "security", underProfile(escalation)],
   ["capabilities", "security", underProfile(capabilities)],
+  ["fs-group", "security", underProfile(fsGroup)],
   ["user", "security", underProfile(user)],
   ["low-ports", "security", underProfile(lowPorts)],
   ["writable-copy", "security", writableCopy],
@@ -79,6 +84,7 @@ const RULES: readonly (readonly [string, Area, Rule])[] = [
   ["env", "env", policyEnv],
   ["init-containers", "init", appendSharedEnv],
   ["append-env", "env", appendEnv],
+  ["env-order", undefined, envOrder],
   ["default-container", "annotations", defaultContainer],
   ["safe-to-evict", "annotations", safeToEvict],
 ];
@@ -90,10 +96,10 @@ export function applyDefaults<P extends PodLike>(pod: P, context: Context = {}):
   draft.rule = "opt-out";
   const settings = settingsFor(draft, context);
   const { skipped, profile } = settings;
-  draft.avoidsSeccomp = mayRelyOnAnyuid(draft.spec, profile === "restricted" || profile === "hardened", context);
+  draft.avoidsSeccomp = mayRelyOnAnyuid(draft.spec, isNonRootProfile(profile), context);
   for (const [area, why] of skipped) draft.skip([], { ...why, reason: `no ${area} defaults: ${why.reason}` });
   for (const [name, area, rule] of RULES) {
-    if (skipped.has(area)) continue;
+    if (area && skipped.has(area)) continue;
     draft.rule = name;
     rule(draft, settings, context);
   }

@@ -3,6 +3,7 @@ import { isRecord, type Path, valueAt } from "../json.ts";
 import type { Context } from "./context.ts";
 import type { Decision } from "./decision.ts";
 import { isIstioPlaceholder } from "./meshes.ts";
+import { type AnnotatedNeeds, readNeedsAnnotation } from "./needs-annotation.ts";
 import { Editor } from "./patch.ts";
 import { annotationBytes, annotationOf, annotationRoom, isCopier, isSet, items, type Pod } from "./pod.ts";
 import type { Settings } from "./settings.ts";
@@ -38,11 +39,15 @@ abstract class Scope {
     this.put([...path, Array.isArray(list) ? list.length : 0], value, why);
   }
 
+  remove(path: Path, why: Why): void {
+    this.decide("remove", path, why);
+  }
+
   removeWhere<Item>(path: Path, matches: (item: Item) => boolean, why: Why): void {
     const list = valueAt(this.node, path);
     if (!Array.isArray(list)) return;
     for (let index = list.length - 1; index >= 0; index--) {
-      if (isRecord(list[index]) && matches(list[index])) this.decide("remove", [...path, index], why);
+      if (isRecord(list[index]) && matches(list[index])) this.remove([...path, index], why);
     }
   }
 
@@ -61,12 +66,15 @@ export class Draft extends Scope {
   readonly scratchVolumes: string[] = [];
   /** The settings of the containers that have needs, by name. */
   readonly containerSettings = new Map<string, Settings>();
+  /** The variables that the rules have added, by container and name. */
+  readonly addedVariables = new Map<string, Map<string, Why>>();
   /** Why no further container can be added. */
   whyFull: string | undefined;
   /** The name of the rule that is running, for its decisions. */
   rule = "";
   private readonly editor: Editor<Pod>;
   private listed: Container[] | undefined;
+  private annotated: AnnotatedNeeds | undefined;
   private room: number | undefined;
 
   constructor(
@@ -92,9 +100,16 @@ export class Draft extends Scope {
     return this.listed;
   }
 
+  get annotatedNeeds(): AnnotatedNeeds {
+    this.annotated ??= readNeedsAnnotation(this);
+    return this.annotated;
+  }
+
   insertInitContainer(index: number, container: object, why: Why): void {
     this.put(["spec", "initContainers", index], container, why);
     this.listed = undefined;
+    // The annotation may name this container.
+    this.annotated = undefined;
   }
 
   private listContainers(): Container[] {
@@ -167,11 +182,22 @@ export class Container extends Scope {
       undefined) as V1SecurityContext[Key];
   }
 
+  /**
+   * Sets a variable that the container lacks. `env` wins over `envFrom`, whose keys the webhook may not read, so a
+   * variable that could come from there is left alone. A need is stated for this very container, and is still set.
+   */
   fillEnv(name: string, value: string, why: Why): void {
     const written = items(this.node.env).find((variable) => variable.name === name);
-    if (!written) this.append(["env"], { name, value }, why);
-    else if ((written.value ?? "") !== value)
-      this.skip(["env"], { ...why, reason: `${name} already has another value` });
+    if (written) {
+      if ((written.value ?? "") !== value) this.skip(["env"], { ...why, reason: `${name} already has another value` });
+    } else if (!why.need && items(this.node.envFrom).some(({ prefix }) => name.startsWith(prefix ?? ""))) {
+      const reason = `${name} is not set, since that could hide a value from envFrom; name it in env, or give envFrom a prefix`;
+      this.skip(["env"], { ...why, reason, warning: true });
+    } else {
+      this.append(["env"], { name, value }, why);
+      const added = this.pod.addedVariables.get(this.name) ?? new Map<string, Why>();
+      this.pod.addedVariables.set(this.name, added.set(name, why));
+    }
   }
 
   protected decide(action: Decision["action"], path: Path, why: Why, value?: unknown): void {

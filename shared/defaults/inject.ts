@@ -14,6 +14,8 @@ interface Injection {
   index: number;
   /** What it gets of each resource that it does not name. */
   size: { cpu: string; memory: string };
+  /** Whether it goes without a memory limit. */
+  hasUnlimitedMemory?: boolean;
   /** Takes the place of the usual one, which has a UID of its own. */
   securityContext?: V1SecurityContext;
   why: Why;
@@ -36,7 +38,8 @@ function allowedSize(spec: V1PodSpec, name: string, wanted: string, context: Con
 }
 
 /** Requests equal to limits keep a Guaranteed pod's class and satisfy a quota. */
-function resourcesFor(spec: V1PodSpec, { container, size }: Injection, context: Context): InitContainer["resources"] {
+function resourcesFor(spec: V1PodSpec, injection: Injection, context: Context): InitContainer["resources"] {
+  const { container, size, hasUnlimitedMemory } = injection;
   const requests = { ...container.resources?.limits, ...container.resources?.requests };
   const limits = { ...requests, ...container.resources?.limits };
   const isShared = hasPodResources(spec);
@@ -49,15 +52,17 @@ function resourcesFor(spec: V1PodSpec, { container, size }: Injection, context: 
       limits[name] ??= requests[name];
     }
   }
+  if (hasUnlimitedMemory) delete limits.memory;
   return Object.keys(limits).length > 0 ? { requests, limits } : {};
 }
 
 /** All that Pod Security `restricted` asks, so that no namespace refuses a pod for a container of ours. */
-function securityFor(spec: V1PodSpec, { securityContext: own }: InitContainer, context: Context): object {
-  const isAssigned = uidRangeOf(context) !== undefined && spec.securityContext?.runAsUser !== 0;
-  const id = own?.runAsUser ?? (isAssigned ? undefined : NON_ROOT_ID);
+function securityFor({ securityContext: own }: InitContainer, context: Context): object {
+  // OpenShift assigns a UID under `restricted-v2` but not under `anyuid`. Both admit the first of the namespace's range.
+  const assigned = own?.runAsUser === undefined ? uidRangeOf(context)?.first : undefined;
+  const id = own?.runAsUser ?? NON_ROOT_ID;
   return {
-    ...(id !== undefined && { runAsUser: id, runAsGroup: id }),
+    ...(assigned ? { runAsUser: assigned } : { runAsUser: id, runAsGroup: id }),
     runAsNonRoot: true,
     allowPrivilegeEscalation: false,
     seccompProfile: { type: "RuntimeDefault" },
@@ -85,7 +90,7 @@ export function refuseInjection(pod: Draft, name: string, cause: string, { polic
 /** Adds an init container unless that would get the pod refused. Returns whether it did. */
 export function inject(pod: Draft, injection: Injection, context: Context): boolean {
   const { container, index, why } = injection;
-  const security: V1SecurityContext = { ...(injection.securityContext ?? securityFor(pod.spec, container, context)) };
+  const security: V1SecurityContext = { ...(injection.securityContext ?? securityFor(container, context)) };
   if (pod.avoidsSeccomp) delete security.seccompProfile;
   const complete = {
     ...container,

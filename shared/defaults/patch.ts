@@ -54,12 +54,16 @@ export class Editor<Root extends object> {
     return true;
   }
 
-  /** Takes out an item of a list, and returns it. */
+  /** Takes out a key or an item, and returns its value. */
   remove(path: Path): unknown {
-    const [parent] = this.descend(path);
-    if (!Array.isArray(parent)) return undefined;
+    const [parent, depth] = this.descend(path);
+    if (!parent || depth < path.length - 1) return undefined;
     if (!this.owned.get(parent)) this.operations.push({ op: "remove", path });
-    return parent.splice(path.at(-1) as number, 1)[0];
+    const key = path[depth] as string | number;
+    if (Array.isArray(parent)) return parent.splice(key as number, 1)[0];
+    const value = parent[key];
+    delete parent[key];
+    return value;
   }
 
   /** The deepest parent that exists on the path, made writable, and the index of its key in the path. */

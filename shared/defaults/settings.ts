@@ -11,7 +11,7 @@ import { isCopier, isWaiter, items, type Pod, SECURITY_PROFILE, SKIP } from "./p
 export const NON_ROOT_ID = 65532;
 
 /** Needs, each with its source. */
-export type StatedNeeds = { [Name in keyof Needs]?: { value: NonNullable<Needs[Name]>; why: Why } };
+export type StatedNeeds = { [Name in Exclude<keyof Needs, "proof">]?: { value: NonNullable<Needs[Name]>; why: Why } };
 
 /** The result of the policies, the namespace and the pod's own annotations, for one pod. */
 export interface Settings {
@@ -30,6 +30,10 @@ export interface Settings {
 }
 
 export const MIRROR = "kubernetes.io/config.mirror";
+
+export function isNonRootProfile(profile: Settings["profile"]): boolean {
+  return profile === "restricted" || profile === "hardened";
+}
 
 export function enforcesRestricted(context: Context): boolean {
   return enforcedLevel(context) === "restricted";

@@ -14,6 +14,8 @@ function versionOf({ metadata, spec }: Policy): string {
   // Which pods a policy selects shows in whether it is listed at all.
   const { namespaceSelector: _namespaces, podSelector: _pods, acceptedRisks, ...effect } = spec;
   if (acceptedRisks && Object.keys(effect).every((key) => key === "priority" || key === "containerSelector")) return "";
+  // A proof changes no pod either.
+  if (effect.images) effect.images = effect.images.map(({ proof: _proof, ...needs }) => needs);
   return `${metadata.name}@${createHash("sha256").update(JSON.stringify(effect)).digest("hex").slice(0, 8)}`;
 }
 

@@ -1,4 +1,6 @@
 import fc from "fast-check";
+import { parseRecord } from "../../shared/json.ts";
+import { NEEDS } from "../../shared/policy/needs.ts";
 
 // Few names and paths, so that pods, policies and the names that the defaults choose keep running into each other.
 
@@ -82,7 +84,7 @@ const resources = pick(
 
 const variableNames = pick("TOOLS", "TOKEN", "constructor");
 const variable = fc.oneof(
-  { arbitrary: fc.record({ name: variableNames, value: pick("x", "", "-a x") }), weight: 4 },
+  { arbitrary: fc.record({ name: variableNames, value: pick("x", "", "-a x", "$(TOKEN)", "$(TOOLS)") }), weight: 4 },
   fc.record({ name: variableNames, valueFrom: pick({ fieldRef: { fieldPath: "metadata.name" } }) }),
 );
 const appended = rarely(fc.dictionary(variableNames, pick("-a", ":/opt", ",x", "-b -c"), { maxKeys: 2 }), 1);
@@ -94,6 +96,7 @@ const container = (security) =>
     securityContext: security,
     resources,
     env: fc.option(few(variable, 3)),
+    envFrom: rarely(pick([{ configMapRef: { name: "c" } }], [{ prefix: "TOK", secretRef: { name: "s" } }])),
     volumeMounts: fc.option(
       unique(fc.record({ name: volumeNames, mountPath: paths, readOnly: rarely(fc.boolean()) }), "mountPath", 2),
       { freq: 2 },
@@ -124,6 +127,9 @@ const needs = {
   lowPorts: rarely(fc.boolean(), 1),
   escalation: rarely(fc.boolean(), 3),
   env: rarely(pick({ HOME: "/tmp", TOOLS: "/needed" }), 2),
+  fsGroup: rarely(pick(65532, 999, 1000680000), 3),
+  tighten: rarely(pick(true, true, false), 1),
+  proof: rarely(pick({ by: "check", image: "nginx:1", newVolume: "works" }, { by: "none", image: "tools:0" }), 2),
 };
 
 const needsAnnotation = fc.oneof(
@@ -268,7 +274,16 @@ const policySpec = fc.record({
     appArmor: rarely(fc.boolean(), 2),
   }),
   initContainers: unique(initContainer, "name"),
-  images: rarely(few(fc.record({ match: pick("nginx", "docker.io/library/tools:1", "*"), ...needs })), 1),
+  images: rarely(
+    few(
+      fc.record({
+        match: pick("nginx", "docker.io/library/tools:1", "*"),
+        container: rarely(pick("web", "db")),
+        ...needs,
+      }),
+    ),
+    1,
+  ),
   containerSelector: rarely(
     pick({ images: ["nginx"] }, { names: ["web", "tools"] }, { images: ["t*"], names: ["db"] }),
     3,
@@ -281,7 +296,7 @@ const policySpec = fc.record({
     ),
     1,
   ),
-  env: rarely(fc.dictionary(variableNames, pick("x", "-b"), { maxKeys: 2 }), 1),
+  env: rarely(fc.dictionary(variableNames, pick("x", "-b", "$(constructor)", "$(TOOLS)"), { maxKeys: 2 }), 1),
   appendEnv: appended,
   mounts: rarely(
     fc.dictionary(
@@ -380,3 +395,15 @@ export const contexts = plain(
     ),
   }),
 );
+
+/** The same pod and policies, less one field of their needs. */
+export function withoutNeed(field: string, pod, context) {
+  const replacer = (key, value) => (key === field ? undefined : value);
+  const annotations = pod.metadata?.annotations;
+  const stated = parseRecord(annotations?.[NEEDS] ?? "");
+  const metadata = stated && {
+    ...pod.metadata,
+    annotations: { ...annotations, [NEEDS]: JSON.stringify(stated, replacer) },
+  };
+  return [metadata ? { ...pod, metadata } : pod, JSON.parse(JSON.stringify(context, replacer))];
+}

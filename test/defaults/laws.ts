@@ -38,9 +38,9 @@ function authored({ spec, ...pod }, context) {
   return { ...pod, spec: { ...spec, serviceAccountName: undefined, serviceAccount: undefined, imagePullSecrets } };
 }
 
-export function expectAuthorWins(pod, context): void {
+export function expectAuthorWins(pod, context, kept = pod): void {
   const defaulted = applyDefaults(frozen(pod), frozen(context)).pod;
-  if (!survives(authored(pod, context), defaulted)) expect.fail(`the author lost: ${JSON.stringify(defaulted)}`);
+  if (!survives(authored(kept, context), defaulted)) expect.fail(`the author lost: ${JSON.stringify(defaulted)}`);
 }
 
 export function expectIdempotent(pod, context): void {

@@ -71,9 +71,9 @@ test("an injected container is restricted, with a UID of its own and requests eq
   ]);
 });
 
-test("on OpenShift an injected container names no UID", () => {
+test("on OpenShift an injected container has the first UID of the range, since anyuid assigns none", () => {
   const [{ securityContext }] = defaulted({ annotations: waiting(), namespace: OPENSHIFT }).spec.initContainers;
-  expect([securityContext.runAsNonRoot, securityContext.runAsUser]).toEqual([true, undefined]);
+  expect([securityContext.runAsNonRoot, securityContext.runAsUser]).toEqual([true, 1000680000]);
 });
 
 test("every app container gets the shared directory and its variables, but keeps its own", () => {

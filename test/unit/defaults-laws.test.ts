@@ -9,7 +9,7 @@ import { stampedDecisions } from "../../shared/defaults/stamp.ts";
 import { parsePolicy } from "../../shared/policy/parse.ts";
 import { PROFILES } from "../../shared/policy/policy.ts";
 import { corpusWorkloads, platformPolicy } from "../defaults/corpus.ts";
-import { contexts, pods } from "../defaults/generate.ts";
+import { contexts, pods, withoutNeed } from "../defaults/generate.ts";
 import { expectAccountedFor, expectAuthorWins, expectIdempotent } from "../defaults/laws.ts";
 import { hasCorpus } from "../harness/index.ts";
 
@@ -18,7 +18,16 @@ import { hasCorpus } from "../harness/index.ts";
 const RUNS = { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 500) };
 const always = (law) => () => fc.assert(fc.property(pods, contexts, law), RUNS);
 
-test("what the author wrote is never changed or removed", always(expectAuthorWins));
+test(
+  "without tighten, what the author wrote is never changed or removed",
+  always((pod, context) => expectAuthorWins(...withoutNeed("tighten", pod, context))),
+);
+test(
+  "a proof changes no pod",
+  always((pod, context) => {
+    expect(applyDefaults(...withoutNeed("proof", pod, context)).pod.spec).toEqual(applyDefaults(pod, context).pod.spec);
+  }),
+);
 test("a second pass changes nothing", always(expectIdempotent));
 test("the decisions are the whole change, and each has a reason", always(expectAccountedFor));
 
@@ -43,13 +52,15 @@ test(
     const marked = JSON.parse(
       JSON.stringify(pod).replace(/"(spec|securityContext|capabilities)":\{(?=")|\{(?="name")/g, '$&"future":[1],'),
     );
-    expectAuthorWins(marked, { ...context, serviceAccounts: [] });
+    expectAuthorWins(...withoutNeed("tighten", marked, { ...context, serviceAccounts: [] }));
   }),
 );
 
 test(
   "a container that a later webhook adds gets the defaults that it would have had from the start",
-  always((pod, context) => {
+  always((...generated) => {
+    // What `tighten` has taken from the pod, a later container cannot inherit.
+    const [pod, context] = withoutNeed("tighten", ...generated);
     const late = { name: "late", image: "late:1" };
     const add = ({ spec, ...rest }) => ({ ...rest, spec: { ...spec, containers: [...spec.containers, late] } });
     const roomy = { ...context, limitRanges: [] };

@@ -1,8 +1,8 @@
-import fc from "fast-check";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { restrictedViolations } from "../../plugin/audit/pod-security.ts";
+import { needsInForce } from "../../shared/defaults/needs-in-force.ts";
 import { imageMatcher } from "../../shared/policy/image-pattern.ts";
-import { needsSchema } from "../../shared/policy/needs-schema.ts";
+import { policyVersions } from "../../shared/policy/versions.ts";
 import { defaulted, OPENSHIFT } from "../defaults/examples.ts";
 import { policy } from "../defaults/policies.ts";
 
@@ -130,9 +130,129 @@ test("the containers that copy pass restricted, and take no more than the contai
   );
 });
 
-test("a path that an earlier pass did not copy is not hidden under an empty directory", () => {
-  const { web, warnings } = needing({ writableCopy: ["/a", "/b"] }, { spec: needing({ writableCopy: ["/a"] }).spec });
-  expect([pathsOf(web), warnings]).toEqual([["/a", "/tmp"], ["no copy of /b is made"]]);
+describe("a copy container that is in the template already", () => {
+  const { spec } = needing({ writableCopy: ["/a"] });
+  const changed = (fields) => ({ ...spec, containers: [{ ...spec.containers[0], ...fields }] });
+  const copierIn = (result) => result.spec.initContainers.at(-1);
+
+  test("also copies a path that is needed since", () => {
+    const result = needing({ writableCopy: ["/a", "/b"] }, { spec });
+    expect([pathsOf(result.web), result.warnings]).toEqual([["/a", "/tmp", "/b"], []]);
+    expect(copierIn(result).args).toEqual(["/a", "web/a", "/b", "web/b"]);
+  });
+
+  test("follows its container's image, also where nothing states the need any more", () => {
+    const result = defaulted({ spec: changed({ image: "other:2", imagePullPolicy: "Always" }) });
+    expect(copierIn(result)).toEqual({ ...spec.initContainers.at(-1), image: "other:2", imagePullPolicy: "Always" });
+  });
+
+  test("follows its container's user", () => {
+    const result = defaulted({ spec: changed({ securityContext: { runAsUser: 7 } }) });
+    expect(copierIn(result).securityContext).toMatchObject({ runAsUser: 7, capabilities: { drop: ["ALL"] } });
+  });
+});
+
+test.each([
+  [{ runAsUser: 0 }, undefined],
+  [{ runAsUser: 0, capabilities: ["NET_BIND_SERVICE"] }, undefined],
+  [{ runAsUser: 0, capabilities: ["SETUID"] }, ["DAC_OVERRIDE"]],
+  [{ capabilities: ["DAC_OVERRIDE"] }, ["DAC_OVERRIDE"]],
+  [{ runAsUser: 999, capabilities: ["DAC_OVERRIDE"] }, undefined],
+])("the copy container of one that needs %j adds %j", (needs, add) => {
+  const { capabilities } = needing({ ...needs, writableCopy: ["/a"] }).spec.initContainers.at(-1).securityContext;
+  expect(capabilities).toEqual({ drop: ["ALL"], add });
+});
+
+test("under OpenShift's anyuid our containers have a UID, no seccomp profile and no added capability", () => {
+  const container = { securityContext: { runAsUser: 0 } };
+  const { initContainers } = needing({ writableCopy: ["/a"] }, { container, namespace: OPENSHIFT }).spec;
+  const all = initContainers.map(({ securityContext }) => securityContext);
+  expect(all.map(({ runAsUser }) => runAsUser)).toEqual([1000680000, 0]);
+  expect(all.flatMap(({ seccompProfile, capabilities }) => seccompProfile ?? capabilities.add ?? [])).toEqual([]);
+  expect(all[1].capabilities.drop).toEqual(expect.arrayContaining(["CHOWN", "SETUID", "NET_RAW"]));
+  expect(all[1].capabilities.drop).not.toContain("DAC_OVERRIDE");
+});
+
+test.each([
+  [undefined, {}, undefined],
+  [{ requests: { memory: "32Mi" } }, {}, undefined],
+  [{ limits: { memory: "1Gi" } }, {}, "1Gi"],
+  [undefined, { limitRanges: [{ spec: { limits: [{ type: "Container", max: { memory: "2Gi" } }] } }] }, "2Gi"],
+])("the copy for a container with the resources %j in %j has the memory limit %s", (resources, context, limit) => {
+  const { initContainers } = needing({ writableCopy: ["/a"] }, { container: { resources }, ...context }).spec;
+  expect(initContainers.at(-1).resources.limits.memory).toBe(limit);
+});
+
+test("a long list of paths keeps its profile, and one past the limit says that it loses it", () => {
+  const withPaths = (length) =>
+    needing({ profile: "hardened", writable: Array.from({ length }, (_, at) => `/p${at}`) }, { profile: "baseline" });
+  expect([withPaths(256).security.readOnlyRootFilesystem, withPaths(256).warnings]).toEqual([true, []]);
+  expect(withPaths(257).warnings).toEqual([expect.stringMatching(/its profile with them: writable .* at most 256/)]);
+});
+
+describe("fsGroup", () => {
+  const claim = {
+    container: { volumeMounts: [{ name: "data", mountPath: "/data" }] },
+    spec: { volumes: [{ name: "data", persistentVolumeClaim: { claimName: "data" } }] },
+  };
+
+  test("is set on a pod that has none, and lets a container with a claim have that UID", () => {
+    const { spec, security } = needing({ fsGroup: 65532 }, claim);
+    expect(spec.securityContext).toEqual({ fsGroup: 65532, fsGroupChangePolicy: "OnRootMismatch" });
+    expect(security.runAsUser).toBe(65532);
+  });
+
+  test.each([
+    ["the pod has another", { spec: { securityContext: { fsGroup: 1 } } }, { fsGroup: 1 }],
+    ["outside the namespace's range", { namespace: OPENSHIFT }, undefined],
+  ])("is left out, with a warning: %s", (cause, options, securityContext) => {
+    const { spec, warnings } = needing({ fsGroup: 999 }, options);
+    expect([spec.securityContext, warnings]).toEqual([securityContext, [expect.stringContaining(cause)]]);
+  });
+
+  test("is not set under baseline if it goes with a user that the container does not get there", () => {
+    const groupOf = (needs) => needing(needs, { profile: "baseline" }).spec.securityContext?.fsGroup;
+    expect([groupOf({ fsGroup: 999 }), groupOf({ fsGroup: 999, runAsUser: 999 })]).toEqual([999, undefined]);
+  });
+});
+
+describe("the needs in force", () => {
+  const proof = { by: "check", image: "web:1", digest: "sha256:ab" };
+  const entry = { match: "web", profile: "hardened", runAsUser: 999, proof };
+  const inForce = (own, ...lists) =>
+    needsInForce(
+      { metadata: { annotations: own && stating(own) }, spec: { containers: [{ name: "web", image: "web:1" }] } },
+      "web",
+      { policies: lists.map((images, index) => policy({ images }, `p${index}`)) },
+    );
+
+  test("are none where no entry names the container", () => {
+    const others = [{ ...entry, container: "sidecar" }];
+    expect(inForce(undefined, others)).toEqual({ needs: {}, profile: "baseline", isStated: false, sources: [] });
+    expect(inForce(undefined, [...others, { match: "web", container: "web" }]).isStated).toBe(true);
+  });
+
+  test("take a proof whole from one entry", () => {
+    const weaker = { match: "*", lowPorts: true, proof: { by: "none", image: "a", newVolume: "works" } };
+    expect(inForce({ runAsUser: 999 }, [entry], [weaker])).toEqual({
+      needs: { profile: "hardened", runAsUser: 999, lowPorts: true, proof },
+      profile: "hardened",
+      isStated: true,
+      sources: [undefined, "p0", "p1"],
+    });
+  });
+
+  test("have no proof where a stronger entry states something else", () => {
+    expect(inForce({ runAsUser: 1000 }, [entry]).needs).toEqual({ profile: "hardened", runAsUser: 1000 });
+  });
+
+  test("a new proof leaves a policy's hash as it is, and a new need does not", () => {
+    const [first, reproved, changed] = [{}, { proof: undefined }, { lowPorts: true }].map((more) =>
+      policyVersions(["team"], { policies: [policy({ images: [{ ...entry, ...more }] })] }),
+    );
+    expect(reproved).toEqual(first);
+    expect(changed).not.toEqual(first);
+  });
 });
 
 test("containers with the longest names each get a copy", () => {
@@ -153,29 +273,4 @@ test.each([
 ])("the annotation %s is ignored, with its mistake named", (text, mistake) => {
   const { spec, warnings } = defaulted({ profile: "hardened", annotations: { "kubectl-app.dev/needs": text } });
   expect([spec, warnings]).toEqual([defaulted({ profile: "hardened" }).spec, [expect.stringContaining(mistake)]]);
-});
-
-test("the annotation takes exactly the needs that the schema does", () => {
-  const lists = [["/a/b"], ["/"], ["/a/../b"], ["a"], ["CHOWN"], ["ALL"], [1], [`/${"a".repeat(240)}`]];
-  const values = fc.constantFrom(
-    0,
-    -1,
-    1.5,
-    2 ** 31,
-    true,
-    null,
-    "hardened",
-    "x",
-    [],
-    {},
-    { A: "b" },
-    { A: 1 },
-    { "=": "" },
-    ...lists,
-  );
-  const agree = (field, value) => {
-    const isIgnored = needing({ [field]: value }).warnings.some((warning) => warning.includes("ignored"));
-    expect(isIgnored).toBe(!needsSchema.safeParse({ [field]: value }).success);
-  };
-  fc.assert(fc.property(fc.constantFrom(...Object.keys(needsSchema.shape)), values, agree), { seed: 1, numRuns: 800 });
 });

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { applyDefaults } from "../../shared/defaults/apply-defaults.ts";
 import { policyVersions } from "../../shared/policy/versions.ts";
 import { defaulted } from "../defaults/examples.ts";
@@ -51,7 +51,7 @@ test("what several policies and a share append adds up, after a value that a wea
 
 test.each([
   [{ env: [{ name: "A", valueFrom: { secretKeyRef: { name: "s", key: "k" } } }] }, "not literal"],
-  [{ envFrom: [{ configMapRef: { name: "c" } }] }, "hides any value from envFrom"],
+  [{ envFrom: [{ configMapRef: { name: "c" } }] }, "could hide a value from envFrom"],
 ])("appending to a value that cannot be seen gives a warning", (container, warning) => {
   expect(defaulted({ container, policy: { appendEnv: { A: "-a" } } }).warnings).toEqual([
     expect.stringContaining(warning),
@@ -179,4 +179,65 @@ test("accepted risks put no pod behind a policy", () => {
   expect(versionsOf({ env: { A: "a" }, acceptedRisks })).toEqual(versionsOf({ env: { A: "a" } }));
   expect(versionsOf({ env: { A: "b" } })).not.toEqual(versionsOf({ env: { A: "a" } }));
   expect(versionsOf({ acceptedRisks })).toEqual([]);
+});
+
+describe("a variable that could come through envFrom", () => {
+  const share = { path: "/agent", env: { APP_SHARED: "x" }, appendEnv: { APP_AGENT: "-a" } };
+  const everyWay = {
+    env: { APP_SET: "x" },
+    appendEnv: { APP_APPENDED: "x" },
+    initContainers: [{ name: "agent", image: "agent:1", share }],
+    serviceAccount: { tokens: [{ audience: "a", path: "/run/a/token", env: "APP_TOKEN" }] },
+  };
+  const under = (prefix) =>
+    defaulted({ container: { envFrom: [{ prefix, secretRef: { name: "s" } }] }, policy: everyWay });
+
+  test.each([undefined, "APP_"])("is never set by a policy, under the prefix %s", (prefix) => {
+    const { web, warnings } = under(prefix);
+    expect([web.env, warnings]).toEqual([undefined, Array(5).fill(expect.stringContaining("envFrom"))]);
+  });
+
+  test("is set where the prefix rules that out", () => {
+    expect(under("DB_").web.env).toHaveLength(5);
+  });
+});
+
+test("PATH is appended to only where the container's env has it", () => {
+  const appended = (env) => defaulted({ container: { env }, policy: { appendEnv: { PATH: ":/opt/tools" } } });
+  expect([appended().web.env, appended().warnings]).toEqual([undefined, [expect.stringContaining("image's own")]]);
+  expect(appended([{ name: "PATH", value: "/bin" }]).web.env).toEqual([{ name: "PATH", value: "/bin:/opt/tools" }]);
+});
+
+describe("$(NAME)", () => {
+  /** As the kubelet reads a container's variables. */
+  function expanded(own, policy) {
+    const env = Object.entries(own).map(([name, value]) => ({ name, value }));
+    const values = {};
+    for (const { name, value } of defaulted({ container: { env }, policy }).web.env) {
+      values[name] = value.replace(/\$\$|\$\((\w+)\)/g, (text, used) => (used ? (values[used] ?? text) : "$"));
+    }
+    return values;
+  }
+
+  test.each([
+    ["the author's", { URL: "s3.$(REGION)" }, { env: { REGION: "eu" } }],
+    ["the policy's own", {}, { env: { URL: "s3.$(ZONE)", ZONE: "eu" } }],
+    ["a chain", { A: "s3", URL: "$(HOST)" }, { env: { DOT: ".", HOST: "$(A)$(DOT)$(ZONE)", ZONE: "eu" } }],
+    ["an appended text", { URL: "" }, { env: { REGION: "eu" }, appendEnv: { URL: "s3.$(REGION)" } }],
+  ])("finds a policy's variable in %s", (_, own, policy) => {
+    expect(expanded(own, policy).URL).toBe("s3.eu");
+  });
+
+  test("moves nothing where it is escaped", () => {
+    expect(Object.keys(expanded({ A: "$$(B)" }, { env: { B: "b" } }))).toEqual(["A", "B"]);
+  });
+
+  test.each([
+    [{ B: "$(C)" }, ["A", "C", "B"]],
+    [{ B: "$(A)" }, ["A", "C", "B"]],
+  ])("gives a warning where no order would do: %j", (env, order) => {
+    const own = [{ name: "A", value: "$(B)" }, { name: "C" }];
+    const { web, warnings } = defaulted({ container: { env: own }, policy: { env } });
+    expect([web.env.map(({ name }) => name), warnings]).toEqual([order, [expect.stringContaining("stays as text")]]);
+  });
 });

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { isRecord, type Path, parseRecord } from "../../../shared/json.ts";
+import { mistakeInNeeds } from "../../../shared/policy/need-fields.ts";
 import { NEEDS } from "../../../shared/policy/needs.ts";
 import { APP_INIT } from "../../../shared/policy/policy.ts";
 import { didYouMean } from "../../app/errors.ts";
@@ -83,6 +84,16 @@ function checkNeedsAnnotation({ report, spec }: ParsedWorkload): void {
   report(["podAnnotations", NEEDS], 'must be JSON by container name, such as {"web": {"lowPorts": true}}');
 }
 
+/** These go into the pod's annotation, where the core would ignore an entry with a mistake, and its profile too. */
+function checkContainerNeeds({ report, spec }: ParsedWorkload): void {
+  for (const field of ["sidecars", "init"] as const) {
+    for (const [name, own] of entriesOf(spec[field])) {
+      const mistake = mistakeInNeeds(securityOf(own));
+      if (mistake) report([field, name, "security", ...mistake.path], mistake.text);
+    }
+  }
+}
+
 function checkContainerNames({ name: main, report, spec }: ParsedWorkload): void {
   const names = new Set([main, APP_INIT]);
   for (const field of ["sidecars", "init"] as const) {
@@ -150,6 +161,7 @@ export function checkFields(workload: ParsedWorkload): void {
   checkScaling(workload);
   checkLabels(workload);
   checkNeedsAnnotation(workload);
+  checkContainerNeeds(workload);
   checkContainerNames(workload);
   checkResources(workload);
   checkPermissions(workload);

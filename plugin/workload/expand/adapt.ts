@@ -8,6 +8,7 @@ import type { KubeObject } from "../../../shared/kube/objects.ts";
 import { isBeforeJob } from "../../app/app.ts";
 import { templateOf, templatePath } from "../../app/templates.ts";
 import { entriesOf, type Workload } from "../workload.ts";
+import { securityOf } from "./security.ts";
 
 /** `lineage` is the object's Workload, then those that it extends. */
 export function adaptTemplate(original: KubeObject, lineage: Workload[], context: Context): KubeObject {
@@ -31,6 +32,7 @@ export function adaptTemplate(original: KubeObject, lineage: Workload[], context
   }
 
   // OpenShift refuses a group outside the namespace's range, and gives a pod that names none one from inside it.
-  if (uidRangeOf(context) && !isWritten(["securityContext", "fsGroup"])) delete template.spec.securityContext?.fsGroup;
+  const isGroupChosen = isWritten(["securityContext", "fsGroup"]) || securityOf(spec).fsGroup !== undefined;
+  if (uidRangeOf(context) && !isGroupChosen) delete template.spec.securityContext?.fsGroup;
   return object;
 }

@@ -11,23 +11,27 @@ export function securityOf({ security = {} }: ContainerSpec): Security {
   return typeof security === "string" ? { profile: security } : security;
 }
 
-/** The fields of a Workload's `security` that are true of its image. The others are set on the whole pod. */
-function imageNeedsOf(spec: Spec): Security {
-  const { profile: _profile, runAsUser: _user, runAsGroup: _group, writable: _writable, ...needs } = securityOf(spec);
-  return needs;
+/** The fields of a Workload's `security` that are set on its whole pod. */
+const OF_POD = ["profile", "runAsUser", "runAsGroup", "writable", "fsGroup"];
+/** Those that are true of its image, in whatever container. */
+const OF_IMAGE = ["writableCopy", "capabilities", "lowPorts", "escalation", "env"];
+/** Those of the main container alone: no other was tried, and their author may have meant what they have. */
+const OF_MAIN = ["tighten", "proof"];
+
+function pick(spec: Spec, fields: string[]): Security {
+  return Object.fromEntries(Object.entries(securityOf(spec)).filter(([field]) => fields.includes(field)));
 }
 
 /** What a job or another Workload starts from. What the parent's image needs says nothing about another image. */
 export function inheritedSecurity(parent: Spec, child: Spec): Security {
   const isSameImage = (child.image ?? parent.image) === parent.image;
-  const fields = Object.entries(securityOf(parent)).filter(([key]) => isSameImage || !(key in imageNeedsOf(parent)));
-  return { ...Object.fromEntries(fields), ...securityOf(child) };
+  return { ...pick(parent, isSameImage ? [...OF_POD, ...OF_IMAGE] : OF_POD), ...securityOf(child) };
 }
 
 export function podSecurityContextOf(spec: Spec): V1PodSecurityContext | undefined {
-  const { runAsUser, runAsGroup = runAsUser } = securityOf(spec);
-  const hasClaims = entriesOf(spec.storage).length > 0;
-  const ownership = hasClaims ? { fsGroup: NON_ROOT_ID, fsGroupChangePolicy: "OnRootMismatch" } : {};
+  const forClaims = entriesOf(spec.storage).length > 0 ? NON_ROOT_ID : undefined;
+  const { runAsUser, runAsGroup = runAsUser, fsGroup = forClaims } = securityOf(spec);
+  const ownership = fsGroup === undefined ? {} : { fsGroup, fsGroupChangePolicy: "OnRootMismatch" };
   return unlessEmpty({ runAsUser, runAsGroup, ...ownership });
 }
 
@@ -52,10 +56,12 @@ export function needsAnnotationOf({ name, spec }: Workload): string | undefined 
     else byContainer.delete(container);
   }
 
-  add(name, imageNeedsOf(spec), securityOf(spec));
+  // The pod has the user already, but `tighten` goes by the needs: it would take away a root that they do not state.
+  const user = securityOf(spec).tighten ? ["runAsUser"] : [];
+  add(name, pick(spec, [...user, ...OF_IMAGE, ...OF_MAIN]), securityOf(spec));
   for (const [member, own] of [...entriesOf(spec.sidecars), ...entriesOf(spec.init)]) {
     const isSameImage = (own.image ?? spec.image) === spec.image;
-    add(member, { ...(isSameImage && imageNeedsOf(spec)), ...securityOf(own) });
+    add(member, { ...(isSameImage && pick(spec, OF_IMAGE)), ...securityOf(own) });
   }
   return byContainer.size > 0 || written !== undefined ? JSON.stringify(Object.fromEntries(byContainer)) : undefined;
 }

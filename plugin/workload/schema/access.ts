@@ -55,7 +55,7 @@ const needs = fields({
 
 export const security = optional(
   z.union([profile, needs]),
-  "The security profile, alone or with what the image needs to run under it; `kubectl app harden` finds that out. `profile`, `runAsUser`, `runAsGroup` and `writable` are for the whole pod, and the rest for the containers that run the Workload's image.",
+  "The security profile, alone or with what the image needs to run under it; `kubectl app harden` finds that out. `profile`, `runAsUser`, `runAsGroup`, `fsGroup` and `writable` are for the whole pod, `tighten` and `proof` for the main container, and the rest for the containers that run the Workload's image.",
 );
 
 export const containerSecurity = optional(

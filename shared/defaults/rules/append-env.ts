@@ -1,6 +1,5 @@
 import { isRecord } from "../../json.ts";
 import type { Container, Rule, Why } from "../draft.ts";
-import { items } from "../pod.ts";
 import { reachedBy } from "../settings.ts";
 import { scratchName, usedVolumes } from "../volumes.ts";
 
@@ -18,10 +17,11 @@ function append(container: Container, name: string, appended: string, why: Why):
   const index = env.findLastIndex((variable) => isRecord(variable) && variable.name === name);
   const written = env[index];
   const value: unknown = written?.value ?? "";
-  if (!written) {
-    const mayHide = items(container.node.envFrom).length > 0;
-    const reason = `the policy sets ${name}, which hides any value from envFrom; move such a value to env`;
-    container.append(["env"], { name, value: text }, mayHide ? { ...why, reason, warning: true } : why);
+  if (!written && name === "PATH") {
+    const reason = "nothing is appended to PATH: that would hide the image's own; set PATH in env";
+    container.skip(["env"], { ...why, reason, warning: true });
+  } else if (!written) {
+    container.fillEnv(name, text, why);
   } else if (written.valueFrom || typeof value !== "string") {
     const reason = `nothing is appended to ${name}: its value is not literal`;
     container.skip(["env"], { ...why, reason, warning: true });

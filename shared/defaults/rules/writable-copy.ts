@@ -1,12 +1,15 @@
 import { createHash } from "node:crypto";
-import type { V1SecurityContext, V1VolumeMount } from "@kubernetes/client-node";
-import { DEFAULT_TOOLS_IMAGE } from "../../policy/needs.ts";
+import { isDeepStrictEqual } from "node:util";
+import type { V1Capabilities, V1SecurityContext, V1VolumeMount } from "@kubernetes/client-node";
+import { BASELINE_CAPABILITIES, DEFAULT_TOOLS_IMAGE } from "../../policy/needs.ts";
 import type { InitContainer, Quantities } from "../../policy/policy.ts";
 import { amount, limitsOf, quantityOf } from "../budget.ts";
 import type { Context } from "../context.ts";
 import type { Container, Draft, Rule, Why } from "../draft.ts";
 import { inject } from "../inject.ts";
-import { COPIES_PATH, isCopier, isSet, items, words } from "../pod.ts";
+import { uidRangeOf } from "../openshift.ts";
+import { COPIES_PATH, containersOf, isCopier, isSet, items, words } from "../pod.ts";
+import { addedCapabilities, capabilityNames } from "../privileges.ts";
 import type { Settings } from "../settings.ts";
 import { ensureVolume, mount, mountObstacle, scratchMounts, scratchName } from "../volumes.ts";
 
@@ -17,7 +20,8 @@ const BUSYBOX = `${COPIES_PATH}/busybox.static`;
 
 // Its arguments are pairs of a path in the image and a place in the volume. The user makes each directory, and so owns
 // it. A copy appears only when it is whole, and is kept if init containers run again. What the user may not read, the
-// app could not have read either: that is left out, and any other error is fatal.
+// app could not have read either: that is left out, and any other error is fatal. No braces follow a dollar:
+// Flux would substitute them.
 const SCRIPT = `set -e
 b=${BUSYBOX}
 while [ $# -gt 0 ]; do
@@ -25,7 +29,7 @@ while [ $# -gt 0 ]; do
   [ ! -e "$to" ] || continue
   new=$to,new
   [ ! -e "$new" ] || { $b chmod -R u+rwX "$new"; $b rm -rf "$new"; }
-  $b mkdir -p "\${to%/*}"
+  $b mkdir -p "$($b dirname "$to")"
   if [ -f "$from" ]; then $b cp -L "$from" "$new"; else $b mkdir "$new"; fi
   if [ -d "$from" ]; then
     errors=$($b cp -a "$from/." "$new" 2>&1) || [ $? = 1 ]
@@ -62,22 +66,47 @@ function sizedLike({ node }: Container, context: Context): InitContainer["resour
   return { requests, limits };
 }
 
-/** The container's own user, and nothing else that it is allowed. Root gets to read the files of other users. */
+/** The capabilities with which root could get at a file of another user. */
+const REACHING = ["ALL", "CHOWN", "DAC_OVERRIDE", "DAC_READ_SEARCH", "FOWNER", "SETUID"];
+
+function mayReadAnyFile(container: Container): boolean {
+  if (container.effective("runAsNonRoot") || container.effective("runAsUser")) return false;
+  const dropped = capabilityNames(container.node.securityContext?.capabilities?.drop);
+  return !dropped.includes("ALL") || addedCapabilities(container.node).some((name) => REACHING.includes(name));
+}
+
+/** None, but for a container that may read the files of other users: those have to be in its copy. */
+function capabilitiesLike(container: Container): V1Capabilities {
+  if (!mayReadAnyFile(container)) return { drop: ["ALL"] };
+  if (!uidRangeOf(container.pod.context)) return { drop: ["ALL"], add: ["DAC_OVERRIDE"] };
+  // OpenShift's `anyuid` lets a container add nothing, not even what it has dropped.
+  return { drop: [...BASELINE_CAPABILITIES.filter((name) => name !== "DAC_OVERRIDE"), "NET_RAW"] };
+}
+
+const USER_FIELDS = ["runAsUser", "runAsGroup", "runAsNonRoot"] as const;
+
+/** The container's own user, and nothing else that it is allowed. */
 function asUserOf(container: Container, { merged }: Settings): V1SecurityContext {
-  const { runAsUser, runAsGroup, runAsNonRoot, seLinuxOptions } = container.node.securityContext ?? {};
-  const identity = Object.entries({ runAsUser, runAsGroup, runAsNonRoot, seLinuxOptions });
+  const own = container.node.securityContext;
+  const identity = [...USER_FIELDS, "seLinuxOptions" as const].map((field) => [field, own?.[field]]);
   return {
     ...Object.fromEntries(identity.filter(([, value]) => isSet(value))),
     allowPrivilegeEscalation: false,
     readOnlyRootFilesystem: true,
-    seccompProfile: { type: "RuntimeDefault" },
+    ...(!container.pod.avoidsSeccomp && { seccompProfile: { type: "RuntimeDefault" } }),
     ...(merged.appArmor?.value && { appArmorProfile: { type: "RuntimeDefault" } }),
-    capabilities: { drop: ["ALL"], ...(container.effective("runAsUser") === 0 && { add: ["DAC_OVERRIDE"] }) },
+    capabilities: capabilitiesLike(container),
   };
 }
 
-function copiersOf(pod: Draft): readonly { name: string; args?: string[] }[] {
-  return items(pod.spec.initContainers).filter(isCopier);
+/** A copy into an emptyDir in memory counts against the limit. A pod that has none anyway meets no quota on limits. */
+function needsNoMemoryLimit(pod: Draft, context: Context): boolean {
+  if (limitsOf(context, "Container").length + limitsOf(context, "Pod").length > 0) return false;
+  return containersOf(pod.spec).some((each) => quantityOf(each, "limits", "memory", []) === undefined);
+}
+
+function findCopier(pod: Draft, name: string): Container | undefined {
+  return pod.containers.find((each) => each.name === name && each.list === "initContainers" && isCopier(each.node));
 }
 
 /** Adds the container that brings busybox, if the pod lacks it, and the one that copies. Both go first. */
@@ -115,12 +144,48 @@ function addCopier(
     ...common,
   };
   const securityContext = asUserOf(container, settings);
-  const hasTools = copiersOf(pod).some(({ name }) => name === TOOLS);
+  const hasUnlimitedMemory = needsNoMemoryLimit(pod, context);
+  const hasTools = findCopier(pod, TOOLS) !== undefined;
   if (!hasTools && !inject(pod, { container: tools, index: 0, size: SIZE, why }, context)) return;
   ensureVolume(pod, { name: mounts[0]?.name ?? "", emptyDir: {} }, why);
   const index = items(pod.spec.initContainers).findLastIndex(isCopier) + 1;
   // `--image` has already been applied to the container's own image.
-  inject(pod, { container: copier, index, size: SIZE, securityContext, why }, { ...context, imageFor: undefined });
+  const injection = { container: copier, index, size: SIZE, securityContext, hasUnlimitedMemory, why };
+  inject(pod, injection, { ...context, imageFor: undefined });
+}
+
+/** A copy container that an earlier pass wrote into the template is ours, and follows its container's image and user. */
+function updateCopier(container: Container, copier: Container, settings: Settings): void {
+  const why = { reason: `it copies for ${container.name}, and has to run as that does now` };
+  for (const field of ["image", "imagePullPolicy"] as const) {
+    const wanted = container.node[field];
+    if (isSet(wanted) && !isDeepStrictEqual(copier.node[field], wanted)) copier.put([field], wanted, why);
+  }
+  if (USER_FIELDS.some((field) => !isDeepStrictEqual(copier.effective(field), container.effective(field)))) {
+    copier.put(["securityContext"], asUserOf(container, settings), why);
+  }
+}
+
+function copyPaths(pod: Draft, name: string, settings: Settings, context: Context): void {
+  if (!settings.needs.writableCopy) return;
+  const { value: paths, why } = settings.needs.writableCopy;
+  // Adding an init container moves the others, so the container is looked up each time.
+  const container = (): Container => pod.containers.find((each) => each.name === name) as Container;
+  const wanted = scratchMounts(container(), scratchName(pod, "copies", context), paths);
+  const free = wanted.filter((each) => !mountObstacle(container(), each));
+  if (free.length > 0 && !findCopier(pod, copierName(name))) addCopier(container(), free, why, settings, context);
+  const copier = findCopier(pod, copierName(name));
+  for (const each of wanted) {
+    const { mountPath, subPath } = each;
+    if (free.includes(each) && !copier) {
+      container().skip(["volumeMounts"], { ...why, reason: `no copy of ${mountPath} is made`, warning: true });
+      continue;
+    }
+    if (free.includes(each) && !words(copier?.node.args).includes(mountPath)) {
+      for (const word of [mountPath, subPath]) copier?.append(["args"], word, why);
+    }
+    mount(container(), each, why, false);
+  }
 }
 
 /**
@@ -128,20 +193,11 @@ function addCopier(
  * there, and belongs to root. The image may have no shell, so a static busybox is brought along to copy with.
  */
 export const writableCopy: Rule = (pod, settings, context) => {
-  for (const [name, { needs }] of pod.containerSettings) {
-    if (!needs.writableCopy) continue;
-    const { value: paths, why } = needs.writableCopy;
-    // Adding an init container moves the others, so the container is looked up each time.
-    const container = (): Container => pod.containers.find((each) => each.name === name) as Container;
-    const copier = (): { args?: string[] } | undefined => copiersOf(pod).find((each) => each.name === copierName(name));
-    const wanted = scratchMounts(container(), scratchName(pod, "copies", context), paths);
-    const free = wanted.filter((each) => !mountObstacle(container(), each));
-    if (free.length > 0 && !copier()) addCopier(container(), free, why, settings, context);
-    const copied = words(copier()?.args);
-    for (const each of wanted) {
-      if (copied.includes(each.mountPath) || !free.includes(each)) mount(container(), each, why, false);
-      else
-        container().skip(["volumeMounts"], { ...why, reason: `no copy of ${each.mountPath} is made`, warning: true });
+  if (items(pod.spec.initContainers).some(isCopier)) {
+    for (const container of pod.containers) {
+      const copier = findCopier(pod, copierName(container.name));
+      if (copier) updateCopier(container, copier, settings);
     }
   }
+  for (const [name, own] of pod.containerSettings) copyPaths(pod, name, own, context);
 };

@@ -1,0 +1,19 @@
+import type { ContainerRule } from "../draft.ts";
+import { isSet } from "../pod.ts";
+
+const SECURITY = ["spec", "securityContext"];
+
+/** Lets a user other than root write to a new claim. Only ever a need: it changes stored files for good. */
+export const fsGroup: ContainerRule = ({ pod, name }, { needs }) => {
+  if (!needs.fsGroup) return;
+  const { value, why } = needs.fsGroup;
+  const present = pod.spec.securityContext?.fsGroup;
+  if (present === value) return;
+  if (isSet(present)) {
+    const reason = `container ${name} needs fsGroup ${value}, but the pod has another`;
+    return pod.skip([...SECURITY, "fsGroup"], { ...why, reason, warning: true });
+  }
+  const forContainer = { ...why, reason: `the group of volumes for ${name}: ${why.reason}` };
+  pod.fill([...SECURITY, "fsGroup"], value, forContainer);
+  pod.fill([...SECURITY, "fsGroupChangePolicy"], "OnRootMismatch", forContainer);
+};
