@@ -8,8 +8,8 @@ jobs:
   audit:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
+      - uses: actions/checkout@v6
+      - uses: actions/setup-node@v6
         with: {node-version: 24}
       # Set this repository variable to where you install kubectl-app from.
       - run: npm install --global "$PACKAGE"

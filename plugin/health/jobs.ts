@@ -8,6 +8,8 @@ import { podCauses } from "./pod-causes.ts";
 import { refusedPods } from "./refused-pods.ts";
 import { createdAt, isActive, podsOf, type Snapshot } from "./snapshot.ts";
 
+export const RUN_AGAIN = "fix the cause and apply again, which runs it anew";
+
 /** A Job retries with a new pod each time, so its crashes are counted across them. */
 function lastFailure(all: Pod[], snapshot: Snapshot): Cause[] {
   const failed = all.filter(({ status }) => status?.phase === "Failed").sort((a, b) => createdAt(a) - createdAt(b));
@@ -15,6 +17,19 @@ function lastFailure(all: Pod[], snapshot: Snapshot): Cause[] {
   const causes = last ? podCauses(last, snapshot, failed.length - 1) : [];
   const isRetrying = all.some((pod) => isActive(pod) && pod.status?.phase === "Running");
   return isRetrying ? causes.map((cause) => ({ ...cause, outlook: "transient" })) : causes;
+}
+
+/** A Job counts a pod that is deleted as failed, and itself deletes one whose container has restarted too often. */
+function whyNoPodIsLeft(job: Typed<V1Job>, all: Pod[], snapshot: Snapshot): string | undefined {
+  if (all.some(({ metadata, status }) => status?.phase === "Failed" && !metadata.deletionTimestamp)) return undefined;
+  const events = snapshot.eventsOf(job);
+  const podOf = (reason: string): string | undefined =>
+    events.findLast((event) => event.reason === reason)?.message.replace(/^.*: /, "");
+  const [created, deleted] = [podOf("SuccessfulCreate"), podOf("SuccessfulDelete")];
+  if (deleted && job.spec?.template.spec?.restartPolicy === "OnFailure")
+    return `pod ${deleted} kept failing, and the Job deleted it with its log, which restartPolicy: Never would have kept`;
+  const pod = created ? `its pod ${created}` : "its pod";
+  return `${pod} is gone, and one that is deleted while it runs, as by a drain or a preemption, counts as failed`;
 }
 
 export function assessJob(job: Typed<V1Job>, snapshot: Snapshot): Assessment {
@@ -25,8 +40,8 @@ export function assessJob(job: Typed<V1Job>, snapshot: Snapshot): Assessment {
   const causes = [...pods.flatMap((pod) => podCauses(pod, snapshot)), ...lastFailure(all, snapshot)];
   const failure = conditionOf(job, "Failed");
   if (failure?.status === "True") {
-    const advice = "fix the cause and apply again, which runs it anew";
-    const own = terminal("Failed", failure.message ?? "it failed", advice);
+    const lost = failure.reason === "BackoffLimitExceeded" ? whyNoPodIsLeft(job, all, snapshot) : undefined;
+    const own = terminal("Failed", [failure.message ?? "it failed", lost].filter(Boolean).join("; "), RUN_AGAIN);
     return { state: "failed", summary: `failed (${failure.reason})`, causes: causes.length > 0 ? causes : [own] };
   }
   const refused = pods.length === 0 ? refusedPods(job, job, all, snapshot) : [];

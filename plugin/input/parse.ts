@@ -3,7 +3,7 @@ import { InputError } from "../app/errors.ts";
 import type { Document } from "./document.ts";
 import { type Budget, charge, fullBudget, MAX_OBJECT_LEVELS, TOO_MUCH_NESTING } from "./limits.ts";
 import { objectsIn } from "./objects.ts";
-import { placeOf, positionAt, type Source, splitDocuments, wholeFile } from "./source.ts";
+import { errorAt, placeOf, positionAt, type Source, splitDocuments, wholeFile } from "./source.ts";
 import { jsonOf, type Node, parseTrees } from "./tree.ts";
 
 export interface Origin extends Pick<Document, "directory" | "isRemote"> {
@@ -15,6 +15,8 @@ export interface ParseOptions {
   budget?: Budget;
   /** Called for what kubectl accepts too, but the author hardly meant. */
   warn?(text: string): void;
+  /** Refuses two objects that lack a "---" between them. kubectl and Helm drop the first, which `apply` would prune. */
+  keepsEveryObject?: boolean;
   /** For input that wraps its objects in something other than a List. */
   findObjects?: typeof objectsIn;
 }
@@ -58,6 +60,8 @@ export function parseDocuments(text: string, origin: Origin, options: ParseOptio
       if (problems.length >= MAX_SHOWN) throw new InputError("(there may be more)");
     }
 
+    if (options.keepsEveryObject && root.replacedAt !== undefined)
+      throw errorAt(source, root.replacedAt, 'this object would replace the one above it; put a "---" between them');
     for (const { object, path: base } of findObjects(jsonOf(root), [], report)) {
       if (nodeAt(base).size.levels > MAX_OBJECT_LEVELS) report(base, TOO_MUCH_NESTING);
       documents.push({

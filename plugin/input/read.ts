@@ -110,7 +110,7 @@ export async function readDocuments(args: InputArgs, session: Session): Promise<
     for await (const input of inputsOf(args, session)) {
       try {
         files.push(input.file);
-        documents = documents.concat(documentsOf(input, { budget, warn: session.warn }));
+        documents = documents.concat(documentsOf(input, { budget, warn: session.warn, keepsEveryObject: true }));
       } catch (error) {
         if (!(error instanceof InputError) || isSpent(budget)) throw error;
         problems.push(error.message);

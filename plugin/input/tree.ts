@@ -13,6 +13,8 @@ export interface Node {
   text?: string;
   items?: Node[];
   entries?: Map<string, Node>;
+  /** In a document that lacks a "---" between two objects: the offset at which the second replaces the first. */
+  replacedAt?: number;
   /** Its size with aliases expanded, which is known without expanding them. */
   size: { nodes: number; characters: number; depth: number; lines: number; levels: number };
 }
@@ -45,6 +47,12 @@ export function jsonOf({ items, entries, value }: Node): unknown {
     else map[key] = jsonOf(child);
   });
   return map;
+}
+
+/** What one of an object's top keys says about which object it is. */
+function identityIn(key: string, { value, entries }: Node): unknown {
+  if (key === "metadata") return `${entries?.get("namespace")?.value}/${entries?.get("name")?.value}`;
+  return key === "kind" ? value : undefined;
 }
 
 /** Builds a document's tree with kubectl's meaning: its scalars, its merges, and the last of two equal keys. */
@@ -131,6 +139,8 @@ export function parseTrees(part: Source, budget: Budget, warn: (text: () => stri
         const hint = depth === 0 ? '; is a "---" missing?' : "";
         warnAt(key.offset, `this key is repeated, and only its last value counts${hint}`);
       }
+      const earlier = depth === 0 && !hasMerge && entries.get(name);
+      if (earlier && identityIn(name, earlier) !== identityIn(name, child)) node.replacedAt ??= key.offset;
       entries.set(name, child);
     }
     return entries;

@@ -1,6 +1,6 @@
 // Argo CD starts a wave only when all of the one before is healthy, which `apply` mostly does not wait for. So objects
 // that may need each other to become healthy share a wave, in which Argo CD orders them by kind.
-import { items } from "../../shared/defaults/pod.ts";
+import { containersOf, items, words } from "../../shared/defaults/pod.ts";
 import { waitTargetsOf } from "../../shared/defaults/rules/wait-for.ts";
 import { valueAt } from "../../shared/json.ts";
 import { groupOf, isKind, type KubeObject, type Labels } from "../../shared/kube/objects.ts";
@@ -13,10 +13,27 @@ const SYNC_WAVE = "argocd.argoproj.io/sync-wave";
 const HOOKS = ["argocd.argoproj.io/hook", "helm.sh/hook"];
 const BEFORE_WORKLOADS = { definitions: -3, config: -2, bindings: -1 };
 
-/** The workloads behind the Services that this one's `waitFor` names. */
-function awaitedBy(workload: KubeObject, objects: KubeObject[]): KubeObject[] {
+/** A host in a URL, or before a port. A bare word may as well be the name of a database or a user. */
+const HOST = /(?<=\/\/|@)[a-z][\w.-]*|(?<![\w.-])[a-z][\w.-]*(?=:\d)/g;
+
+function awaitedHostsOf(workload: KubeObject): string[] {
   const targets = templatesIn(workload).flatMap(({ template }) => waitTargetsOf(template));
-  const hosts = targets.map((target) => target.replace(/^https?:\/\//, "").replace(/[:/].*/, ""));
+  return targets.map((target) => target.replace(/^https?:\/\//, "").replace(/[:/].*/, ""));
+}
+
+/** The first label of each host that its variables, commands and arguments name. */
+function namedHostsOf(workload: KubeObject): string[] {
+  const containers = templatesIn(workload).flatMap(({ template }) => containersOf(template.spec));
+  const texts = containers.flatMap(({ env, command, args }) => [
+    ...items(env).map(({ value }) => String(value)),
+    ...words(command),
+    ...words(args),
+  ]);
+  return texts.flatMap((text) => text.match(HOST) ?? []).map((host) => host.replace(/\..*/, ""));
+}
+
+/** The workloads behind the Services that these hosts name. */
+function workloadsAt(hosts: string[], objects: KubeObject[]): KubeObject[] {
   const hostParts = hosts.flatMap((host) => host.split("."));
   return objects
     .filter((object) => isKind(object, "Service") && hostParts.includes(object.metadata.name ?? ""))
@@ -28,16 +45,23 @@ function awaitedBy(workload: KubeObject, objects: KubeObject[]): KubeObject[] {
     );
 }
 
-/** From 0: after the `before` Jobs that block it, and no earlier than what it waits for. */
+/** From 0: after the `before` Jobs that block it, and no earlier than what it waits for or calls. */
 function workloadWaves(objects: KubeObject[]): Map<KubeObject, number> {
   const jobs = objects.filter(isBeforeJob).map((object) => ({ object }));
+  const jobHosts = jobs.flatMap(({ object }) => [...awaitedHostsOf(object), ...namedHostsOf(object)]);
+  const neededByJobs = workloadsAt(jobHosts, objects);
+  function neededBy(workload: KubeObject): KubeObject[] {
+    // A job, and what it calls, must not be put off for an address that they may never use.
+    const goesFirst = isBeforeJob(workload) || neededByJobs.includes(workload);
+    return workloadsAt([...awaitedHostsOf(workload), ...(goesFirst ? [] : namedHostsOf(workload))], objects);
+  }
   const waves = new Map<KubeObject, number>();
   function waveFor(workload: KubeObject): number {
     if (!waves.has(workload)) {
       // Set first, so that workloads which wait for each other end the recursion.
       waves.set(workload, 0);
       const afterJobs = blockersOf({ object: workload }, jobs).map(({ object }) => waveFor(object) + 1);
-      waves.set(workload, Math.max(0, ...afterJobs, ...awaitedBy(workload, objects).map(waveFor)));
+      waves.set(workload, Math.max(0, ...afterJobs, ...neededBy(workload).map(waveFor)));
     }
     return waves.get(workload) ?? 0;
   }

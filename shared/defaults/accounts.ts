@@ -1,8 +1,9 @@
-import type { V1Container, V1PodSpec } from "@kubernetes/client-node";
+import type { V1PodSpec } from "@kubernetes/client-node";
 import { isRecord } from "../json.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type Context, ENFORCE_SECRETS, type PodLike, type ServiceAccount } from "./context.ts";
-import { accountOf, containersOf, items, type Pod } from "./pod.ts";
+import { accountOf, items, type Pod } from "./pod.ts";
+import { referencesOf } from "./references.ts";
 import { policiesFor } from "./settings.ts";
 
 export function findAccount({ serviceAccounts }: Context, name: string): ServiceAccount | undefined {
@@ -23,21 +24,14 @@ export function accountsNeeded(pod: PodLike, context: Context): string[] {
   return target === own ? [own] : [own, target];
 }
 
-function secretsInEnv({ env, envFrom }: V1Container): (string | undefined)[] {
-  return [
-    ...items(env).map(({ valueFrom }) => valueFrom?.secretKeyRef?.name),
-    ...items(envFrom).map(({ secretRef }) => secretRef?.name),
-  ];
-}
-
 /** Why the API server would refuse these parts of a pod under an account that limits its pods' Secrets. */
 export function unlistedSecret(parts: Partial<V1PodSpec>, name: string, context: Context): string | undefined {
   const account = findAccount(context, name);
   if (!/^(1|t|true)$/i.test(account?.metadata?.annotations?.[ENFORCE_SECRETS] ?? "")) return undefined;
-  const mounted = [
-    ...items(parts.volumes).map(({ secret }) => secret?.secretName),
-    ...containersOf(parts as V1PodSpec).flatMap(secretsInEnv),
-  ];
+  // The API server does not look into projected volumes.
+  const mounted = referencesOf(parts as V1PodSpec).flatMap(({ kind, through, name }) =>
+    kind === "Secret" && (through === "volume" || through === "env") ? [name] : [],
+  );
   const unlisted =
     mounted.find((secret) => secret && !items(account?.secrets).some((listed) => listed.name === secret)) ??
     pullSecretsOf(parts).find((secret) => !pullSecretsOf(account).includes(secret));

@@ -40,6 +40,18 @@ describe.concurrent("render --argocd", () => {
     });
   });
 
+  test("puts a workload no earlier than one whose address it is given, unless a job calls it", async () => {
+    const waves = await wavesOf(
+      workload("db", "image: db\nports: {sql: 5432}\nenv: {POSTGRES_DB: api}") +
+        workload("auth", 'image: auth\nports: {http: 80}\nenv: {CALLBACK: "http://api/login"}') +
+        workload("api", 'image: api\nports: {http: 80}\nbefore: {migrate: {}}\nenv: {AUTH: "auth:80"}') +
+        workload("front", 'image: front\nenv: {API: "http://api.shop.svc/v1"}') +
+        workload("proxy", 'image: proxy\nargs: ["--upstream=api:80"]'),
+    );
+    const ofDeployments = ["db", "auth", "api", "front", "proxy"].map((name) => waves[`Deployment ${name}`]);
+    expect(ofDeployments).toEqual(["0", "0", "1", "1", "1"]);
+  });
+
   test("orders kinds as apply does, and puts nothing before what it needs to become healthy", async () => {
     const pod = { volumes: [{ name: "data", persistentVolumeClaim: { claimName: "used" } }] };
     const waves = await wavesOf(

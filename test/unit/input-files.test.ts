@@ -72,6 +72,13 @@ describe.concurrent("files and directories", () => {
     expect(await render("-f -", { stdin: `${pulled}---\nkind: Pod\n` })).toEqual(refused("stdin:4:1: apiVersion"));
   });
 
+  test("two objects with no --- between them are refused, and a key that is only repeated is not", async () => {
+    expect(await render("-f -", { stdin: config("a") + config("b") })).toEqual(
+      refused("stdin:9:1: this object would replace"),
+    );
+    expect(await names(render("-f -", { stdin: `kind: ConfigMap\n${config("a")}` }))).toEqual(["a"]);
+  });
+
   test("a pipe from process substitution is read", async () => {
     const script = `"${process.execPath}" "${repoPath("dist/kubectl-app.js")}" render -ojson -f <(cat other.txt)`;
     expect(await names(run("bash", ["-c", script], { cwd, env: offline.env }))).toEqual(["other"]);
