@@ -16,6 +16,15 @@ export function valueAt(value: unknown, path: Path): unknown {
   return at;
 }
 
+/** A copy with `value` at a path through maps, or with nothing there if that is `undefined`. */
+export function withValueAt<T>(holder: T, [key, ...rest]: Path, value: unknown): T {
+  if (key === undefined) return value as T;
+  if (value === undefined && valueAt(holder, [key]) === undefined) return holder;
+  const map: Record<string, unknown> = { ...holder, [key]: withValueAt(valueAt(holder, [key]), rest, value) };
+  if (map[key] === undefined) delete map[key];
+  return map as T;
+}
+
 const LONG_NUMBER = /[:,[]\s*-?\d{16}/;
 
 function parseNumber(digits: string): number | bigint {

@@ -13,6 +13,10 @@ export function parseSecretKey(text: string): SecretKey {
   throw new InputError(`"${text}" is not SECRET/KEY, such as db-auth/password`);
 }
 
+export function addressOf({ secret, key }: SecretKey): string {
+  return `${secret}/${key}`;
+}
+
 function alternatives(word: string, known: string[]): string {
   return didYouMean(word, known) || (known.length > 0 ? `; it has ${known.join(", ")}` : "");
 }

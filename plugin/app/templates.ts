@@ -60,17 +60,21 @@ export function mountedClaims(object: KubeObject): string[] {
   return (templateOf(object)?.spec.volumes ?? []).flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? []);
 }
 
-interface Use {
+export interface Use {
   kind: "Secret" | "ConfigMap";
   name?: string;
   /** All of them, if `undefined`. */
   keys?: string[];
+  optional?: boolean;
 }
 
-function use(kind: Use["kind"], source?: { name?: string; key?: string; items?: V1KeyToPath[] }): Use[] {
+function use(
+  kind: Use["kind"],
+  source?: { name?: string; key?: string; items?: V1KeyToPath[]; optional?: boolean },
+): Use[] {
   if (!source) return [];
   const keys = source.key ? [source.key] : source.items && items(source.items).map(({ key }) => key);
-  return [{ kind, name: source.name, keys }];
+  return [{ kind, name: source.name, keys, optional: source.optional }];
 }
 
 /** The Secrets and ConfigMaps that a pod's containers read. */
@@ -80,7 +84,7 @@ export function usesOf(spec: V1PodSpec): Use[] {
     ...items(envFrom).map(({ secretRef, configMapRef }) => ({ secret: secretRef, configMap: configMapRef })),
   ]);
   const ofVolumes = items(spec.volumes).flatMap(({ secret, configMap, projected }) => [
-    { secret: secret && { name: secret.secretName, items: secret.items }, configMap },
+    { secret: secret && { ...secret, name: secret.secretName }, configMap },
     ...items(projected?.sources),
   ]);
   const sources = [...ofContainers, ...ofVolumes];

@@ -38,9 +38,10 @@ export const command = defineCommand({
       const lines = complaints.map(({ path: [field], text }) => `--${field === "tls" ? "tls-secret" : field} ${text}`);
       throw new InputError(lines.join("\n"));
     }
-    return editAndReport(args, session, (app, service) => ({
-      description: `expose ${service ?? app.name} at ${host.join(", ")}`,
-      objects: exposed(app, service, data),
-    }));
+    return editAndReport(args, session, (app, service) => {
+      const objects = exposed(app, service, data);
+      const sets = objects.filter((one) => !app.objects.includes(one)).map((object) => ({ object, path: ["spec"] }));
+      return { description: `expose ${service ?? app.name} at ${host.join(", ")}`, objects, sets };
+    });
   },
 });

@@ -15,7 +15,7 @@ export const command = defineCommand({
     return editAndReport(args, session, ({ name, objects }, workload) => {
       const restart = pickWorkloads(objects.filter(isRolling), name, workload);
       if (restart.length === 0) throw new Failure(`${name} has no Deployment, StatefulSet or DaemonSet to restart`);
-      return { description: workload ? `restart ${workload}` : "restart", objects, restart };
+      return { description: workload ? `restart ${workload}` : "restart", objects, restart, renewCertificates: true };
     });
   },
 });

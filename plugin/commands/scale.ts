@@ -94,7 +94,8 @@ export const command = defineCommand({
         ...(scaled.length > 0 ? [`scale ${namesOf(scaled)} to ${replicas}`] : []),
         ...(switched.length > 0 ? [`${replicas === 0 ? "suspend" : "resume"} ${namesOf(switched)}`] : []),
       ];
-      return { description: steps.join(" and ") || `scale to ${replicas}`, objects: app.objects };
+      const sets = picked.map((object) => ({ object, path: ["spec", isCronJob(object) ? "suspend" : "replicas"] }));
+      return { description: steps.join(" and ") || `scale to ${replicas}`, objects: app.objects, sets };
     }
 
     const code = await editAndReport(args, session, scale);

@@ -3,13 +3,14 @@ import { isRecord, type Path, valueAt } from "../../shared/json.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { type App, identityOf, RESTARTED_AT } from "../app/app.ts";
 import { withPodAnnotation } from "../app/templates.ts";
-import { digestOf, type Edit, type Revision } from "./state.ts";
+import { digestOf, type Edit, type Field, type Revision } from "./state.ts";
 
 function byIdentity({ objects, namespace }: App): Map<string, KubeObject> {
   return new Map(objects.map((object) => [identityOf(object, namespace), object]));
 }
 
-function differences(before: unknown, after: unknown, path: Path): Path[] {
+/** The paths at which two values differ. A list counts as one value. */
+export function differences(before: unknown, after: unknown, path: Path = []): Path[] {
   if (isDeepStrictEqual(before, after)) return [];
   if (!isRecord(before) || !isRecord(after)) return [path];
   return Object.keys({ ...before, ...after }).flatMap((key) => differences(before[key], after[key], [...path, key]));
@@ -19,13 +20,21 @@ function digestAt(object: KubeObject | undefined, path: Path): string {
   return digestOf(path.length === 0 ? object !== undefined : (valueAt(object, path) ?? null));
 }
 
+export function changedFields(before: App, after: App): Field[] {
+  const [old, changed] = [byIdentity(before), byIdentity(after)];
+  return [...new Set([...old.keys(), ...changed.keys()])].flatMap((key) =>
+    differences(old.get(key), changed.get(key)).map((path) => ({ key, path })),
+  );
+}
+
 /** Notes what a quick change altered, so that a later apply can tell whether it undoes that. */
 export function editOf(description: string, before: App, after: App): Edit[] {
-  const [old, changed] = [byIdentity(before), byIdentity(after)];
-  const marks = [...new Set([...old.keys(), ...changed.keys()])].flatMap((key) => {
-    const paths = differences(old.get(key), changed.get(key), []);
-    return paths.map((path) => ({ key, path, digest: digestAt(changed.get(key), path) }));
-  });
+  const changed = byIdentity(after);
+  const marks = changedFields(before, after).map(({ key, path }) => ({
+    key,
+    path,
+    digest: digestAt(changed.get(key), path),
+  }));
   return marks.length > 0 ? [{ description, marks }] : [];
 }
 

@@ -10,7 +10,7 @@ import { CONFIG_MAPS, pathOf, SECRETS } from "../../shared/kube/resources.ts";
 import { memoize } from "../../shared/memoize.ts";
 import { isPaused } from "../app/app.ts";
 import { canonical } from "../app/names.ts";
-import { isRolling, templateOf, usedBy } from "../app/templates.ts";
+import { isRolling, templateOf, type Use, usedBy } from "../app/templates.ts";
 import { valuesIn } from "../render/hashes.ts";
 import type { Owner } from "./owner.ts";
 import { digestOf, type SourceDigests } from "./state.ts";
@@ -44,12 +44,20 @@ export function sourceIn(id: string): string {
   return id.slice(0, id.lastIndexOf("/"));
 }
 
-/** A source that is missing has no digest: its return is judged against the last one that was seen. */
+/** The key of `SourceDigests` for one use of a source. */
+export function digestId(use: Use): string {
+  return `${sourceOf(use)}/${use.keys?.join() ?? ""}`;
+}
+
+/** The digest of an optional source that is missing. Pods start without it, so its arrival is a change. */
+const ABSENT = "absent";
+
+/** A required source that is missing has no digest: its return is judged against the last one that was seen. */
 export async function readDigests(workload: KubeObject, salt: string, read: SourceReader): Promise<SourceDigests> {
   const entries = usedBy(workload).map(async (use) => {
     const source = await read(sourceOf(use));
-    const id = `${sourceOf(use)}/${use.keys?.join() ?? ""}`;
-    return source ? [[id, digestOf([salt, canonical(valuesIn(source, use.keys))])]] : [];
+    if (source) return [[digestId(use), digestOf([salt, canonical(valuesIn(source, use.keys))])]];
+    return use.optional ? [[digestId(use), ABSENT]] : [];
   });
   return Object.fromEntries((await Promise.all(entries)).flat());
 }
@@ -70,7 +78,7 @@ export function changedSources(
 ): string[] {
   if (isPaused(workload) || valueAt(workload, ["spec", "paused"])) return [];
   const changed = Object.keys(now)
-    .filter((id) => (before[id] ?? now[id]) !== now[id])
+    .filter((id) => (before[id] ?? now[id]) !== now[id] && now[id] !== ABSENT)
     .map(sourceIn);
   return [...new Set(changed)].filter((source) => rollsOnChange(workload) || certificates.includes(source));
 }

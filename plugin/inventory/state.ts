@@ -6,10 +6,17 @@ import type { Ref, Typed } from "../../shared/kube/objects.ts";
 import type { Restrictions } from "../app/restrictions.ts";
 import type { Owner } from "./owner.ts";
 
+/** A place in one of the app's objects. The empty path is the whole object. */
+export interface Field {
+  /** The object's `identityOf`. */
+  key: string;
+  path: Path;
+}
+
 /** A quick change that is still in force: what it did, and the values by which to tell that it still is. */
 export interface Edit {
   description: string;
-  marks: { key: string; path: Path; digest: string }[];
+  marks: (Field & { digest: string })[];
 }
 
 export interface Revision {
@@ -41,6 +48,8 @@ export interface Revision {
   hooks?: string[];
   /** A salted digest of each generated value, by "SECRET/KEY", to tell later whether that was made anew. */
   generated?: Record<string, string>;
+  /** Until it is verified: the objects, by `keyOf`, that were there before it and that it adopted. */
+  adopted?: string[];
   /** For a failed one: what did not come up, with its masked log. */
   causes?: { object: Ref; message: string; advice: string; log: string[] }[];
   /** For a failed one: why the rollback that followed did not finish. */
@@ -70,6 +79,13 @@ export interface State {
   sources?: Record<string, SourceDigests>;
   /** For a hash of a pod's inputs after `refresh` has renewed a certificate: the hash that its template still has. */
   sameInputs?: Record<string, string>;
+  /**
+   * For each key of a Secret that was changed outside the app, by "IDENTITY/KEY": the first revision whose value for it
+   * may be put back. Those before it may hold one that has been revoked.
+   */
+  changedOutside?: Record<string, number>;
+  /** What each generated key held before its last rotation, in base64, by "SECRET/KEY". */
+  previousValues?: Record<string, string>;
   /** From `--history-max`. */
   historyMax?: number;
   /** The Helm releases that an unfinished adoption is taking over. It is empty if the objects came from another tool. */

@@ -6,8 +6,7 @@ import { dataOf } from "../../shared/kube/secret-data.ts";
 import { RESTARTED_AT } from "../app/app.ts";
 import { templateOf, templatePath } from "../app/templates.ts";
 import type { Owner } from "../inventory/owner.ts";
-import { fieldSetOf } from "./field-sets.ts";
-import { appliersOf, owns } from "./managed-fields.ts";
+import { appliersOf, othersFields, owns } from "./managed-fields.ts";
 import { withLiveClaimSizes } from "./storage.ts";
 import { webhooksOf } from "./waves.ts";
 
@@ -48,8 +47,7 @@ function isPlaceholder({ holder, field }: Slot, { kind, metadata }: KubeObject):
  */
 function withoutFilledPlaceholders(object: KubeObject, live: KubeObject, owner: Owner): KubeObject {
   if (slotsOf(object).length === 0) return object;
-  const ours = appliersOf(live, owner);
-  const others = fieldSetOf((live.metadata.managedFields ?? []).filter((entry) => !ours.includes(entry)));
+  const others = othersFields(live, owner);
   const copy = structuredClone(object);
   for (const slot of slotsOf(copy)) {
     if (isRecord(slot.holder) && isPlaceholder(slot, copy) && valueAt(others, slot.managed))

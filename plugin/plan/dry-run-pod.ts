@@ -7,7 +7,9 @@ import { type PodTemplate, templateOf } from "../app/templates.ts";
 import { apiErrorOf, DRY_RUN } from "./dry-run.ts";
 import type { PlanContext, Refusal, Target } from "./step.ts";
 
-function podOf({ ref, object }: Target, { metadata, spec }: PodTemplate, withoutAccount: boolean): KubeObject {
+type PodOwner = Pick<Target, "ref" | "object">;
+
+function podOf({ ref, object }: PodOwner, { metadata, spec }: PodTemplate, withoutAccount: boolean): KubeObject {
   const account = withoutAccount ? { serviceAccountName: undefined, serviceAccount: undefined } : {};
   return {
     apiVersion: "v1",
@@ -22,7 +24,7 @@ function podOf({ ref, object }: Target, { metadata, spec }: PodTemplate, without
 }
 
 /** Only a refusal that the real pods would meet too counts: a quota frees up, and a webhook may come back. */
-function permanentRefusal(error: ApiError, { ref }: Target, { changingRules }: PlanContext): Refusal | undefined {
+function permanentRefusal(error: ApiError, { ref }: PodOwner, { changingRules }: PlanContext): Refusal | undefined {
   const { type, detail } = parseRejection(error.message);
   // A policy may refuse this pod only because no controller made it.
   if (type === "policy-denied" || type === "webhook-denied") return undefined;
@@ -39,7 +41,7 @@ function permanentRefusal(error: ApiError, { ref }: Target, { changingRules }: P
 }
 
 /** The API server accepts a workload whose pods it will refuse. This asks about one such pod, without creating it. */
-export async function dryRunPod(target: Target, context: PlanContext): Promise<Refusal | undefined> {
+export async function dryRunPod(target: PodOwner, context: PlanContext): Promise<Refusal | undefined> {
   const template = templateOf(target.object);
   if (!template || target.ref.kind === "Pod") return undefined;
   const { namespace } = target.ref;

@@ -6,9 +6,10 @@ import { groupOf, type KubeObject, keyOf, withSpec } from "../../shared/kube/obj
 import { CRDS, pathOf } from "../../shared/kube/resources.ts";
 import type { Owner } from "../inventory/owner.ts";
 import { serverSideApply } from "../inventory/server-side-apply.ts";
+import { findDisplacedFields } from "./displaced-fields.ts";
 import { abandonedStrategy, predecessorsOf, withoutPredecessorsFields } from "./managed-fields.ts";
 import { explainRefusal } from "./refusal.ts";
-import type { PlanContext, Refusal, Step, Target } from "./step.ts";
+import type { PlanContext, Step, Target } from "./step.ts";
 import { webhooksOf } from "./waves.ts";
 
 export const DRY_RUN = { query: { dryRun: "All" } };
@@ -25,10 +26,7 @@ export async function apiErrorOf(request: Promise<unknown>): Promise<ApiError | 
 }
 
 /** Neither is set if the object cannot be checked until others of the app exist. */
-interface DryRun {
-  preview?: KubeObject;
-  refusal?: Refusal;
-}
+type DryRun = Pick<Step, "preview" | "refusal" | "displaced">;
 
 /** Whether the app itself brings, or fixes, what the API server misses. */
 function isSolvedByApp(error: ApiError, { ref }: Target, context: PlanContext): boolean {
@@ -97,13 +95,13 @@ export async function dryRunUpdate(step: Step, live: KubeObject, context: PlanCo
     const intended = strategy ? withSpec(preview, { [strategy]: valueAt(step.object, ["spec", strategy]) }) : preview;
     return { preview: await previewTakeover(client, context.owner, step.path, intended) };
   } catch (error) {
-    if (!hasStatus(error, 422) || predecessorsOf(live, context.owner).length === 0)
-      return interpret(error, step, context);
-    // It may clash only with a field of the earlier tool that will be gone, such as a probe's other handler.
-    return client.replace(step.path, step.object, DRY_RUN).then(
-      (preview) => ({ preview }),
-      () => interpret(error, step, context),
-    );
+    // A policy answers 422 too, but its dislike of someone's field is no reason to remove that.
+    const isInvalid = hasStatus(error, 422) && parseRejection(error.message).type === "other";
+    const wanted = step.autoscaled ? withSpec(step.object, { replicas: asLive.replicas }) : step.object;
+    const found = isInvalid
+      ? await findDisplacedFields(client, context.owner, { ...step, object: wanted }, live)
+      : undefined;
+    return found ?? interpret(error, step, context);
   }
 }
 

@@ -4,7 +4,10 @@ import { isRecord, valueAt } from "../../shared/json.ts";
 import type { ManagedFields } from "../../shared/kube/objects.ts";
 
 /** A key is `f:NAME` for a field, `k:{"name":"web"}` for a list's item by its keys, or `v:VALUE` for one of a set. */
-type FieldSet = Record<string, unknown>;
+export type FieldSet = Record<string, unknown>;
+
+/** The keys that lead to one field of a set. */
+export type FieldPath = string[];
 
 export function union(into: FieldSet, more: FieldSet): FieldSet {
   for (const [key, fields] of Object.entries(more)) {
@@ -48,4 +51,56 @@ export function omitFields(value: unknown, removed: FieldSet, kept: FieldSet): u
 export function pickFields(value: unknown, set: FieldSet): unknown {
   if (Object.keys(set).length === 0) return value;
   return mapChildren(value, set, (child, key) => (set[key] ? pickFields(child, set[key] as FieldSet) : undefined));
+}
+
+/** `set` without the field at `path`, and without the maps that then hold nothing. */
+export function without(set: FieldSet, [key = "", ...rest]: FieldPath): FieldSet {
+  const { [key]: below, ...others } = set;
+  const left = isRecord(below) && rest.length > 0 ? without(below, rest) : {};
+  if (rest.length > 0 && valueAt(below, rest) === undefined) return set;
+  return Object.keys(left).length > 0 ? { ...others, [key]: left } : others;
+}
+
+function childAt(value: unknown, key: string): unknown {
+  if (Array.isArray(value)) return value.find((item) => isItem(key, item));
+  return key.startsWith("f:") ? (valueAt(value, [key.slice(2)]) ?? undefined) : undefined;
+}
+
+function childrenOf(set: FieldSet): [string, FieldSet][] {
+  return Object.entries(set).filter(([key]) => key !== ".") as [string, FieldSet][];
+}
+
+/** The outermost fields of `set` that `value` lacks. Each item of a list counts by itself. */
+export function pathsMissingFrom(value: unknown, set: FieldSet): FieldPath[] {
+  return childrenOf(set).flatMap(([key, below]) => {
+    const child = childAt(value, key);
+    const isList = childrenOf(below).some(([inner]) => !inner.startsWith("f:"));
+    if (child === undefined && !isList) return [[key]];
+    return pathsMissingFrom(child, below).map((path) => [key, ...path]);
+  });
+}
+
+/** `value`, and those fields of `source` that are in `set` and that it lacks. */
+export function addFields(value: unknown, source: unknown, set: FieldSet): unknown {
+  if (value === undefined) return pickFields(source, set);
+  if (typeof value !== "object" || value === null) return value;
+  const result = Array.isArray(value) ? [...value] : { ...value };
+  for (const [key, below] of childrenOf(set)) {
+    const [own, theirs] = [childAt(value, key), childAt(source, key)];
+    if (theirs === undefined) continue;
+    const merged = addFields(own, theirs, below);
+    if (Array.isArray(result)) result[own === undefined ? result.length : result.indexOf(own)] = merged;
+    else Object.assign(result, { [key.slice(2)]: merged });
+  }
+  return result;
+}
+
+/** `spec.ports[port=80,protocol=TCP].name` */
+export function describePath(path: FieldPath): string {
+  const steps = path.map((key) => {
+    const text = key.slice(2);
+    if (!key.startsWith("k:")) return key.startsWith("f:") ? `.${text}` : `[${text}]`;
+    return `[${Object.entries(JSON.parse(text)).map((pair) => pair.join("="))}]`;
+  });
+  return steps.join("").slice(1);
 }

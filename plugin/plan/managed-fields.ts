@@ -1,13 +1,25 @@
 import { isDeepStrictEqual } from "node:util";
-import { isRecord, valueAt } from "../../shared/json.ts";
+import { isRecord, valueAt, withValueAt } from "../../shared/json.ts";
 import { isKind, type KubeObject, type ManagedFields } from "../../shared/kube/objects.ts";
 import { MANAGER_PREFIX, type Owner } from "../inventory/owner.ts";
 import { digestOf } from "../inventory/state.ts";
-import { fieldSetOf, omitFields, pickFields, union } from "./field-sets.ts";
+import { type FieldSet, fieldSetOf, omitFields, pickFields, union, without } from "./field-sets.ts";
 import type { Step } from "./step.ts";
 
 /** Tools that wrote a whole manifest before we did. Unless we inherit their fields, we can never remove one. */
-const PREDECESSORS = new Set(["kubectl-client-side-apply", "kubectl-create", "kubectl", "before-first-apply", "helm"]);
+const PREDECESSORS = new Set([
+  "kubectl-client-side-apply",
+  "kubectl-create",
+  "kubectl",
+  "before-first-apply",
+  "helm",
+  // Flux.
+  "kustomize-controller",
+  "helm-controller",
+  // Argo CD.
+  "argocd-controller",
+  "argocd-application-controller",
+]);
 
 /** Our own entry among an object's managed fields. */
 export function ownFields(live: KubeObject, owner: Owner): ManagedFields | undefined {
@@ -50,6 +62,12 @@ export function appliersOf(live: KubeObject, owner: Owner): (ManagedFields | und
   return [ownFields(live, owner), ...predecessorsOf(live, owner)];
 }
 
+/** The fields of everyone else: controllers, and people who changed something by hand. */
+export function othersFields(live: KubeObject, owner: Owner): FieldSet {
+  const appliers = appliersOf(live, owner);
+  return fieldSetOf((live.metadata.managedFields ?? []).filter((entry) => !appliers.includes(entry)));
+}
+
 /**
  * An apply removes the fields that we own and leave out. This gives us those that should go and gives up
  * those that should stay. Returns the object's new managed fields, or `undefined` if they are right.
@@ -58,15 +76,21 @@ export function managedFieldsFor(step: Step, live: KubeObject, owner: Owner): Ma
   const own = ownFields(live, owner);
   const predecessors = predecessorsOf(live, owner);
   const fields = fieldSetOf([own, ...predecessors]);
+  const taken = [...(step.displaced ?? [])];
+  const theirs = othersFields(live, owner);
+  for (const path of taken) union(fields, withValueAt({}, path, valueAt(theirs, path)));
   const strategy = abandonedStrategy(step.object, live);
   if (strategy) {
     const settings = Object.keys(valueAt(live, ["spec", strategy, "rollingUpdate"]) ?? {});
     const rollingUpdate = Object.fromEntries([".", ...settings.map((name) => `f:${name}`)].map((key) => [key, {}]));
     union(fields, { "f:spec": { [`f:${strategy}`]: { "f:rollingUpdate": rollingUpdate } } });
+    taken.push(["f:spec", `f:${strategy}`, "f:rollingUpdate"]);
   }
   if (step.autoscaled && isRecord(fields["f:spec"])) delete fields["f:spec"]["f:replicas"];
-  if (predecessors.length === 0 && isDeepStrictEqual(fields, own?.fieldsV1 ?? {})) return undefined;
-  const others = (live.metadata.managedFields ?? []).filter((entry) => entry !== own && !predecessors.includes(entry));
+  if (predecessors.length + taken.length === 0 && isDeepStrictEqual(fields, own?.fieldsV1 ?? {})) return undefined;
+  const others = (live.metadata.managedFields ?? [])
+    .filter((entry) => entry !== own && !predecessors.includes(entry))
+    .map((entry) => ({ ...entry, fieldsV1: taken.reduce(without, entry.fieldsV1 ?? {}) }));
   const { apiVersion } = own ?? step.ref;
   return [
     ...others,

@@ -5,6 +5,7 @@ import { isKind, type KubeObject, type Ref, type Typed } from "../../shared/kube
 import { dataOf } from "../../shared/kube/secret-data.ts";
 import { templateOf } from "../app/templates.ts";
 import type { Owner } from "../inventory/owner.ts";
+import { describePath } from "./field-sets.ts";
 import { predecessorsOf } from "./managed-fields.ts";
 import type { Note, PlanOptions, Step } from "./step.ts";
 
@@ -44,12 +45,13 @@ function deletesClaims(live: KubeObject, next: KubeObject): boolean {
   return shrinks && valueAt(next, ["spec", "persistentVolumeClaimRetentionPolicy", "whenScaled"]) === "Delete";
 }
 
-function updateNotes({ ref, live, preview }: Step): Note[] {
+function updateNotes({ ref, live, preview, displaced }: Step): Note[] {
   if (!live || !preview) return [];
   const notes: (Note | undefined)[] = [];
   if (isKind(ref, "Service")) notes.push(serviceNote(ref, live, preview));
   if (!isDeepStrictEqual(templateOf(live), templateOf(preview))) notes.push(rolloutNote(ref, preview));
   if (deletesClaims(live, preview)) notes.push({ type: "claims-deleted", ref });
+  if (displaced?.length) notes.push({ type: "fields-displaced", ref, fields: displaced.map(describePath) });
   return notes.filter((note) => note !== undefined);
 }
 
@@ -61,7 +63,7 @@ function takeoverNotes(updates: Step[], owner: Owner): Note[] {
   return first ? [{ type: "takeover", ref: first.ref, others: others.length, managers }] : [];
 }
 
-/** A rollback undoes a rotation too, and the old value may have been revoked since. */
+/** A rollback undoes a value that an apply changed, and the old one may have been revoked since. */
 function restoredSecretNotes({ ref, live, object }: Step): Note[] {
   if (!isKind(ref, "Secret")) return [];
   const keys = [...dataOf(object)]
@@ -74,7 +76,10 @@ export function notesOn(steps: Step[], owner: Owner, mode?: PlanOptions["mode"])
   const updates = steps.filter(({ action }) => action === "update");
   return [
     ...updates.flatMap(updateNotes),
-    ...takeoverNotes(updates, owner),
+    ...takeoverNotes(
+      updates.filter(({ isPartial }) => !isPartial),
+      owner,
+    ),
     ...(mode === "rollback" ? updates.flatMap(restoredSecretNotes) : []),
     ...steps.flatMap(({ ref, storedVersion: stored }): Note[] =>
       stored ? [{ type: "version-replaced", ref, stored }] : [],

@@ -15,6 +15,7 @@ import { adjustToLive } from "./adjustments.ts";
 import { SCALABLE } from "./autoscaling.ts";
 import { dryRun, dryRunAsNew, dryRunUpdate } from "./dry-run.ts";
 import { fingerprintOf, ownFields, owns, predecessorsOf } from "./managed-fields.ts";
+import { limitToScope, scopeOfTarget } from "./scope.ts";
 import type { PlanContext, Reason, Refusal, Step, Target } from "./step.ts";
 
 export async function ownershipRefusal(
@@ -59,8 +60,9 @@ function isRerun({ ref, object, refusal }: Step, live: KubeObject): boolean {
 }
 
 /** By the dry run. The same values under other owners still need a write, or we could not remove those fields later. */
-function changesNothing({ preview, autoscaled }: Step, live: KubeObject, owner: Owner): boolean {
+function changesNothing({ preview, autoscaled, isPartial }: Step, live: KubeObject, owner: Owner): boolean {
   if (!preview || !isDeepStrictEqual(authored(preview), authored(live))) return false;
+  if (isPartial) return true;
   if (predecessorsOf(live, owner).length > 0) return false;
   return autoscaled || isDeepStrictEqual(ownFields(preview, owner)?.fieldsV1, ownFields(live, owner)?.fieldsV1);
 }
@@ -80,20 +82,26 @@ function isUnchanged({ ref, digest }: Step, live: KubeObject, { inventory, owner
 
 async function planUpdate(base: Step, live: KubeObject, context: PlanContext): Promise<Step> {
   const { owner, autoscaling } = context;
+  const scope = scopeOfTarget(base, context);
   const refusal = await ownershipRefusal(base, live, context);
+  const isNeeded = scope?.length !== 0 && !(context.mode === "rollback" && isKind(live, "Secret"));
+  if (refusal && !isNeeded) return { ...base, action: "leave", reason: "replaced-outside" };
   if (refusal) return { ...base, live, action: "update", refusal };
   const reason = reasonToLeave(base, live, context);
   if (reason) return { ...base, live, action: "leave", reason };
+  if (scope?.length === 0)
+    return { ...base, live, action: "unchanged", digest: isUnchanged(base, live, context) ? base.digest : "" };
   if (live.metadata.deletionTimestamp) return { ...base, live, action: "recreate" };
 
   if (isUnchanged(base, live, context)) return { ...base, live, action: isFailedJob(live) ? "recreate" : "unchanged" };
-  const loss = lossOfGenerated(base.object, live);
+  const loss = scope ? undefined : lossOfGenerated(base.object, live);
   if (loss) return { ...base, live, action: "update", refusal: loss };
 
   const autoscaled = isKind(live, ...SCALABLE) && (await autoscaling.decides(base, live));
   const wanted = autoscaled ? withSpec(base.object, { replicas: undefined }) : base.object;
   const update: Step = { ...base, object: adjustToLive(wanted, live, owner), live, autoscaled, action: "update" };
-  const checked = { ...update, ...(await dryRunUpdate(update, live, context)) };
+  const whole = { ...update, ...(await dryRunUpdate(update, live, context)) };
+  const checked = scope ? await limitToScope(whole, live, scope, context) : whole;
   if (isRerun(checked, live)) {
     return { ...checked, action: "recreate", refusal: (await dryRunAsNew(checked, context)).refusal };
   }
@@ -119,6 +127,7 @@ export async function planStep(target: Target, context: PlanContext): Promise<St
   }
   if (!known && hasFinishedAndExpired(base, context)) return { ...base, action: "leave", reason: "finished" };
   if (known) return planUpdate(base, known, context);
+  if (scopeOfTarget(target, context)?.length === 0) return { ...base, action: "leave", reason: "missing" };
 
   // The dry run also tells whether the name is taken, which saves a read for each new object.
   const checked = await dryRun(target, context);

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { withValueAt } from "../../shared/json.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import { keyOf, labelOf, type Ref } from "../../shared/kube/objects.ts";
 import { inParallel } from "../../shared/parallel.ts";
@@ -18,8 +19,17 @@ import { notesOn } from "./notes.ts";
 import { planStep } from "./object-step.ts";
 import { entriesToRead, planRemovals } from "./removals.ts";
 import { planReplacements } from "./replacement.ts";
-import { isWrite, type Plan, type PlanContext, type PlanOptions, type Step, stepsWithHooks } from "./step.ts";
-import { planResizes } from "./storage.ts";
+import {
+  isWrite,
+  type Plan,
+  type PlanContext,
+  type PlanOptions,
+  type Step,
+  stepsWithHooks,
+  type Target,
+  wholeObjectOf,
+} from "./step.ts";
+import { planNewClaims, planResizes } from "./storage.ts";
 import { resolveTargets } from "./targets.ts";
 
 /** A change to one of these alters what the cluster accepts of the other objects, so they are planned first. */
@@ -37,7 +47,9 @@ async function planSteps(initial: PlanContext): Promise<Step[]> {
   const context = { ...initial, changingRules: changingRulesIn(rules) };
   return inParallel(targets, async (target) => {
     const step = rules.find(({ ref }) => ref === target.ref) ?? (await planStep(target, context));
-    return changesPods(step) ? { ...step, refusal: await dryRunPod(step, context) } : step;
+    return changesPods(step)
+      ? { ...step, refusal: await dryRunPod({ ref: step.ref, object: wholeObjectOf(step) }, context) }
+      : step;
   });
 }
 
@@ -45,10 +57,20 @@ function changingRulesIn(steps: Step[]): Ref[] {
   return steps.filter((step) => RULE_KINDS.has(step.ref.kind) && isWrite(step)).map(({ ref }) => ref);
 }
 
+function withOverrides(target: Target, { overrides = [] }: PlanOptions, namespace: string): Target {
+  const own = overrides.filter(({ key }) => key === identityOf(target.object, namespace));
+  return {
+    ...target,
+    object: own.reduce((object, { path, value }) => withValueAt(object, path, value), target.object),
+  };
+}
+
 async function readContext(cluster: Cluster, app: App, entries: Entry[], options: PlanOptions): Promise<PlanContext> {
   const owner = ownerOf(app);
   const objects = app.objects.filter((object) => !isHook(object));
-  const resolved = await resolveTargets(cluster, app, objects, options.mode);
+  const resolved = (await resolveTargets(cluster, app, objects, options.mode)).map((target) =>
+    withOverrides(target, options, app.namespace),
+  );
   const targets = new Map(resolved.map((target) => [keyOf(target.ref), target]));
   const inventory = new Map(entries.map((entry) => [keyOf(entry), entry]));
   const hooks = new Set(app.objects.filter(isHook).map((hook) => identityOf(hook, app.namespace)));
@@ -74,7 +96,7 @@ export async function makePlan(
   const { owner } = context;
 
   const [steps, { removals, staleEntries }] = await Promise.all([planSteps(context), planRemovals(context)]);
-  const resizes = isApply ? await planResizes(steps, context) : [];
+  const resizes = [...(isApply ? await planResizes(steps, context) : []), ...(await planNewClaims(steps, context))];
   const isAdoption =
     helm && (state.adopting || helm.releases.length > 0 || steps.some((step) => isAdopted(step, context)));
   const operation = isAdoption && options.operation === "install" ? "upgrade" : options.operation;
@@ -92,6 +114,7 @@ export async function makePlan(
     hooks,
     adopting,
     restrictions: app.restrictions,
+    scope: options.scope,
   };
   if (helm) takeFromHelm(plan, helm);
   await planReplacements(plan, context);

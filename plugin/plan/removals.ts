@@ -6,6 +6,7 @@ import { GENERATE, isPaused } from "../app/app.ts";
 import { isOwned, PART_OF } from "../inventory/owner.ts";
 import type { Entry } from "../inventory/state.ts";
 import { apiErrorOf } from "./dry-run.ts";
+import { scopeOf } from "./scope.ts";
 import type { Plan, PlanContext, Removal } from "./step.ts";
 import { listClaims } from "./storage.ts";
 
@@ -66,8 +67,8 @@ export async function planRemovals(context: PlanContext): Promise<Pick<Plan, "re
 
   for (const entry of entriesToRead(context).filter((entry) => !context.targets.has(keyOf(entry)))) {
     const live = context.live.get(keyOf(entry));
-    if (live && isTheRecordedOne(entry, live.object, context)) remove(live.object, live.path);
-    else staleEntries.push(entry);
+    if (!live || !isTheRecordedOne(entry, live.object, context)) staleEntries.push(entry);
+    else if (scopeOf(live.object, context)?.length !== 0) remove(live.object, live.path);
   }
   const leaving = [...removals.values()].filter(({ action }) => action === "prune");
   const claims = await inParallel(leaving, ({ live }) => listClaims(context.cluster.client, live));

@@ -1,11 +1,12 @@
-import { isDeepStrictEqual } from "node:util";
-import type { V1IngressSpec, V1ServiceSpec } from "@kubernetes/client-node";
 import { valueAt } from "../../shared/json.ts";
 import { isKind, type KubeObject, labelOf } from "../../shared/kube/objects.ts";
 import { CLAIMS, pathOf } from "../../shared/kube/resources.ts";
 import { isBeforeJob, WORKLOAD } from "../app/app.ts";
 import { claimTemplatesOf, mountedClaims, templateOf } from "../app/templates.ts";
+import { creationError, freeAddresses, noWayBack } from "./address-clash.ts";
 import { scaledBy, scaleKey } from "./autoscaling.ts";
+import { dryRunPod } from "./dry-run-pod.ts";
+import { asApplied } from "./managed-fields.ts";
 import {
   type ExclusiveResource,
   isWrite,
@@ -70,30 +71,11 @@ function stopEarlierJobs({ steps, notes }: Plan, pruned: Removal[]): void {
   }
 }
 
-/** The node ports of a Service, or the hosts of an Ingress. */
-function claimedAddresses(object: KubeObject): ExclusiveResource[] {
-  const { ports = [], rules = [] } = { ...(object.spec as V1ServiceSpec & V1IngressSpec) };
-  if (isKind(object, "Service"))
-    return ports.flatMap(({ nodePort }) => (nodePort ? { what: "node port", name: `${nodePort}` } : []));
-  return isKind(object, "Ingress.networking.k8s.io")
-    ? rules.map(({ host = "*" }) => ({ what: "host", name: host }))
-    : [];
-}
-
-/** A renamed Service or Ingress is refused for as long as the old one has its address. */
-function freeAddresses({ steps, notes }: Plan, pruned: Removal[]): void {
-  const isClash = ({ refusal }: Step): boolean =>
-    ["port-taken", "webhook-denied", "policy-denied"].includes(refusal?.type ?? "");
-  for (const next of steps.filter(isClash)) {
-    const wanted = claimedAddresses(next.object);
-    for (const old of pruned) {
-      const shared = claimedAddresses(old.live).find((held) => wanted.some((one) => isDeepStrictEqual(one, held)));
-      if (!shared) continue;
-      old.first = true;
-      next.refusal = undefined;
-      notes.push({ type: "removed-first", ref: old.ref, replacement: next.ref, shared });
-    }
-  }
+/** Why a workload that is removed first could not be brought back. */
+async function recreationRefusal(old: Removal, context: PlanContext): Promise<Refusal | undefined> {
+  const object = asApplied(old.live, context.owner);
+  const refused = (await creationError(old, object, context)) ?? (await dryRunPod({ ref: old.ref, object }, context));
+  return refused && noWayBack(old, refused.message);
 }
 
 /** Amends the plan where a new workload replaces an old one: no data may be stranded, and some things cannot be shared. */
@@ -101,7 +83,7 @@ export async function planReplacements(plan: Plan, context: PlanContext): Promis
   const pruned = plan.removals.filter(({ action }) => action === "prune");
   removeAutoscalersFirst(plan, pruned);
   stopEarlierJobs(plan, pruned);
-  freeAddresses(plan, pruned);
+  await freeAddresses(plan, pruned, context);
   const runs = (object: KubeObject): boolean =>
     templateOf(object) !== undefined && !isKind(object, "Job.batch", "CronJob.batch");
   const leaving = pruned.filter(({ live }) => runs(live));
@@ -111,6 +93,8 @@ export async function planReplacements(plan: Plan, context: PlanContext): Promis
       if (context.mode === "apply") next.refusal ??= strandedData(old, next, plan);
       const shared = old.first || !runs(next.object) ? undefined : await findContested(old, next, context);
       if (!shared) continue;
+      // A rollback is the way back, and must not be held up by what it replaces.
+      if (context.mode === "apply") next.refusal ??= await recreationRefusal(old, context);
       old.first = true;
       plan.notes.push({ type: "removed-first", ref: old.ref, replacement: next.ref, shared });
     }

@@ -6,8 +6,9 @@ import type { App } from "../app/app.ts";
 import type { HookEvent, Operation } from "../app/hooks.ts";
 import type { Live } from "../inventory/live.ts";
 import type { Owner } from "../inventory/owner.ts";
-import type { Entry } from "../inventory/state.ts";
+import type { Entry, Field } from "../inventory/state.ts";
 import type { Autoscaling } from "./autoscaling.ts";
+import type { FieldPath } from "./field-sets.ts";
 
 /** An object of the app, and where it goes. */
 export interface Target {
@@ -31,6 +32,11 @@ export type Reason =
   | "protected"
   | "finished"
   | "helm-record"
+  | "missing"
+  | "replaced-outside"
+  | "stuck"
+  | "deleted-by-others"
+  | "may-be-shared"
   | { hook: HookEvent }
   | "used-by-old-pods"
   | { sharedWith: Owner };
@@ -40,13 +46,17 @@ export interface Step extends Target {
   /** "recreate" deletes first: a Job that failed or changed, a hook that runs again, or what is already being deleted. */
   action: "create" | "update" | "recreate" | "unchanged" | "leave";
   reason?: Reason;
-  /** Of the object as the input has it. */
+  /** Of the object as the input has it. Empty if the step does not make the live object match that. */
   digest: string;
   live?: KubeObject;
   /** What the dry run made of it. */
   preview?: KubeObject;
   /** An autoscaler decides its replicas. */
   autoscaled?: boolean;
+  /** It writes only what a quick change is for, and takes over nobody's other fields. */
+  isPartial?: boolean;
+  /** Fields that others have set, and that are removed because the object would be invalid with them. */
+  displaced?: FieldPath[];
   refusal?: Refusal;
 }
 
@@ -71,16 +81,21 @@ export interface Removal {
   reason?: Reason;
   /** It goes before its replacement is applied, since it holds a port, volume or replicas that the new one needs. */
   first?: boolean;
+  /** The step that is refused for as long as this has its address. Unless proven, that shows only once the address is free. */
+  blocks?: { step: Step; isProven: boolean };
   /** It is Helm's until the adoption has succeeded, so it stays out of the inventory. */
   isHelms?: boolean;
   refusal?: Refusal;
 }
 
-/** A StatefulSet's claim that is smaller than the app now asks. */
+/** A StatefulSet's claim that is smaller than the app now asks, or that its template would make so. */
 export interface Resize {
   ref: Ref;
   path: string;
+  /** As it is, or as the template would make it. */
   live: KubeObject;
+  /** It is for a new replica, and is made before the StatefulSet's controller can. */
+  isNew?: boolean;
   size: string;
   refusal?: Refusal;
 }
@@ -98,6 +113,9 @@ export type Note =
   | { type: "selector-changes" | "stops-all-pods" | "stops-only-pod" | "stops-node-pods"; ref: Ref }
   | { type: "claims-deleted" | "paused" | "on-delete" | "no-readiness-probe" | "job-stopped"; ref: Ref }
   | { type: "secret-restored" | "generated-value-kept"; ref: Ref; keys: string[] }
+  | { type: "outside-value-kept" | "outside-value-replaced"; ref: Ref; keys: string[] }
+  | { type: "fields-displaced"; ref: Ref; fields: string[] }
+  | { type: "previous-value"; app: string; address: string }
   | { type: "version-replaced"; ref: Ref; stored: string }
   | { type: "partial-adoption"; release: string; others: Ref[] }
   | { type: "state-lost"; strays: Ref[] }
@@ -109,7 +127,7 @@ export type Note =
   | { type: "undoes-edit"; description: string };
 
 /** All that one apply, rollback or delete would do. Making it writes nothing. */
-export interface Plan extends Pick<App, "restrictions"> {
+export interface Plan extends Pick<App, "restrictions">, Pick<PlanOptions, "scope"> {
   owner: Owner;
   steps: Step[];
   resizes: Resize[];
@@ -120,6 +138,11 @@ export interface Plan extends Pick<App, "restrictions"> {
   hooks: { pre: Hook[]; post: Hook[] };
   /** Set while an adoption is unfinished: the Helm releases that it takes over. */
   adopting?: string[];
+}
+
+/** A value to write in place of the revision's. `undefined` leaves the field out. */
+export interface Override extends Field {
+  value: unknown;
 }
 
 export interface PlanOptions {
@@ -133,6 +156,9 @@ export interface PlanOptions {
   operation?: Operation;
   /** The objects are those of the current revision, which is deployed. */
   isSameRevision?: boolean;
+  /** For a quick change: all that it may alter. */
+  scope?: Field[];
+  overrides?: Override[];
 }
 
 /** What planning one object may know of the others. The maps are by `keyOf`. */
@@ -151,6 +177,11 @@ export interface PlanContext extends PlanOptions, Pick<App, "locate"> {
 
 export function isWrite({ action }: Pick<Step, "action">): boolean {
   return action === "create" || action === "update" || action === "recreate";
+}
+
+/** The object with all that its pods are made from, which a partial write does not send. */
+export function wholeObjectOf({ isPartial, preview, object }: Step): KubeObject {
+  return (isPartial && preview) || object;
 }
 
 export function changesAnything({ steps, resizes, removals, hooks }: Plan): boolean {

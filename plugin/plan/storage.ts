@@ -1,5 +1,5 @@
 import type { V1PersistentVolumeClaim } from "@kubernetes/client-node";
-import { valueAt } from "../../shared/json.ts";
+import { valueAt, withValueAt } from "../../shared/json.ts";
 import type { Client } from "../../shared/kube/client.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
 import { parseRejection } from "../../shared/kube/messages.ts";
@@ -11,7 +11,7 @@ import { parseQuantity } from "../../shared/quantity.ts";
 import { claimTemplatesOf } from "../app/templates.ts";
 import { PART_OF } from "../inventory/owner.ts";
 import { apiErrorOf, DRY_RUN } from "./dry-run.ts";
-import type { PlanContext, Resize, Step, Target } from "./step.ts";
+import { isWrite, type PlanContext, type Resize, type Step, type Target } from "./step.ts";
 
 function isLarger(size: string, than: string): boolean {
   return parseQuantity(size) > parseQuantity(than);
@@ -73,4 +73,42 @@ export async function planResizes(steps: Step[], { cluster, targets }: PlanConte
   const accepted = steps.filter(({ action, refusal }) => action !== "leave" && !refusal);
   const wanted = accepted.flatMap(({ ref }) => targets.get(keyOf(ref)) ?? []);
   return (await inParallel(wanted, (target) => resizesFor(cluster.client, target))).flat();
+}
+
+/** The claims that a StatefulSet's controller would make for the replicas that an update adds. */
+function claimsToCome({ ref, live, preview }: Step): KubeObject[] {
+  if (!live || !preview) return [];
+  const numberAt = (set: KubeObject, ...path: string[]): number => Number(valueAt(set, ["spec", ...path]) ?? 0);
+  const first = numberAt(preview, "ordinals", "start") + numberAt(live, "replicas");
+  const length = numberAt(preview, "replicas") - numberAt(live, "replicas");
+  return claimTemplatesOf(live).flatMap(({ metadata, spec }) =>
+    Array.from({ length }, (_, index) => {
+      const name = `${metadata?.name}-${ref.name}-${first + index}`;
+      const labels = { ...metadata?.labels, ...matchLabelsOf(live) };
+      const own = { name, namespace: ref.namespace, labels, annotations: metadata?.annotations };
+      return { apiVersion: CLAIMS.apiVersion, kind: CLAIMS.kind, metadata: own, spec };
+    }),
+  );
+}
+
+export function sizedClaim({ live, size }: Resize): KubeObject {
+  return withValueAt(live, ["spec", "resources", "requests", "storage"], size);
+}
+
+/** A template keeps its first size for good, so a new replica's claim has to be made here once the app asks for more. */
+export async function planNewClaims(steps: Step[], { cluster: { client }, targets }: PlanContext): Promise<Resize[]> {
+  const small = steps.filter(isWrite).flatMap((step) =>
+    claimsToCome(step).flatMap((claim): Resize[] => {
+      const template = templateFor(claim, targets.get(keyOf(step.ref))?.object ?? step.object);
+      const [ref, size] = [refOf(claim), claimSize(template ?? claim)];
+      const path = pathOf(CLAIMS, ref.namespace, ref.name);
+      return isLarger(size, claimSize(claim)) ? [{ ref, path, live: claim, size, isNew: true }] : [];
+    }),
+  );
+  const checked = await inParallel(small, async (resize): Promise<Resize[]> => {
+    if (await client.get(resize.path)) return [];
+    const error = await apiErrorOf(client.create(pathOf(CLAIMS, resize.ref.namespace), sizedClaim(resize), DRY_RUN));
+    return [{ ...resize, refusal: error && { message: parseRejection(error.message).detail } }];
+  });
+  return checked.flat();
 }

@@ -54,8 +54,9 @@ function contains({ live }: Removal, entry: Pick<Entry, "apiVersion" | "kind" | 
 async function spareOtherApps(client: Client, owner: Owner, removals: Removal[]): Promise<Removal[]> {
   const sweeps = ({ ref, action }: Removal): boolean => action === "prune" && isKind(ref, "Namespace", groupKind(CRDS));
   if (!removals.some(sweeps)) return removals;
-  const { states, unreadable } =
-    (await listStates(client).catch(ignoring(403))) ?? (await listStates(client, owner.namespace));
+  const listed = await listStates(client).catch(ignoring(403));
+  if (!listed) return removals.map((one) => (sweeps(one) ? { ...one, action: "keep", reason: "may-be-shared" } : one));
+  const { states, unreadable } = listed;
   const others = [
     ...states.map((stored) => ({ owner: stored.owner, entries: stored.state.inventory })),
     ...unreadable.map((other) => ({ owner: other.owner, entries: [] })),
@@ -106,7 +107,9 @@ async function deleteLocked(run: LockedRun, plan: Plan, orphan = false): Promise
     await deleteRevisions(run.writer, owner, lock.stored().state.revisions);
     // While any object stays, so does the inventory: for a later purge, and so that no other app takes the object.
     const kept = orphan ? [] : inventory.entries();
-    await lock.release(({ salt }) => (kept.length > 0 ? { salt, revisions: [], inventory: kept } : undefined));
+    await lock.release(({ salt, previousValues }) =>
+      kept.length > 0 ? { salt, previousValues, revisions: [], inventory: kept } : undefined,
+    );
     // The app's own namespace holds the lock, so it goes last.
     await carryOutRemovals(run, home, "deleted");
     return { ...common, result: orphan ? "orphaned" : "deleted" };

@@ -10,7 +10,7 @@ import { serverSideApply } from "../inventory/server-side-apply.ts";
 import { lockHolder } from "../inventory/state.ts";
 import { readState } from "../inventory/state-secret.ts";
 import { changesAnything, type Plan } from "../plan/step.ts";
-import { readLateConfigDigests } from "./config-digests.ts";
+import { lacksConfigDigests, readLateConfigDigests } from "./config-digests.ts";
 import { createInventory } from "./inventory.ts";
 import { takeLock, waitForLock } from "./lock.ts";
 import { awaitRecording, type Outcome } from "./outcome.ts";
@@ -44,7 +44,9 @@ export async function deploy(cluster: Cluster, request: ReleaseRequest, options:
     const prepared = await prepareRelease(cluster, request, stored?.state, options);
     signal.throwIfAborted();
     const inventory = createInventory(owner, prepared.state.inventory);
-    if (isUpToDate(prepared) && prepared.state.historyMax === stored?.state.historyMax) {
+    const hasNews =
+      prepared.state.historyMax !== stored?.state.historyMax || (options.wait && !prepared.revision.verified);
+    if (isUpToDate(prepared) && !hasNews && !(await lacksConfigDigests(client, prepared.plan, prepared.state))) {
       // With nothing to write, the rollout only waits until the app is ready.
       const run = startRun(cluster, inventory, options);
       return outcomeOf(run, prepared, await rollOut(run, prepared.plan));
@@ -96,10 +98,12 @@ async function deployLocked(run: LockedRun, prepared: PreparedRelease, options: 
   // `sources` holds the digests of the Secrets and ConfigMaps that the app's pods read.
   if (isSuccess)
     state.sources = await readLateConfigDigests(run.cluster.client, plan, state).catch(() => state.sources);
-  if (rollback) state.sources = prepared.state.sources;
+  // A rotation that was undone did not happen, so the value from before the last one is still the previous one.
+  if (rollback && !["failed", "interrupted"].includes(rollback.result))
+    state.previousValues = prepared.state.previousValues;
   const outcome = {
     ...outcomeOf(run, prepared, rollout),
-    ...(rollback && { rollback, migrations: revision.migrations }),
+    ...(rollback && { changed: true, rollback, migrations: revision.migrations }),
   };
   return awaitRecording(outcome, run.lock, recordAndUnlock(run, state));
 }
@@ -121,7 +125,7 @@ function outcomeOf({ owner, changes }: Run, prepared: PreparedRelease, rollout: 
     revision: revision.number,
     previous: lastGoodRevision(state, revision.number)?.number,
     undo: undoOf(prepared),
-    changed: revision.status === "pending" || changesAnything(plan),
+    changed: revision.status === "pending" || changesAnything(plan) || changes.some(({ reason }) => reason === "stuck"),
     ...ending,
     addresses: addressesOf(healths),
     changes,

@@ -5,6 +5,9 @@ import type { Entry } from "../inventory/state.ts";
 import { fingerprintOf } from "../plan/managed-fields.ts";
 import { isWrite, type Plan, type Removal, type Step } from "../plan/step.ts";
 
+/** In place of a fingerprint while a quick change writes: with none, the object would count as not yet applied whole. */
+const MATCHES_NOTHING = "-";
+
 /** The list of an app's objects, as one command changes it. */
 export interface Inventory {
   owner: Owner;
@@ -28,13 +31,14 @@ export function createInventory(owner: Owner, stored: Entry[]): Inventory {
     set(ref, { uid: result.metadata.uid, fingerprint, digest: hasTimeToLive(result) ? digest : undefined });
   }
 
-  function addPlanned({ steps, removals, staleEntries }: Plan): void {
+  function addPlanned({ steps, removals, staleEntries, scope }: Plan): void {
     staleEntries.forEach(remove);
     for (const step of steps) {
       const { ref, live, action } = step;
       const { uid, fingerprint, digest } = entries.get(keyOf(ref)) ?? {};
       // An object that is being adopted is not ours until it is written.
-      if (isWrite(step)) set(ref, { uid: action === "update" && uid === live?.metadata.uid ? uid : undefined });
+      const known = action === "update" && uid === live?.metadata.uid ? uid : undefined;
+      if (isWrite(step)) set(ref, { uid: known, fingerprint: scope && fingerprint && MATCHES_NOTHING });
       else if (live && action === "unchanged") addWritten(step, live);
       else if (live) set(ref, { uid: live.metadata.uid, fingerprint, digest });
     }

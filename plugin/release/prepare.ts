@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import type { Client } from "../../shared/kube/client.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import { hasStatus } from "../../shared/kube/errors.ts";
-import { isKind, type KubeObject } from "../../shared/kube/objects.ts";
+import { isKind, type KubeObject, keyOf } from "../../shared/kube/objects.ts";
 import { NAMESPACES, pathOf } from "../../shared/kube/resources.ts";
 import type { App } from "../app/app.ts";
 import { Failure } from "../app/errors.ts";
@@ -18,6 +18,7 @@ import type { Plan, PlanOptions } from "../plan/step.ts";
 import { resolveClusterValues } from "../render/cluster-values.ts";
 import { generatedDigests, regeneratedNotes } from "./generated-values.ts";
 import { whoAmI } from "./lock.ts";
+import { readKeptValues, readOverwrittenValues } from "./outside-values.ts";
 import { checkStateSize, findStrays, readFreeSecrets, revisionsToEvict } from "./preflight.ts";
 import type { Release, ReleaseRequest } from "./request.ts";
 
@@ -29,7 +30,7 @@ export interface PrepareOptions extends Pick<PlanOptions, "adopt" | "createNames
 }
 
 /** A release with its plan. Nothing has been written yet. */
-export interface PreparedRelease {
+export interface PreparedRelease extends Pick<State, "changedOutside"> {
   release: Release;
   plan: Plan;
   /** The state that it was planned against; an empty one for a new app. */
@@ -82,6 +83,7 @@ export function nextRevision(
     restarts,
     edits,
     migrations: same?.migrations ?? [],
+    adopted: same?.adopted,
     hooks,
     restrictions: release.app.restrictions,
   };
@@ -104,7 +106,7 @@ export async function planRelease(
 ): Promise<Omit<PreparedRelease, "evicted">> {
   const { adopt, createNamespace, message, historyMax = known?.historyMax } = options;
   const release = await request.build(cluster, known);
-  const { app, mode, renewCertificates, restarts, target, rotated } = release;
+  const { app, mode, renewCertificates, restarts, target, rotated, scope } = release;
   const state = { salt: randomBytes(16).toString("hex"), revisions: [], inventory: [], ...known, historyMax };
   const { salt, sameInputs } = state;
   const resolving = { salt, sameInputs, rotated, renewCertificates, isRollback: mode === "rollback" };
@@ -116,13 +118,28 @@ export async function planRelease(
   const revision = isSameRevision ? next.revision : { ...next.revision, message, generated };
 
   const operation = options.hooks === false ? undefined : operationOf(release, revision, state);
-  const planOptions = { mode, adopt, createNamespace, operation, isSameRevision };
+  const kept =
+    mode === "rollback" && !scope ? await readKeptValues(cluster.client, release, state, revision.number) : undefined;
+  const overrides = kept?.overrides ?? release.overrides;
+  const planOptions = { mode, adopt, createNamespace, operation, isSameRevision, scope, overrides };
   const [isNamespaceMissing, plan] = await Promise.all([
     !known && mustCreateNamespace(cluster.client, app, options),
     makePlan(cluster, withRestarts({ ...app, objects }, restarts), state, planOptions),
   ]);
   plan.notes.unshift(...release.notes, ...regeneratedNotes(target, generated, app.namespace));
-  return { release, plan, state, revision, revisionObjects, partsToStore: next.partsToStore, isNamespaceMissing };
+  const outside = mode === "apply" ? await readOverwrittenValues(cluster.client, plan, state, revision.number) : kept;
+  plan.notes.push(...(outside?.notes ?? []));
+  const { changedOutside } = outside ?? state;
+  const { partsToStore } = next;
+  return { release, plan, state, revision, revisionObjects, partsToStore, isNamespaceMissing, changedOutside };
+}
+
+/** The objects, by `keyOf`, that were there before the revision and were not the app's. */
+export function adoptedBy({ plan, state, revision }: Pick<PreparedRelease, "plan" | "state" | "revision">): string[] {
+  // After an unfinished adoption the inventory lists adopted objects too.
+  const ownedBefore = new Set(state.adopting ? [] : state.inventory.map(keyOf));
+  const found = plan.steps.filter(({ ref, live }) => live && !ownedBefore.has(keyOf(ref))).map(({ ref }) => keyOf(ref));
+  return [...new Set([...(revision.adopted ?? []), ...found])];
 }
 
 /** Everything that comes before the first write. Throws if the cluster would refuse the plan, or could not store it. */
@@ -149,6 +166,10 @@ export async function prepareRelease(
     if (isNewRevision) plan.notes.push({ type: "revision-lost", revision: good.number });
     else partsToStore = packRevision(planned.revisionObjects);
   }
+
+  // A first revision has nothing to go back to, and may adopt more names than the state has room for.
+  const adopted = good && isNewRevision ? adoptedBy(planned) : [];
+  if (adopted.length > 0) revision.adopted = adopted;
 
   const strays = known ? [] : await findStrays(cluster, plan);
   if (strays.length > 0) plan.notes.push({ type: "state-lost", strays });

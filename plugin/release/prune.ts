@@ -4,16 +4,14 @@ import type { Client } from "../../shared/kube/client.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
 import { groupKind, isKind, type KubeObject } from "../../shared/kube/objects.ts";
 import { CRDS, PODS, pathOf } from "../../shared/kube/resources.ts";
-import { dataOf } from "../../shared/kube/secret-data.ts";
 import { matchLabelsOf, selectsPods } from "../../shared/kube/selector.ts";
 import { inParallel } from "../../shared/parallel.ts";
 import { Failure } from "../app/errors.ts";
-import { generatedKeys } from "../app/generated.ts";
 import { templateOf, usesOf } from "../app/templates.ts";
 import type { Pod } from "../health/health.ts";
-import { isGenerated } from "../plan/removals.ts";
 import type { Plan, Removal } from "../plan/step.ts";
 import { WAVES, type Wave, waveOf } from "../plan/waves.ts";
+import { dropShields, keep, shieldSurvivors } from "./keep.ts";
 import { describeTerminating } from "./outcome.ts";
 import { type Run, recordChange } from "./run.ts";
 
@@ -23,25 +21,6 @@ type Deleted = Pick<Removal, "ref" | "path" | "live">;
 const ORDER: Wave[] = ["webhooks", ...WAVES.toReversed().filter((wave) => wave !== "webhooks")];
 
 const RETENTION = ["spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"];
-
-/** A kept Secret loses its supplied values, and a kept claim the owner that would have it garbage-collected. */
-function keepingPatch({ live }: Removal): object | undefined {
-  if (isGenerated(live)) {
-    const generated = generatedKeys(live);
-    const supplied = [...dataOf(live).keys()].filter((key) => !generated.includes(key));
-    return supplied.length > 0 ? { data: Object.fromEntries(supplied.map((key) => [key, null])) } : undefined;
-  }
-  const collected =
-    isKind(live, "PersistentVolumeClaim") && live.metadata.ownerReferences?.some(({ kind }) => kind === "StatefulSet");
-  return collected ? { metadata: { ownerReferences: null } } : undefined;
-}
-
-async function keep(run: Run, removal: Removal): Promise<void> {
-  const patch = keepingPatch(removal);
-  if (patch) await run.writer.patch(removal.path, patch).catch(ignoring(404));
-  run.inventory.markKept(removal);
-  recordChange(run, { ...removal.ref, action: "kept", reason: removal.reason });
-}
 
 /** Such a StatefulSet would take its claims with it. */
 async function retainClaims(run: Run, { path, live }: Removal): Promise<void> {
@@ -74,11 +53,13 @@ export async function carryOutRemovals(run: Run, removals: Removal[], action: "p
   const withAction = (wanted: Removal["action"]): Removal[] => removals.filter((removal) => removal.action === wanted);
   for (const { ref, reason } of withAction("leave")) recordChange(run, { ...ref, action: "left", reason });
   await inParallel(withAction("prune"), (removal) => retainClaims(run, removal));
-  await inParallel(withAction("keep"), (removal) => keep(run, removal));
+  const shielded = await shieldSurvivors(run, withAction("prune"));
   for (const wave of ORDER) {
     const inWave = withAction("prune").filter(({ live }) => waveOf(live) === wave);
     await deleteWave(run, inWave, action);
   }
+  await dropShields(run, shielded);
+  await inParallel(withAction("keep"), (removal) => keep(run, removal));
 }
 
 function needsOf(object: KubeObject, namespace: string | undefined): string[] {

@@ -16,9 +16,12 @@ const KEPT_CAUSES = 3;
 
 /** The state that the lock is taken with. It names the revision and its objects before any of them is written. */
 export async function pendingState(client: Client, prepared: PreparedRelease, inventory: Inventory): Promise<State> {
-  const { plan, state, revision } = prepared;
+  const { plan, state, revision, changedOutside, release } = prepared;
+  const { address, value } = release.beforeRotation ?? {};
   return {
     ...withRevision(state, revision),
+    changedOutside,
+    previousValues: address && value ? { ...state.previousValues, [address]: value } : state.previousValues,
     inventory: inventory.entries(),
     adopting: plan.adopting ?? state.adopting,
     sources: await readPlannedConfigDigests(client, plan, state),
@@ -43,11 +46,13 @@ export function finishedRevision(
   rollout: Rollout,
   run: Pick<Run, "completedJobs" | "wait">,
 ): Revision {
-  const { isDeployed, result, failure, causes } = rollout;
+  const { isDeployed, result, failure, causes, unready } = rollout;
   const migrations = [...new Set([...revision.migrations, ...run.completedJobs])];
-  if (isDeployed) return { ...revision, migrations, status: "deployed", verified: revision.verified || run.wait };
-  // A good revision whose drift was being repaired stays good.
-  if (revision.status === "deployed" && (revision.verified || causes.length === 0)) return revision;
+  const verified = revision.verified || run.wait;
+  if (isDeployed)
+    return { ...revision, migrations, status: "deployed", verified, adopted: verified ? undefined : revision.adopted };
+  // A good revision whose drift was being repaired stays good. One that nobody had waited for fails if it is not ready.
+  if (revision.status === "deployed" && (revision.verified || causes.length + unready.length === 0)) return revision;
   if (result === "interrupted" || rollout.inconclusive) return { ...revision, migrations, status: "interrupted" };
   const summary = (causes[0]?.message ?? failure)?.slice(0, 300);
   const kept = causes

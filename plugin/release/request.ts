@@ -1,29 +1,37 @@
+import type { Path } from "../../shared/json.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
-import { type App, identityOf, isBeforeJob } from "../app/app.ts";
+import { type App, identityOf, isBeforeJob, RESTARTED_AT } from "../app/app.ts";
+import { holdsCertificate } from "../app/certificates.ts";
 import { Failure } from "../app/errors.ts";
 import { hookEventsOf } from "../app/hooks.ts";
+import { isRolling, usedBy } from "../app/templates.ts";
 import { noSuchApp } from "../inventory/apps.ts";
-import { editOf, editsInForce } from "../inventory/edits.ts";
+import { changedFields, editOf, editsInForce } from "../inventory/edits.ts";
 import { currentRevision, findRevision } from "../inventory/history.ts";
 import { type Owner, ownerOf } from "../inventory/owner.ts";
 import { readRevision } from "../inventory/revisions.ts";
-import type { Revision, State } from "../inventory/state.ts";
-import type { Note, PlanOptions } from "../plan/step.ts";
+import type { Field, Revision, State } from "../inventory/state.ts";
+import type { Note, PlanOptions, Step } from "../plan/step.ts";
 import type { GeneratedValue } from "../render/generated-secrets.ts";
+import { INPUTS } from "../render/hashes.ts";
 
 /** What the app is to become. */
-export interface Release extends Pick<Revision, "description" | "restarts" | "edits" | "hooks"> {
+export interface Release
+  extends Pick<Revision, "description" | "restarts" | "edits" | "hooks">,
+    Pick<PlanOptions, "scope" | "overrides"> {
   app: App;
   mode: PlanOptions["mode"];
   /** Whether certificates that are due are replaced. */
   renewCertificates: boolean;
   notes: Note[];
   rotated?: GeneratedValue;
-  /** What that key held. If the release fails, the pods that still serve have this value, so it is put back. */
-  beforeRotation?: GeneratedValue;
+  /** What that key, "SECRET/KEY", held. If the release fails, the pods that still serve have this value, so it is put back. */
+  beforeRotation?: GeneratedValue & { address: string };
   /** For a rollback: the revision that it goes back to. */
   target?: Revision;
+  /** For the rollback of a failed release: its steps, which know each object as it was before. */
+  undone?: Step[];
 }
 
 /** A release depends on the app's state. If that changes before the lock is taken, the release is built again. */
@@ -37,8 +45,28 @@ export interface EditedApp {
   /** For the history: "scale web to 3". */
   description: string;
   objects: KubeObject[];
-  /** The workloads whose pods are to be replaced. Certificates that are due are then renewed too. */
+  renewCertificates?: boolean;
+  /** The workloads whose pods are to be replaced. */
   restart?: KubeObject[];
+  /** What it sets, even where the stored app has that value already: someone may have changed the live object. */
+  sets?: { object: KubeObject; path: Path }[];
+}
+
+/** What a restart writes: its time, the certificates that are due, and the hash by which their users' pods roll. */
+function restartScope({ objects, namespace }: App, restart: KubeObject[], renews: boolean): Field[] {
+  const certificates = renews ? objects.filter(holdsCertificate) : [];
+  const usesOne = (object: KubeObject): boolean =>
+    usedBy(object).some(({ kind, name }) =>
+      certificates.some((one) => one.kind === kind && one.metadata.name === name),
+    );
+  const fields = (some: KubeObject[], ...path: string[]): Field[] =>
+    some.map((object) => ({ key: identityOf(object, namespace), path }));
+  const annotations = ["spec", "template", "metadata", "annotations"];
+  return [
+    ...fields(certificates, "data"),
+    ...fields(restart.filter(isRolling), ...annotations, RESTARTED_AT),
+    ...fields([...restart, ...objects.filter(usesOne)].filter(isRolling), ...annotations, INPUTS),
+  ];
 }
 
 export function applyRequest(app: App): ReleaseRequest {
@@ -67,7 +95,13 @@ export function editRequest(owner: Owner, edit: (app: App) => EditedApp | Promis
         `revision ${current.number} of ${owner.name} has not come up; wait for it, apply again or roll back first`,
       );
     }
-    const { description, objects, restart = [] } = await edit(structuredClone(before));
+    const {
+      description,
+      objects,
+      restart = [],
+      sets = [],
+      renewCertificates = false,
+    } = await edit(structuredClone(before));
     const app = { ...before, objects };
     const now = new Date().toISOString();
     const restarted = restart.map((object) => [identityOf(object, app.namespace), now]);
@@ -75,7 +109,12 @@ export function editRequest(owner: Owner, edit: (app: App) => EditedApp | Promis
       app,
       description,
       mode: "edit",
-      renewCertificates: restart.length > 0,
+      renewCertificates,
+      scope: [
+        ...changedFields(before, app),
+        ...sets.map(({ object, path }) => ({ key: identityOf(object, app.namespace), path })),
+        ...restartScope(app, restart, renewCertificates),
+      ],
       restarts: { ...current.restarts, ...Object.fromEntries(restarted) },
       hooks: current.hooks,
       edits: [...editsInForce(current.edits, app), ...editOf(description, before, app)],
@@ -86,7 +125,7 @@ export function editRequest(owner: Owner, edit: (app: App) => EditedApp | Promis
 }
 
 /** Without a number: the last good revision before the current one. */
-export function rollbackRequest(owner: Owner, number?: number, rotated?: GeneratedValue): ReleaseRequest {
+export function rollbackRequest(owner: Owner, number?: number): ReleaseRequest {
   async function build({ client }: Cluster, state: State | undefined): Promise<Release> {
     if (state?.current === undefined) throw await noSuchApp(client, owner);
     const target = findRevision(state, owner.name, number);
@@ -95,7 +134,6 @@ export function rollbackRequest(owner: Owner, number?: number, rotated?: Generat
       description: `rollback to ${target.number}`,
       mode: "rollback",
       renewCertificates: false,
-      rotated,
       restarts: target.restarts,
       edits: target.edits,
       hooks: target.hooks,

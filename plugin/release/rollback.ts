@@ -1,6 +1,8 @@
+import { valueAt } from "../../shared/json.ts";
 import { messageOf } from "../../shared/kube/errors.ts";
-import { keyOf } from "../../shared/kube/objects.ts";
+import { isKind, keyOf } from "../../shared/kube/objects.ts";
 import { startClock } from "../../shared/kube/timing.ts";
+import { identityOf } from "../app/app.ts";
 import type { Health } from "../health/health.ts";
 import { createdAt } from "../health/snapshot.ts";
 import { lastGoodRevision, withRevision } from "../inventory/history.ts";
@@ -8,16 +10,16 @@ import type { Revision } from "../inventory/state.ts";
 import { ownFields } from "../plan/managed-fields.ts";
 import { refusalsOf } from "../plan/plan.ts";
 import { isWrite, type Note, type Plan } from "../plan/step.ts";
-import type { Inventory } from "./inventory.ts";
+import { readPlannedConfigDigests } from "./config-digests.ts";
 import { endingOf, type Rollback } from "./outcome.ts";
-import { type PreparedRelease, planRelease } from "./prepare.ts";
+import { adoptedBy, type PreparedRelease, planRelease } from "./prepare.ts";
 import { pruneUnused } from "./prune.ts";
-import { type Release, rollbackRequest } from "./request.ts";
+import { type Release, type ReleaseRequest, rollbackRequest } from "./request.ts";
 import { rollOut } from "./rollout.ts";
 import { type LockedRun, startLockedRun } from "./run.ts";
 
 /** The other notes of a rollback only repeat, in reverse, what the failed apply has said. */
-const SURPRISES: Note["type"][] = ["secret-restored", "generated-value-kept", "version-replaced"];
+const SURPRISES: Note["type"][] = ["secret-restored", "outside-value-kept", "generated-value-kept", "version-replaced"];
 
 /** After a failed apply, and still under its lock: records the failure, then goes back to the last good revision. */
 export async function rollBack(
@@ -28,7 +30,9 @@ export async function rollBack(
   const { cluster, inventory, lock } = run;
   const good = lastGoodRevision(prepared.state, failed.number);
   if (!good) return undefined;
-  disownAdopted(inventory, prepared);
+  // The rollback must not prune what was there before. Its plan adds those of them again that the good revision has.
+  const adopted = new Set(adoptedBy(prepared));
+  for (const { ref } of prepared.plan.steps) if (adopted.has(keyOf(ref))) inventory.remove(ref);
   try {
     await lock.update((state) => ({ ...withRevision(state, failed), inventory: inventory.entries() }));
   } catch (error) {
@@ -37,28 +41,48 @@ export async function rollBack(
     return undefined;
   }
   startClock(cluster.client, run.timeout);
-  return restore(startLockedRun(cluster, inventory, lock, run), good, prepared.release);
+  return restore(startLockedRun(cluster, inventory, lock, run), good, prepared);
 }
 
-/** What a failed apply adopted was there before it, so the rollback must not prune it. */
-function disownAdopted(inventory: Inventory, { state, plan }: PreparedRelease): void {
-  // After an unfinished adoption the inventory lists adopted objects too. The rollback's plan adds its own again.
-  const ownedBefore = new Set(state.adopting ? [] : state.inventory.map(keyOf));
-  for (const { ref, live } of plan.steps) if (live && !ownedBefore.has(keyOf(ref))) inventory.remove(ref);
+/** A failed quick change is undone as it was made: its fields alone, and to the values that it found in the cluster. */
+function limitsOf({ release: { scope, app }, plan }: PreparedRelease): Pick<Release, "scope" | "overrides"> {
+  const found = new Map(plan.steps.map(({ object, live }) => [identityOf(object, app.namespace), live]));
+  const overrides = scope?.flatMap(({ key, path }) => {
+    const live = found.get(key);
+    // A renewed certificate stays, and a rotated value has its own way back.
+    return live && path.length > 0 && !isKind(live, "Secret") ? { key, path, value: valueAt(live, path) } : [];
+  });
+  return { scope, overrides };
 }
 
-async function restore(run: LockedRun, good: Revision, failed: Release): Promise<Rollback> {
-  const { cluster, owner, inventory, lock } = run;
+function undoRequest(failed: PreparedRelease, good: Revision): ReleaseRequest {
+  const { owner, steps } = failed.plan;
+  const limits = good.number === failed.state.current ? limitsOf(failed) : {};
+  return {
+    owner,
+    async build(cluster, state): Promise<Release> {
+      const release = await rollbackRequest(owner, good.number).build(cluster, state);
+      return { ...release, ...limits, rotated: failed.release.beforeRotation, undone: steps };
+    },
+  };
+}
+
+async function restore(run: LockedRun, good: Revision, failed: PreparedRelease): Promise<Rollback> {
+  const { cluster, inventory, lock } = run;
   const common = { revision: good.number, changes: run.changes };
   run.emit({ type: "rolling-back", revision: good.number });
   try {
-    const request = rollbackRequest(owner, good.number, failed.beforeRotation);
-    const prepared = await planRelease(cluster, request, lock.stored().state, { hooks: false });
+    const prepared = await planRelease(cluster, undoRequest(failed, good), lock.stored().state, { hooks: false });
     const refusals = refusalsOf(prepared.plan);
     const plan = withoutRefused(prepared.plan);
     for (const note of plan.notes.filter(({ type }) => SURPRISES.includes(type))) run.emit({ type: "note", note });
     inventory.addPlanned(plan);
-    await lock.update((state) => ({ ...state, inventory: inventory.entries() }));
+    // The pods that never stopped have read what they had read before the failed release.
+    const sources =
+      good.number === failed.state.current
+        ? failed.state.sources
+        : await readPlannedConfigDigests(cluster.client, plan, prepared.state);
+    await lock.update((state) => ({ ...state, sources, inventory: inventory.entries() }));
 
     const { result, failure, causes, healths, unready } = await rollOut(run, plan);
     // What only the failed revision had must go, even if the good one is slow to come back.

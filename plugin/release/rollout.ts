@@ -3,8 +3,9 @@ import type { Health } from "../health/health.ts";
 import type { Plan, Step } from "../plan/step.ts";
 import { blockersOf, type Stage, stagesOf } from "../plan/waves.ts";
 import { runHooks } from "./hooks.ts";
+import { makeWay } from "./make-way.ts";
 import { type Ending, endingOf } from "./outcome.ts";
-import { carryOutRemovals, pruneUnused } from "./prune.ts";
+import { pruneUnused } from "./prune.ts";
 import type { Run } from "./run.ts";
 import { waitForSteps } from "./wait.ts";
 import { applySteps, resizeClaims } from "./write.ts";
@@ -43,7 +44,7 @@ async function runStage(run: Run, plan: Plan, stage: Stage): Promise<unknown> {
     case "resize":
       return resizeClaims(run, stage.resizes);
     case "prune":
-      return carryOutRemovals(run, stage.removals, "pruned");
+      return makeWay(run, stage.removals);
     case "hooks":
       return runHooks(run, plan, stage.hooks);
     case "before-jobs":

@@ -5,10 +5,11 @@ import { dataOf, toBase64 } from "../../shared/kube/secret-data.ts";
 import { type App, identityOf, isPaused } from "../app/app.ts";
 import { Failure, InputError } from "../app/errors.ts";
 import { generatedKeys, recipeOf } from "../app/generated.ts";
-import { pickKey, pickSecret, type SecretKey } from "../app/secret-key.ts";
+import { addressOf, pickKey, pickSecret, type SecretKey } from "../app/secret-key.ts";
 import { isRolling, usedBy } from "../app/templates.ts";
 import type { Owner } from "../inventory/owner.ts";
 import type { State } from "../inventory/state.ts";
+import type { Note } from "../plan/step.ts";
 import { generate } from "../render/generated-secrets.ts";
 import { type EditedApp, editRequest, type Release, type ReleaseRequest } from "./request.ts";
 
@@ -46,7 +47,8 @@ export function rotationRequest(owner: Owner, wanted: SecretKey): ReleaseRequest
     const secret = secretOf(app, wanted);
     // No revision holds the value. Noting a time for the Secret makes this a new revision even if no pod restarts.
     const restart = [secret, ...usersOf(app, secret, wanted.key)];
-    return { description: `rotate ${wanted.secret}/${wanted.key}`, objects: app.objects, restart };
+    const sets = [{ object: secret, path: ["data", wanted.key] }];
+    return { description: `rotate ${addressOf(wanted)}`, objects: app.objects, restart, sets };
   }
 
   async function build(cluster: Cluster, state: State | undefined): Promise<Release> {
@@ -57,8 +59,11 @@ export function rotationRequest(owner: Owner, wanted: SecretKey): ReleaseRequest
     if (live && isPaused(live)) throw new Failure(`Secret ${wanted.secret} is paused, so nothing may write to it`);
     const place = { secret: identityOf(secret, owner.namespace), key: wanted.key };
     const previous = dataOf(live).get(wanted.key);
-    const beforeRotation = previous ? { ...place, value: previous } : undefined;
-    return { ...release, renewCertificates: false, rotated: { ...place, value }, beforeRotation };
+    const rotation = { ...release, rotated: { ...place, value } };
+    if (!previous) return rotation;
+    const address = addressOf(wanted);
+    const notes: Note[] = [{ type: "previous-value", app: owner.name, address }];
+    return { ...rotation, beforeRotation: { ...place, address, value: previous }, notes };
   }
 
   return { owner, build };

@@ -1,13 +1,18 @@
 // Pods and runs that Kubernetes waits on for ever, so that a fixed template would never take effect.
 import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import type { V1CronJob, V1StatefulSet } from "@kubernetes/client-node";
+import type { Client } from "../../shared/kube/client.ts";
 import { holds, isBehind } from "../../shared/kube/conditions.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
-import { isKind, type Typed } from "../../shared/kube/objects.ts";
+import { isKind, type KubeObject, refOf, type Typed } from "../../shared/kube/objects.ts";
 import { JOBS, PODS, pathOf } from "../../shared/kube/resources.ts";
 import { matchLabelsOf, selectorText } from "../../shared/kube/selector.ts";
+import { inParallel } from "../../shared/parallel.ts";
+import { usedBy } from "../app/templates.ts";
 import { isOutdated, stuckRunsOf } from "../health/cron-jobs.ts";
-import type { Pod } from "../health/health.ts";
+import type { Cause, Pod } from "../health/health.ts";
+import { assessJob } from "../health/jobs.ts";
 import { podCauses } from "../health/pod-causes.ts";
 import { readSnapshot } from "../health/read-snapshot.ts";
 import { createSnapshot } from "../health/snapshot.ts";
@@ -48,8 +53,21 @@ export async function replaceStuckPods(run: Run, step: Step): Promise<void> {
     const { name = "", uid, ownerReferences } = pod.metadata;
     if (!ownerReferences?.some((owner) => owner.uid === set.metadata.uid) || !isStuckPod(pod, set)) continue;
     const removed = await run.writer.remove(pathOf(PODS, ref.namespace, name), { uid }).catch(ignoring(403, 409));
-    if (removed) run.emit({ type: "replacing-stuck-pod", pod: name, statefulSet: ref });
+    if (!removed) continue;
+    run.changes.push({ ...refOf(pod), action: "recreated", reason: "stuck" });
+    run.emit({ type: "replacing-stuck-pod", pod: name, statefulSet: ref });
   }
+}
+
+/**
+ * Whether a cause keeps a run from ever starting. A node may come, a quota free up and a webhook return, and a run that
+ * crashes ends by its own limits. What is missing may have come with this very apply.
+ */
+async function stopsForGood(client: Client, cause: Cause, job: KubeObject, cronJob: KubeObject): Promise<boolean> {
+  const { reason, outlook, crashes, missing } = cause;
+  if (missing) return !(await client.get(missing).catch(ignoring(403)));
+  if (reason === "MissingKey") return !isDeepStrictEqual(usedBy(job), usedBy(cronJob));
+  return outlook === "terminal" || (outlook === "dependent" && !crashes && reason !== "Quota" && reason !== "Webhook");
 }
 
 /** A run whose pod cannot start never ends, and keeps a CronJob's fixed template from running. Deleting it makes way. */
@@ -58,8 +76,13 @@ export async function endStuckRuns(run: Run, step: Step, cronJob: Typed<V1CronJo
   if (!isKind(ref, "CronJob.batch") || action !== "update" || !cronJob.status?.active?.length) return;
   const snapshot = await readSnapshot(run.cluster.client, [{ resource, object: cronJob }]);
   for (const job of stuckRunsOf(cronJob, snapshot).filter((stuck) => isOutdated(stuck, cronJob))) {
+    const { causes = [] } = assessJob(job, snapshot);
+    const lasting = await inParallel(causes, (cause) => stopsForGood(run.cluster.client, cause, job, cronJob));
+    if (!lasting.every(Boolean)) continue;
     const { name = "", uid } = job.metadata;
     const removed = await run.writer.remove(pathOf(JOBS, ref.namespace, name), { uid }).catch(ignoring(403, 409));
-    if (removed) run.emit({ type: "ending-stuck-run", job: name, cronJob: ref });
+    if (!removed) continue;
+    run.changes.push({ ...refOf(job), action: "deleted", reason: "stuck" });
+    run.emit({ type: "ending-stuck-run", job: name, cronJob: ref });
   }
 }

@@ -22,7 +22,7 @@ export async function waitForSteps(run: Run, plan: Plan, steps: Step[], count: "
     until: (isReady) => (count === "all" ? refs.every(isReady) : refs.some(isReady)),
     matters: (ref) => run.wait || awaited.has(keyOf(ref)),
     isNew: (ref) => written.has(keyOf(ref)),
-    mask: maskerFor(plan.steps.map(({ object }) => object)),
+    mask: maskerFor(plan.steps.flatMap(({ object, live }) => (live ? [object, live] : object))),
     restrictions: plan.restrictions,
   });
   const ready = new Set(result.healths.filter(({ state }) => state === "ready").map(({ ref }) => keyOf(ref)));

@@ -3,6 +3,7 @@ import { valueAt } from "../../shared/json.ts";
 import { ApiError, hasStatus, ignoring, messageOf } from "../../shared/kube/errors.ts";
 import { parseRejection, type Rejection } from "../../shared/kube/messages.ts";
 import { isKind, type KubeObject, keyOf, labelOf } from "../../shared/kube/objects.ts";
+import { CLAIMS, pathOf } from "../../shared/kube/resources.ts";
 import { isOutage } from "../../shared/kube/retry.ts";
 import { inParallel } from "../../shared/parallel.ts";
 import { Failure } from "../app/errors.ts";
@@ -10,7 +11,8 @@ import { maskerFor } from "../app/mask.ts";
 import { serverSideApply } from "../inventory/server-side-apply.ts";
 import { managedFieldsFor } from "../plan/managed-fields.ts";
 import { isWrite, type Resize, type Step } from "../plan/step.ts";
-import { resizePatch } from "../plan/storage.ts";
+import { resizePatch, sizedClaim } from "../plan/storage.ts";
+import type { Change } from "./outcome.ts";
 import { waitForDeletion } from "./prune.ts";
 import { type Run, recordChange } from "./run.ts";
 import { endStuckRuns, replaceStuckPods } from "./stuck.ts";
@@ -68,7 +70,7 @@ async function writeObject(run: Run, step: Step): Promise<KubeObject> {
       await run.writer.remove(path, { uid: live.metadata.uid, foreground });
       await waitForDeletion(run, [{ ref, path, live }]);
     }
-    if (action === "update") await updateManagedFields(run, step);
+    if (action === "update" && !step.isPartial) await updateManagedFields(run, step);
     const written = await retryWhileTooEarly(run, () =>
       serverSideApply(run.writer, run.owner, step, { force: action === "update" }),
     );
@@ -97,9 +99,14 @@ export async function applySteps(run: Run, steps: Step[]): Promise<void> {
   });
 }
 
+export function resizeChange({ ref, size, isNew }: Resize): Change {
+  return isNew ? { ...ref, action: "created" } : { ...ref, action: "grown", reason: { size } };
+}
+
 export async function resizeClaims(run: Run, resizes: Resize[]): Promise<void> {
-  await inParallel(resizes, async ({ ref, path, size }) => {
-    await run.writer.patch(path, resizePatch(size));
-    recordChange(run, { ...ref, action: "grown", reason: { size } });
+  await inParallel(resizes, async (resize) => {
+    if (resize.isNew) await run.writer.create(pathOf(CLAIMS, resize.ref.namespace), sizedClaim(resize));
+    else await run.writer.patch(resize.path, resizePatch(resize.size));
+    recordChange(run, resizeChange(resize));
   });
 }

@@ -16,6 +16,11 @@ const REASONS = {
   "kept-for-inspection": "to be looked at",
   finished: "it has run, and its time to live removed it",
   "helm-record": "Helm's record of the release",
+  missing: "it is gone; apply puts it back",
+  "replaced-outside": "it was replaced outside the app",
+  stuck: "it was stuck on an earlier template",
+  "deleted-by-others": "not by this command, which meant to keep it; probably by its operator",
+  "may-be-shared": "you may not list other apps, which may have objects in it; delete it with kubectl",
   protected: "the cluster needs it",
   "used-by-old-pods": "old pods still use it; the next apply prunes it",
 };
@@ -72,8 +77,16 @@ export function noteText(note: Note, namespace: string): string {
       return `${label} of an earlier apply has not ended; it is stopped before the next one starts`;
     case "secret-restored":
       return `${label} gets back its earlier value of ${note.keys.join(", ")}; if that was rotated or revoked since, apply with the new value instead`;
+    case "outside-value-kept":
+      return `${label} does not get back its earlier value of ${note.keys.join(", ")}, which was changed outside the app`;
+    case "outside-value-replaced":
+      return `${label} gets the input's value of ${note.keys.join(", ")}, in place of one that was set outside the app`;
+    case "fields-displaced":
+      return `${label} loses what someone else set and the input cannot stand beside: ${listed(note.fields, 10)}`;
+    case "previous-value":
+      return `until the next rotation, the old value can be read with: kubectl app secret get ${note.app} ${note.address} --previous -n ${namespace}`;
     case "generated-value-kept":
-      return `${label} keeps its present ${note.keys.join(", ")}, which was generated after that revision; the earlier value is not stored`;
+      return `${label} keeps its present ${note.keys.join(", ")}, which was generated after that revision; no revision holds the earlier value`;
     case "version-replaced":
       return `${label} is applied as ${note.ref.apiVersion}, since the cluster no longer serves ${note.stored}`;
     case "partial-adoption":

@@ -6,6 +6,7 @@ import type { App } from "../app/app.ts";
 import type { StoredRevision } from "../inventory/revisions.ts";
 import { asApplied } from "../plan/managed-fields.ts";
 import { isWrite, type Plan, type Step } from "../plan/step.ts";
+import { sizedClaim } from "../plan/storage.ts";
 import { noteText } from "./changes.ts";
 import { objectText } from "./object-text.ts";
 import type { Colors, Terminal } from "./output.ts";
@@ -102,7 +103,9 @@ function differencesOf({ owner, steps, resizes, removals, hooks }: Plan): Differ
 
   return [
     ...steps.filter(isWrite).map(ofStep),
-    ...resizes.map(({ ref, live, size }) => {
+    ...resizes.map((resize) => {
+      const { ref, live, size, isNew } = resize;
+      if (isNew) return withLive(ref, [undefined, sizedClaim(resize)], "to create");
       const [label, before, after] = [labelOf(ref, namespace), `storage: ${claimSize(live)}\n`, `storage: ${size}\n`];
       return unified(ref, [`${label} (live)`, before], [`${label} (to grow)`, after]);
     }),

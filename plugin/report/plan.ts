@@ -1,6 +1,6 @@
 import { changesAnything, type Plan, stepsWithHooks } from "../plan/step.ts";
 import type { Change } from "../release/outcome.ts";
-import { PAST_TENSE } from "../release/write.ts";
+import { PAST_TENSE, resizeChange } from "../release/write.ts";
 import { changesJson, changeText, noteText, tally } from "./changes.ts";
 import type { Terminal } from "./output.ts";
 
@@ -15,7 +15,7 @@ export function reportPlan(
   const removed = { prune: pruned, keep: "kept", leave: "left" } as const;
   const changes = [
     ...stepsWithHooks(plan).map(({ ref, action, reason }): Change => ({ ...ref, action: PAST_TENSE[action], reason })),
-    ...plan.resizes.map(({ ref, size }): Change => ({ ...ref, action: "grown", reason: { size } })),
+    ...plan.resizes.map(resizeChange),
     ...plan.removals.map(({ ref, action, reason }): Change => ({ ...ref, action: removed[action], reason })),
   ];
   const notes = plan.notes.map((note) => noteText(note, namespace));

@@ -2,7 +2,7 @@ import { valueAt } from "../json.ts";
 
 export type Labels = Record<string, string>;
 
-interface OwnerReference {
+export interface OwnerReference {
   apiVersion: string;
   kind: string;
   name: string;

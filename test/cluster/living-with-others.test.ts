@@ -84,20 +84,74 @@ test.concurrent("a renamed Service takes over its node port, and apply says that
   await ok(ns.app("delete shop"));
 });
 
-test.concurrent("a renamed Ingress takes over its host where the cluster allows each host once", async () => {
+const ingress = (name, labels?) => ({
+  apiVersion: "networking.k8s.io/v1",
+  kind: "Ingress",
+  metadata: { name, labels },
+  spec: { rules: [{ host: "shop.example.com" }] },
+});
+const OTHER_HOST = "params == null || params.spec.rules[0].host != object.spec.rules[0].host";
+const HAS_TEAM = "has(object.metadata.labels) && 'team' in object.metadata.labels";
+
+test.concurrent.for([
+  ["counts it too", OTHER_HOST],
+  ["passes over its namesake", `${OTHER_HOST} || params.metadata.name == object.metadata.name`],
+])("a renamed Ingress takes over its host where a check that each host is used once %s", async ([, expression]) => {
   const ns = await cluster.namespace();
-  const ingress = (name) => ({
-    apiVersion: "networking.k8s.io/v1",
-    kind: "Ingress",
-    metadata: { name },
-    spec: { rules: [{ host: "shop.example.com" }] },
-  });
   await ok(apply(ns, [ingress("front")]));
-  const expression = "params == null || params.spec.rules[0].host != object.spec.rules[0].host";
   await enforce(ns, "networking.k8s.io", "ingresses", expression, { object: ingress("probe"), params: true });
   const { code, stderr } = await apply(ns, [ingress("door")]);
   expect([code, stderr]).toEqual([0, expect.stringContaining("as both need host shop.example.com")]);
   expect(await names(ns, "ingresses")).toEqual(["ingress/door"]);
+  await ok(ns.app("rollback shop --no-wait"));
+  expect(await names(ns, "ingresses")).toEqual(["ingress/front"]);
+});
+
+test.concurrent.for([
+  ["the new one lacks a label", HAS_TEAM, undefined, "failed expression"],
+  ["its host is no longer allowed", "object.spec.rules[0].host != 'shop.example.com'", undefined, "failed expression"],
+  ["the old one could not be put back", `(${OTHER_HOST}) && ${HAS_TEAM}`, { team: "a" }, "could not be put back"],
+])("a renamed Ingress leaves the old one in place if %s", async ([, expression, labels, message]) => {
+  const ns = await cluster.namespace();
+  await ok(apply(ns, [ingress("front")]));
+  const live = () => field(ns, "ingresses", "..metadata.uid}{..host");
+  const before = await live();
+  await enforce(ns, "networking.k8s.io", "ingresses", expression, {
+    object: ingress("probe"),
+    params: labels && true,
+  });
+  const { code, stderr } = await apply(ns, [ingress("door", labels)]);
+  expect([code, stderr]).toEqual([1, expect.stringContaining(message)]);
+  expect(await live()).toBe(before);
+});
+
+test.concurrent("a renamed Service leaves the old one in place if more than its node port is in the way", async () => {
+  const ns = await cluster.namespace();
+  const front = (name) => service(name, { type: "NodePort", ports: [{ port: 80, nodePort: 30018 }] });
+  await ok(apply(ns, [front("front")]));
+  await enforce(ns, "", "services", HAS_TEAM, { object: service("probe") });
+  const result = await withWrites(ns, (proxy) => apply(proxy, [front("door")]));
+  expect(result).toMatchObject({ code: 1, writes: [], stderr: expect.stringContaining("failed expression") });
+  await ok(ns.app("delete shop"));
+});
+
+test.concurrent("a renamed workload does not take its host port from one whose pods could not be made again", async () => {
+  const ns = await cluster.namespace();
+  const proxy = (name, memory) =>
+    deployment(name, {
+      container: { ports: [{ containerPort: 80, hostPort: 80 }], resources: { limits: { memory } } },
+    });
+  await ok(apply(ns, [proxy("old", "2Gi")]));
+  await ns.apply({
+    apiVersion: "v1",
+    kind: "LimitRange",
+    metadata: { name: "small" },
+    spec: { limits: [{ type: "Container", max: { memory: "1Gi" } }] },
+  });
+  const preview = () => apply(ns, [proxy("new", "1Gi")], "--dry-run");
+  await until(async () =>
+    (await preview()).stderr.includes("deployment/old would have to go first, and could not be put back"),
+  );
 });
 
 test.concurrent("a rollback past a version that the CRD has dropped applies the object at the served one", async () => {

@@ -101,6 +101,28 @@ test.concurrent("the first refresh of an app from an earlier release restarts no
   expect(await ok(ns.app("refresh shop"))).toContain("shop is passed over");
 });
 
+test.concurrent("an unchanged apply records the digests that the state lacks, so that refresh sees the next change", async () => {
+  const ns = await withOutsideSecret();
+  const app = [user("web", "a")];
+  await ok(apply(ns, app));
+  await editState(ns, ({ sources, ...state }) => state);
+  expect(await ok(apply(ns, app))).toContain("is unchanged");
+  expect(await writesOf(ns, (proxy) => apply(proxy, app))).toEqual([]);
+  await setKey(ns, "a", "second-a");
+  expect(await restarted(ns)).toEqual(["web"]);
+});
+
+test.concurrent("an optional Secret restarts its users when it appears, and not when it goes", async () => {
+  const ns = await cluster.namespace();
+  await ok(
+    apply(ns, [deployment("web", { container: { envFrom: [{ secretRef: { name: "extra", optional: true } }] } })]),
+  );
+  await ns.apply(secret("extra", { a: "1" }));
+  expect(await restarted(ns)).toEqual(["web"]);
+  await ok(ns.kubectl("delete secret extra"));
+  expect(await restarted(ns)).toEqual([]);
+});
+
 test.concurrent("refresh waits for an apply that holds the lock", async () => {
   const ns = await withOutsideSecret();
   await ok(apply(ns, [user("web", "a")]));

@@ -16,6 +16,7 @@ import {
   withWrites,
 } from "../harness/apps.ts";
 import { ok, sharedCluster, until } from "../harness/index.ts";
+import { readStored } from "../harness/state.ts";
 
 const cluster = await sharedCluster();
 const history = async (ns) =>
@@ -61,6 +62,27 @@ describe.concurrent("rollback", () => {
     expect(await names(ns, "configmaps")).toEqual(["configmap/a", "configmap/adopted"]);
     await ok(apply(ns, version("1", 1)));
     expect(await names(ns, "configmaps")).toEqual(["configmap/a", "configmap/adopted"]);
+  });
+
+  test("the same apply with waiting rolls back what --no-wait left broken, and spares what that adopted", async () => {
+    const ns = await cluster.namespace();
+    await ok(apply(ns, version("1"), ""));
+    await ns.apply(configMap("adopted"));
+    const next = [...version("2", 1), configMap("adopted")];
+    await ok(apply(ns, next, "--adopt --no-wait"));
+    const { code, stderr } = await apply(ns, next, "--timeout 3s");
+    expect([code, stderr]).toEqual([1, expect.stringContaining("rolled back to revision 1")]);
+    expect(await field(ns, "configmaps", "..data.key")).toBe("1 value");
+    expect(await history(ns)).toEqual(["1 deployed *", "2 failed"]);
+  });
+
+  test("the same apply with waiting verifies what --no-wait applied, once", async () => {
+    const ns = await cluster.namespace();
+    await ok(apply(ns, version("1"), ""));
+    await ok(apply(ns, version("2")));
+    expect(await ok(apply(ns, version("2"), ""))).toContain("is unchanged and ready");
+    expect((await withWrites(ns, (proxy) => apply(proxy, version("2"), ""))).writes).toEqual([]);
+    expect((await readStored(ns)).revisions.map(({ verified }) => verified)).toEqual([true, true]);
   });
 
   test("a failed first apply stays, marked failed", async () => {

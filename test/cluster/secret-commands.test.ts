@@ -84,6 +84,25 @@ describe.concurrent("secret", () => {
     expect((await secret()).data).toEqual(after.data);
   });
 
+  test("the previous value can be read until the next rotation, whatever else is done to the app", async () => {
+    const ns = await deployed();
+    const get = (flag = "") => ok(ns.app(`secret get shop auth/key ${flag}`));
+    const first = await get();
+    expect(await ns.app("secret get shop auth/key --previous")).toMatchObject({ code: 1, stdout: "" });
+    expect((await ns.app("secret rotate shop auth/key")).stderr).toContain("secret get shop auth/key --previous");
+    const second = await get();
+    for (const line of ["secret rotate shop auth/other", "rollback shop 1", "delete shop"]) await ok(ns.app(line));
+    await ok(ns.app("apply shop -f -", input));
+    expect([await get("--previous"), await get()]).toEqual([first, second]);
+
+    // No pod runs here, so with a replica the rotation fails and is undone.
+    await ok(ns.app("scale shop/web --replicas 1 --no-wait"));
+    expect((await ns.app("secret rotate shop auth/key --timeout 2s")).stderr).toContain("rolled back to revision 2");
+    expect([await get("--previous"), await get()]).toEqual([first, second]);
+    await ok(ns.app("secret rotate shop auth/key --no-wait"));
+    expect(await get("--previous")).toBe(second);
+  });
+
   test("rotating a key that no pod reads is still a revision", async () => {
     const ns = await deployed();
     await ok(ns.app("secret rotate shop unused/key"));
