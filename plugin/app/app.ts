@@ -18,6 +18,9 @@ export interface App {
 /** On each object that a Workload expands to: that Workload's name. */
 export const WORKLOAD = "kubectl-app.dev/workload";
 
+/** On a template that `harden -o patch` changed: each field that it set in a `securityContext`, as [was, is]. */
+export const PATCHED = "kubectl-app.dev/patched";
+
 /** On a `before` Job: the Workloads that wait for it, separated by commas. */
 export const BLOCKS = "kubectl-app.dev/gates";
 

@@ -2,7 +2,6 @@ import type { Namespace } from "../../shared/defaults/context.ts";
 import { groupBy } from "../../shared/group-by.ts";
 import { valueAt } from "../../shared/json.ts";
 import type { Client } from "../../shared/kube/client.ts";
-import { ignoring } from "../../shared/kube/errors.ts";
 import { DEPLOYMENTS, pathOf, RESOURCE_QUOTAS } from "../../shared/kube/resources.ts";
 import { selects } from "../../shared/policy/match.ts";
 import type { Selector } from "../../shared/policy/policy.ts";
@@ -24,12 +23,8 @@ export interface Admission {
   quotasIn(namespace: string): Quota[];
 }
 
-/** False where the user may not see the replicas. */
 async function hasNoReadyReplica(client: Client): Promise<boolean> {
-  return client.get(pathOf(DEPLOYMENTS, SYSTEM_NAMESPACE, SYSTEM_NAME)).then(
-    (deployment) => !valueAt(deployment, ["status", "readyReplicas"]),
-    (error: unknown) => ignoring(403)(error) ?? false,
-  );
+  return !valueAt(await client.get(pathOf(DEPLOYMENTS, SYSTEM_NAMESPACE, SYSTEM_NAME)), ["status", "readyReplicas"]);
 }
 
 /** `undefined` among the namespaces stands for all of them. */
@@ -47,7 +42,7 @@ export async function readAdmission(
       unlessForbidden(session, "the webhook's configuration", "it is taken to be installed and not paused")(error);
       return webhookConfiguration("Fail");
     }),
-    hasNoReadyReplica(client),
+    hasNoReadyReplica(client).catch(unlessForbidden(session, "the webhook's Deployment", "it is taken to be running")),
     ...namespaces.map(readQuotas),
   ]);
   const quotas = groupBy(lists.flat(), ({ metadata }) => metadata?.namespace ?? "");

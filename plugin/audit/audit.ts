@@ -1,9 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import pLimit from "p-limit";
-import { containersOf } from "../../shared/defaults/pod.ts";
-import { groupBy } from "../../shared/group-by.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
-import { isKind, type KubeObject } from "../../shared/kube/objects.ts";
+import type { KubeObject } from "../../shared/kube/objects.ts";
 import { pathOf, type Resource } from "../../shared/kube/resources.ts";
 import type { Policy } from "../../shared/policy/policy.ts";
 import { NEVER_SERVED } from "../../shared/system/names.ts";
@@ -11,16 +9,18 @@ import { templatesIn } from "../app/custom-templates.ts";
 import { Failure } from "../app/errors.ts";
 import type { Session } from "../app/session.ts";
 import type { HelmRelease } from "../input/helm-release.ts";
-import { type Contexts, type DefaultsArgs, readContexts } from "../render/contexts.ts";
+import { type DefaultsArgs, readContexts } from "../render/contexts.ts";
 import { type Scope, unlessForbidden } from "../render/from-cluster.ts";
 import { clusterLookups } from "./account-risks.ts";
 import { readAdmission } from "./admission.ts";
 import { changesUnder } from "./changes.ts";
-import { type Audit, type Audited, summarize } from "./finding.ts";
+import { type Audit, idleAmong, summarize } from "./finding.ts";
 import { auditWorkload, subjectOf } from "./findings.ts";
+import { claimReader } from "./live-claims.ts";
+import { finishReport, type Pending, pendingOf } from "./live-findings.ts";
+import { SeenPods } from "./pods.ts";
 import { isLiveFormOf, workloadsOfRelease } from "./release.ts";
-import { type Drift, driftOf, restartState } from "./state.ts";
-import { controllerOf, customResources, hasEnded, isMadeByWorkload, WORKLOAD_RESOURCES } from "./workloads.ts";
+import { customResources, isMadeByWorkload, WORKLOAD_RESOURCES } from "./workloads.ts";
 
 interface AuditOptions extends Omit<DefaultsArgs, "fromCluster"> {
   /** Also tell what `policy` and `profile` change, beside the cluster's own policies. */
@@ -29,6 +29,8 @@ interface AuditOptions extends Omit<DefaultsArgs, "fromCluster"> {
   asIfServed?: boolean;
   /** Report on this Helm release alone. Its workloads that do not exist now are judged as it recorded them. */
   helm?: { release: string; workloads: readonly KubeObject[] };
+  /** Also look for denials in the pods' logs. */
+  logs?: boolean;
 }
 
 /** Past this many, one request for the whole cluster is quicker than one for each. */
@@ -58,29 +60,6 @@ async function forEachWorkloadAndPod(
   );
 }
 
-/** Collects running pods' drift by the workload at the top of their owners, in whichever order the objects come. */
-class Drifts {
-  private readonly owners = new Map<string | undefined, string | undefined>();
-  private readonly found: (Drift & { uid?: string })[] = [];
-
-  add(object: KubeObject, contexts: Contexts): void {
-    const { uid, deletionTimestamp } = object.metadata;
-    if (isMadeByWorkload(object)) this.owners.set(uid, controllerOf(object)?.uid);
-    const isRunningPod = isKind(object, "Pod") && !deletionTimestamp && !hasEnded(object);
-    const drift = isRunningPod && driftOf(object, contexts.of(object));
-    if (drift) this.found.push({ ...drift, uid });
-  }
-
-  /** Owners may form a circle, so the climb is bounded. */
-  private topOwnerOf(uid: string | undefined, steps = 4): string | undefined {
-    return steps > 0 && this.owners.has(uid) ? this.topOwnerOf(this.owners.get(uid), steps - 1) : uid;
-  }
-
-  byWorkload(): Map<string, Drift[]> {
-    return groupBy(this.found, ({ uid }) => this.topOwnerOf(uid) ?? "");
-  }
-}
-
 /** A report on each workload in the scope, for the cluster as it is. It writes nothing. */
 export async function auditCluster(
   cluster: Cluster,
@@ -106,8 +85,8 @@ export async function auditCluster(
   const lookups = clusterLookups(cluster.client, session, { spansAll });
   const isInScope = (name = ""): boolean => (scope === "all" ? !NEVER_SERVED.includes(name) : scope.includes(name));
 
-  const drifts = new Drifts();
-  const found: (Audited & { uid: string; reached?: string[] })[] = [];
+  const pods = new SeenPods();
+  const found: Pending[] = [];
   const { helm } = options;
   async function judge(object: KubeObject): Promise<void> {
     for (const at of templatesIn(object)) {
@@ -115,31 +94,34 @@ export async function auditCluster(
       if (helm) subject.harden = `kubectl app harden --release ${helm.release} -n ${cluster.namespace}`;
       const report = await auditWorkload(subject, { lookups, admission });
       if (untried && options.changes) Object.assign(report, changesUnder(subject, untried.of(object, at)));
-      // Without the webhook, a sidecar that something else injects never gets the defaults.
       const isServed = !admission.whyUnserved(subject.context.namespace);
-      const reached = isServed ? undefined : containersOf(subject.template.spec).map(({ name }) => name);
-      found.push({ report, harden: subject.harden, uid: object.metadata.uid ?? "", reached });
+      found.push(pendingOf(subject, report, { isServed, logs: options.logs }));
     }
   }
   const unseen = new Set(helm?.workloads);
   await forEachWorkloadAndPod(cluster, namespaces, session, async (object) => {
     if (!isInScope(object.metadata.namespace)) return;
-    drifts.add(object, contexts);
+    pods.add(object, contexts);
     const recorded = helm?.workloads.find((each) => isLiveFormOf(each, object));
     if (recorded) unseen.delete(recorded);
     if (helm ? recorded : !isMadeByWorkload(object)) await judge(object);
   });
   for (const recorded of unseen) await judge(recorded);
 
-  const drifted = drifts.byWorkload();
-  for (const { report, uid, reached } of found) {
-    if (report.state === "current") Object.assign(report, restartState(drifted.get(uid) ?? [], reached));
-  }
   const policies = [...contexts.namespaces.policies.values()];
   // A policy that selects nothing in one namespace may be meant for another, unless it is the one being tried.
   const isTried = (policy: Policy): boolean =>
     untried !== undefined &&
     !isDeepStrictEqual(policy.spec, untried.namespaces.policies.get(policy.metadata.name)?.spec);
+  const { client } = cluster;
+  const surroundings = {
+    client,
+    readClaims: claimReader(client, pods, session),
+    idle: idleAmong(policies, found),
+    isTried,
+  };
+  const podsOf = pods.byWorkload();
+  await pLimit(16).map(found, (pending) => finishReport(pending, podsOf.get(pending.uid) ?? [], surroundings));
   const summary = summarize(found, policies, scope === "all" ? policies : policies.filter(isTried));
   return { cluster: { server: cluster.server, version: admission.kubernetes }, ...summary };
 }

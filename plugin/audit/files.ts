@@ -1,18 +1,24 @@
 import { items } from "../../shared/defaults/pod.ts";
-import type { Path } from "../../shared/json.ts";
+import { type Path, valueAt } from "../../shared/json.ts";
+import { isKind, type KubeObject } from "../../shared/kube/objects.ts";
 import { WORKLOAD } from "../app/app.ts";
 import type { Session } from "../app/session.ts";
 import { shellWord } from "../health/likely-default.ts";
 import { withoutCredentials } from "../input/credentials.ts";
 import type { Document } from "../input/document.ts";
 import { kustomizationIn } from "../input/kustomize.ts";
+import { isPolicy } from "../input/policies.ts";
 import { builtName, type InputArgs, inputFlags, readDocuments } from "../input/read.ts";
 import type { Position } from "../input/source.ts";
-import { type DefaultsArgs, readContexts } from "../render/contexts.ts";
+import { type DefaultsArgs, readContexts, readPolicyFiles } from "../render/contexts.ts";
+import { NAMESPACE_NAME } from "../render/namespace-context.ts";
 import { isWorkload, renderApp } from "../render/render-app.ts";
+import { acceptancesOf, withAcceptance } from "./acceptance.ts";
 import { changesUnder } from "./changes.ts";
-import { type Audit, type Audited, type Finding, type Subject, summarize } from "./finding.ts";
+import { type Audit, type Audited, type Finding, idleAmong, type Subject, summarize } from "./finding.ts";
 import { auditWorkload, subjectOf } from "./findings.ts";
+import { claimUses, newVolumeRisks, startsFilled, type WhyNew } from "./new-volume.ts";
+import { unreachedRisks } from "./proof-risks.ts";
 
 interface FileOptions extends InputArgs, Omit<DefaultsArgs, "fromCluster"> {
   namespace?: string;
@@ -53,26 +59,55 @@ function locator(documents: Document[], args: InputArgs): (finding: Finding, sub
   };
 }
 
+/** Files often name no namespace. Judged in `default`, they would meet none of the needs that were found for them. */
+function namespaceOfResults(objects: readonly KubeObject[]): string | undefined {
+  const results = objects.filter((object) => isPolicy(object) && valueAt(object, ["spec", "images"]));
+  const path = ["spec", "namespaceSelector", "matchLabels", NAMESPACE_NAME];
+  const [only, other] = new Set(results.flatMap((policy) => (valueAt(policy, path) as string | undefined) ?? []));
+  return other === undefined ? only : undefined;
+}
+
+/** With no cluster to ask, each claim that the input would make counts as new, unless it names its data. */
+function claimsMadeBy(objects: readonly KubeObject[], fallback: string): (namespace: string) => WhyNew {
+  const empty = objects
+    .filter((object) => isKind(object, "PersistentVolumeClaim"))
+    .filter((claim) => !startsFilled(claim) && !valueAt(claim, ["spec", "volumeName"]));
+  const made = new Set(empty.map(({ metadata: { namespace = fallback, name } }) => `${namespace}/${name}`));
+  return (namespace): WhyNew =>
+    (claim, { isTemplate }): string | undefined =>
+      isTemplate || made.has(`${namespace}/${claim}`) ? "would be made wherever it is missing" : undefined;
+}
+
 /** Judges what `-f` and `-k` name, with no cluster. Each finding says where in the input it comes from. */
 export async function auditFiles(options: FileOptions, session: Session): Promise<Audit> {
-  const namespace = options.namespace ?? "default";
-  const offline = { ...options, namespace, fromCluster: false, image: [], set: [], anyName: true, allowsRepeats: true };
   const documents = await readDocuments(options, session);
+  const policyObjects = await readPolicyFiles(options.policy, session);
+  const namespace = options.namespace ?? namespaceOfResults(policyObjects) ?? "default";
+  const asIs = { fromCluster: false, image: [], set: [], anyName: true, allowsRepeats: true };
+  const offline = { ...options, ...asIs, namespace, policy: [], policyObjects };
   const { workloads, objects } = await renderApp(documents, offline, session);
-  const withoutTrial = { ...offline, policy: [], profile: undefined };
+  const withoutTrial = { ...offline, policyObjects: [], profile: undefined };
   const untried = options.changes && (await readContexts({ input: objects, namespace }, withoutTrial, session));
 
   const [locate, harden] = [locator(documents, options), hardenCommand(options)];
-  const audited: Audited[] = [];
+  const judged: (Audited & { subject: Subject })[] = [];
   for (const { written, templates } of workloads) {
     for (const at of templates) {
       const subject = { ...subjectOf(written, at.context, at), harden };
       const report = await auditWorkload(subject, {});
-      for (const finding of report.findings) finding.location = locate(finding, subject);
       if (untried) Object.assign(report, changesUnder(subject, untried.of(written, at)));
-      audited.push({ report, harden });
+      judged.push({ subject, report, harden, labels: subject.template.metadata?.labels ?? {} });
     }
   }
-  const policies = workloads.flatMap(({ templates }) => templates[0]?.context.policies ?? []);
-  return summarize(audited, [...new Map(policies.map((policy) => [policy.metadata.name, policy])).values()]);
+
+  const all = new Set(workloads.map(({ templates }) => templates[0]?.context.policies ?? []));
+  const policies = [...new Map([...all].flat().map((policy) => [policy.metadata.name, policy])).values()];
+  const [idle, whyNewIn] = [idleAmong(policies, judged), claimsMadeBy(objects, namespace)];
+  for (const audited of judged) {
+    const { subject, report } = audited;
+    const onClaims = newVolumeRisks(claimUses(subject), whyNewIn(report.namespace), harden);
+    report.findings.push(...withAcceptance([...unreachedRisks(audited, idle), ...onClaims], acceptancesOf(subject)));
+    for (const finding of report.findings) finding.location = locate(finding, subject);
+  }
+  return summarize(judged, policies);
 }

@@ -3,11 +3,12 @@ import type { Context } from "../../shared/defaults/context.ts";
 import type { Decision } from "../../shared/defaults/decision.ts";
 import type { Pod } from "../../shared/defaults/pod.ts";
 import type { Path } from "../../shared/json.ts";
-import type { KubeObject } from "../../shared/kube/objects.ts";
+import type { KubeObject, Labels } from "../../shared/kube/objects.ts";
 import type { Policy } from "../../shared/policy/policy.ts";
 import { policyVersions } from "../../shared/policy/versions.ts";
 import type { Position } from "../input/source.ts";
 import { type Change, fieldStep } from "./changes.ts";
+import type { ContainerReport } from "./containers.ts";
 
 /** One line of what `explain` and `audit` say about a workload. */
 export interface Finding {
@@ -36,7 +37,14 @@ export interface WorkloadReport {
   name: string;
   /** Which pod template, where the object has several: "spec.templates.1.template". */
   template?: string;
+  /** The loosest that one of its containers gets. */
   profile: string;
+  containers: ContainerReport[];
+  /**
+   * How its next pod stands with Pod Security `restricted`. `would-pass` takes defaults that it does not get today;
+   * `refused` is the same where the namespace's level refuses it until then.
+   */
+  restricted: "passes" | "would-pass" | "refused" | "fails";
   policies: string[];
   /** This and the next three are there only in an audit of a cluster. */
   state?: (typeof STATES)[number];
@@ -77,6 +85,7 @@ export interface Subject {
   path: Path;
   context: Context;
   defaulted: Defaulted<Pod>;
+  containers: ContainerReport[];
   /** The command that finds out what its containers need. */
   harden: string;
 }
@@ -87,6 +96,10 @@ export function isChange({ type }: Finding): boolean {
 
 export function isRisk({ type }: Finding): boolean {
   return type === "risk";
+}
+
+export function riskIn(container: string, rule: string, reason: string): Finding {
+  return { type: "risk", rule, container, reason };
 }
 
 /** List indexes are left out: they shift from one decision to the next. */
@@ -120,14 +133,16 @@ export function totalsOf(reports: WorkloadReport[]): Record<Total, number> {
 export interface Audited {
   report: WorkloadReport;
   harden: string;
+  /** Of its pods. */
+  labels: Labels;
 }
 
 /** Every workload under `baseline` loses privilege escalation, and few need it, so this is said once and is no risk. */
 function escalationWarning(audited: Audited[]): Warning[] {
-  const affected = audited.filter(
-    ({ report: { profile, findings } }) =>
-      profile === "baseline" && findings.some((finding) => finding.rule === "escalation" && isChange(finding)),
-  );
+  const affected = audited.filter(({ report: { containers, findings } }) => {
+    const untried = containers.filter(({ profile, proof }) => profile === "baseline" && !proof).map(({ name }) => name);
+    return findings.some((it) => it.rule === "escalation" && isChange(it) && untried.includes(it.container ?? ""));
+  });
   const [first] = affected;
   if (!first) return [];
   const count = affected.length === 1 ? "1 workload" : `${affected.length} workloads`;
@@ -139,6 +154,12 @@ function sortKey({ report: { namespace, kind, name } }: Audited): string {
   return `${namespace} ${kind} ${name}`;
 }
 
+/** Those of the policies that select none of the workloads. */
+export function idleAmong(policies: readonly Policy[], audited: readonly Audited[]): Policy[] {
+  const selecting = new Set(audited.flatMap(({ report }) => report.policies));
+  return policies.filter(({ metadata }) => !selecting.has(metadata.name));
+}
+
 /** Puts an audit together, with what there is to say of it as a whole. `expected` should each select something. */
 export function summarize(
   audited: Audited[],
@@ -147,10 +168,8 @@ export function summarize(
 ): Omit<Audit, "cluster"> {
   const sorted = audited.toSorted((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1));
   const workloads = sorted.map(({ report }) => report);
-  const selecting = new Set(workloads.flatMap((report) => report.policies));
-  const idle = expected
+  const idle = idleAmong(expected, audited)
     .map(({ metadata }) => metadata.name)
-    .filter((policy) => !selecting.has(policy))
     .map((policy) => ({ rule: "selects-nothing", policy, reason: `policy ${policy} selects none of these workloads` }));
   const hashes = policies.map((policy) => {
     const { name } = policy.metadata;

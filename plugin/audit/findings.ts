@@ -6,26 +6,29 @@ import { isKind, type KubeObject } from "../../shared/kube/objects.ts";
 import { mergePolicies } from "../../shared/policy/merge.ts";
 import { type TemplateAt, templatesIn } from "../app/custom-templates.ts";
 import { PART_OF } from "../inventory/owner.ts";
+import { acceptancesOf, withAcceptance } from "./acceptance.ts";
 import { accountRisks, type Lookups } from "./account-risks.ts";
 import type { Admission } from "./admission.ts";
-import { type Finding, findingOf, isRisk, type Subject, type WorkloadReport } from "./finding.ts";
-import { restrictedViolations } from "./pod-security.ts";
+import { containerReports, profilesOf } from "./containers.ts";
+import { type Finding, findingOf, type Subject, type WorkloadReport } from "./finding.ts";
+import { restrictedViolations, standardsVersion } from "./pod-security.ts";
+import { proofRisks } from "./proof-risks.ts";
 import { baselineRefusal, refusalsOf } from "./refusals.ts";
 import { policiesChangedSince, stateOf } from "./state.ts";
 import { userRisks } from "./user-risks.ts";
 import { controllerOf } from "./workloads.ts";
-
-const DAY = 24 * 3600 * 1000;
 
 function isStrict(profile: string | undefined): boolean {
   return profile === "restricted" || profile === "hardened";
 }
 
 /** A risk where `restricted` is the aim, also for a pod that opts out of it. Elsewhere a note on what it would take. */
-function restrictedFindings({ template, defaulted, context }: Subject, minor?: number): Finding[] {
+function restrictedFindings({ template, defaulted, context }: Subject, minor: number): Finding[] {
   const asked = context.profile ?? mergePolicies(policiesFor(template, context)).profile?.value;
   const isAimed = isStrict(defaulted.profile) || isStrict(asked) || enforcesRestricted(context);
-  const pod = isAimed ? defaulted.pod : applyDefaults(template, { ...context, profile: "restricted" }).pod;
+  // Under `baseline` a pod is on its way to `restricted`. Under `none` it is to get nothing.
+  const isFinal = isAimed || defaulted.profile === "none";
+  const pod = isFinal ? defaulted.pod : applyDefaults(template, { ...context, profile: "restricted" }).pod;
   return restrictedViolations(pod, minor).map(({ container, field, problem }) => ({
     type: isAimed ? "risk" : "note",
     rule: "fails-restricted",
@@ -33,6 +36,13 @@ function restrictedFindings({ template, defaulted, context }: Subject, minor?: n
     field,
     reason: `${field} ${problem}, which Pod Security restricted refuses`,
   }));
+}
+
+function restrictedVerdict(nextPod: Pod, findings: Finding[], minor: number): WorkloadReport["restricted"] {
+  const has = (wanted: string): boolean => findings.some(({ rule }) => rule === wanted);
+  if (has("fails-restricted")) return "fails";
+  if (has("refused-by-pod-security")) return "refused";
+  return restrictedViolations(nextPod, minor).length === 0 ? "passes" : "would-pass";
 }
 
 /** Defaults that are already there count as the author's, so a newer policy cannot change them. */
@@ -55,21 +65,6 @@ function webhookNote({ object, template }: Subject): Finding[] {
   return [{ type: "note", rule: "defaulted", reason: `the webhook has given it its defaults (${stamp})${hint}` }];
 }
 
-/** A risk stays accepted through the whole of its last day, in UTC. */
-function withAcceptance(findings: Finding[], { template, context }: Subject): Finding[] {
-  const holds = ({ until }: { until: string }): boolean => Date.now() < Date.parse(until) + DAY;
-  const entries = policiesFor(template, context).flatMap(({ metadata, spec }) =>
-    (spec.acceptedRisks ?? []).map((entry) => ({ policy: metadata.name, ...entry })),
-  );
-  return findings.map((finding) => {
-    const own = isRisk(finding) ? entries.filter(({ risk }) => risk === finding.rule) : [];
-    const entry = own.find(holds) ?? own[0];
-    if (!entry) return finding;
-    const { risk: _risk, ...accepted } = entry;
-    return { ...finding, type: holds(entry) ? "accepted" : "risk", accepted };
-  });
-}
-
 /** An app's live template has its defaults written in, so an app is hardened from its files. */
 function hardenCommand({ kind, metadata: { uid, labels, name, namespace } }: KubeObject): string {
   const isFromFiles = uid === undefined || labels?.[PART_OF] !== undefined;
@@ -80,7 +75,8 @@ export function subjectOf(object: KubeObject, context: Context, at = templatesIn
   const template = at.template as Pod;
   const namespace = context.namespace?.metadata?.name ?? "";
   const defaulted = applyDefaults(template, context);
-  return { object, namespace, template, path: at.path, context, defaulted, harden: hardenCommand(object) };
+  const containers = containerReports(template, defaulted, context);
+  return { object, namespace, template, path: at.path, context, defaulted, containers, harden: hardenCommand(object) };
 }
 
 /** All there is to say about a workload. What only a cluster knows is left out unless it is given. */
@@ -88,7 +84,9 @@ export async function auditWorkload(
   subject: Subject,
   { lookups, admission }: { lookups?: Lookups; admission?: Admission },
 ): Promise<WorkloadReport> {
-  const { object, namespace, defaulted, context } = subject;
+  const { object, namespace, template, defaulted, containers, context } = subject;
+  const minor = standardsVersion(context.namespace, admission?.minor);
+  const unserved = admission?.whyUnserved(context.namespace);
   const { findings: refusals = [], ...verdict } = admission
     ? refusalsOf(subject, admission)
     : { findings: baselineRefusal(subject) };
@@ -97,7 +95,8 @@ export async function auditWorkload(
     ...refusals,
     ...(lookups ? await accountRisks(subject, lookups) : []),
     ...userRisks(subject),
-    ...restrictedFindings(subject, admission?.minor),
+    ...proofRisks(subject),
+    ...restrictedFindings(subject, minor),
     ...olderPolicy(subject),
     ...webhookNote(subject),
   ];
@@ -106,10 +105,12 @@ export async function auditWorkload(
     namespace,
     name: object.metadata.name ?? object.metadata.generateName ?? "",
     template: templatesIn(object).length > 1 ? subject.path.join(".") : undefined,
-    profile: defaulted.profile,
+    profile: profilesOf(containers)[0] ?? defaulted.profile,
+    containers,
+    restricted: restrictedVerdict(unserved ? template : defaulted.pod, findings, minor),
     policies: defaulted.policies,
-    ...(admission && stateOf(subject, admission.whyUnserved(context.namespace))),
+    ...(admission && stateOf(subject, unserved)),
     ...verdict,
-    findings: withAcceptance(findings, subject),
+    findings: withAcceptance(findings, acceptancesOf(subject)),
   };
 }

@@ -40,6 +40,7 @@ const SYSCTLS: Allowed = [
   [27, /^net\.ipv4\.ip_local_reserved_ports$/],
   [29, /^net\.ipv4\.tcp_(keepalive_(time|intvl|probes)|fin_timeout)$/],
   [32, /^net\.ipv4\.tcp_[rw]mem$/],
+  [37, /^net\.ipv4\.tcp_(slow_start_after_idle|notsent_lowat)$/],
 ];
 
 function allows(allowed: Allowed, name: string, { minor }: Standard): boolean {
@@ -148,11 +149,15 @@ export function restrictedViolations(pod: Pod, minor = DEFAULT_MINOR): Violation
   return violationsOf(pod, { level: "restricted", minor });
 }
 
+/** The minor version of the standards that a namespace goes by: the one that it pins, unless its cluster is older. */
+export function standardsVersion(namespace: Namespace | undefined, clusterMinor?: number): number {
+  const pinned = /^v1\.(\d+)$/.exec(namespace?.metadata?.labels?.[`${ENFORCE}-version`] ?? "")?.[1];
+  return pinned ? Math.min(Number(pinned), clusterMinor ?? Infinity) : (clusterMinor ?? DEFAULT_MINOR);
+}
+
 /** What a namespace's labels enforce, on a cluster of this minor version. */
-export function enforcedIn(namespace: Namespace | undefined, clusterMinor: number): Standard | undefined {
-  const labels = namespace?.metadata?.labels;
-  const level = labels?.[ENFORCE];
+export function enforcedIn(namespace: Namespace | undefined, clusterMinor?: number): Standard | undefined {
+  const level = namespace?.metadata?.labels?.[ENFORCE];
   if (level !== "baseline" && level !== "restricted") return undefined;
-  const pinned = /^v1\.(\d+)$/.exec(labels?.[`${ENFORCE}-version`] ?? "")?.[1];
-  return { level, minor: Math.min(clusterMinor, Number(pinned ?? Infinity)) };
+  return { level, minor: standardsVersion(namespace, clusterMinor) };
 }

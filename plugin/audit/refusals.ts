@@ -1,13 +1,12 @@
 import { sentence } from "../../shared/defaults/decision.ts";
 import { annotationOf, DEFAULTS, type Pod, SKIP } from "../../shared/defaults/pod.ts";
 import { valueAt } from "../../shared/json.ts";
-import { holds } from "../../shared/kube/conditions.ts";
 import { isKind, type KubeObject } from "../../shared/kube/objects.ts";
 import type { Admission, Unserved } from "./admission.ts";
 import type { Finding, Subject, WorkloadReport } from "./finding.ts";
-import { DEFAULT_MINOR, enforcedIn, type Standard, violationsOf } from "./pod-security.ts";
+import { enforcedIn, type Standard, violationsOf } from "./pod-security.ts";
 import { quotaRefusal } from "./quota.ts";
-import { controllerOf, hasEnded } from "./workloads.ts";
+import { controllerOf, isFinished } from "./workloads.ts";
 
 type Verdict = Pick<WorkloadReport, "refused" | "needsWebhook" | "findings">;
 
@@ -17,13 +16,6 @@ function commandToServe(unserved: Unserved, namespace: string): string {
   if (unserved === "not-installed") return "kubectl app webhook install";
   if (unserved === "not-enabled") return `kubectl app webhook enable ${namespace}`;
   return `kubectl app webhook ${unserved === "paused" ? "resume" : "status"}`;
-}
-
-/** A finished Job or Pod makes no more pods, and neither does a ReplicaSet that its owner has emptied. */
-function isFinished(object: KubeObject): boolean {
-  if (isKind(object, "Pod")) return hasEnded(object);
-  if (isKind(object, "ReplicaSet.apps")) return !!controllerOf(object) && valueAt(object, ["spec", "replicas"]) === 0;
-  return isKind(object, "Job.batch") && ["Complete", "Failed"].some((type) => holds(object, type));
 }
 
 function isShortOfPods(object: KubeObject): boolean {
@@ -85,7 +77,7 @@ export function refusalsOf(subject: Subject, admission: Admission): Verdict {
 
 /** Without a cluster. Where a namespace enforces `restricted`, each violation is a risk already. */
 export function baselineRefusal({ defaulted, context }: Subject): Finding[] {
-  const standard = enforcedIn(context.namespace, DEFAULT_MINOR);
+  const standard = enforcedIn(context.namespace);
   const refusal = standard?.level === "baseline" && podSecurityRefusal(defaulted.pod, standard);
   return refusal ? [{ type: "risk", rule: "refused-by-pod-security", reason: `${REFUSED}: ${refusal}` }] : [];
 }

@@ -1,6 +1,7 @@
+import { isDeepStrictEqual } from "node:util";
 import { applyDefaults } from "../../shared/defaults/apply-defaults.ts";
 import type { Context } from "../../shared/defaults/context.ts";
-import { annotationOf, DEFAULTS, type Pod, SECURITY_PROFILE, SKIP } from "../../shared/defaults/pod.ts";
+import { annotationOf, containersOf, DEFAULTS, type Pod, SECURITY_PROFILE, SKIP } from "../../shared/defaults/pod.ts";
 import { MIRROR, policiesFor } from "../../shared/defaults/settings.ts";
 import { groupBy } from "../../shared/group-by.ts";
 import { isKind, type KubeObject } from "../../shared/kube/objects.ts";
@@ -87,11 +88,18 @@ export function stateOf(subject: Subject, unserved: Unserved | undefined): Stand
   return { state: "current" };
 }
 
+/** The `securityContext` of each container, by its name. */
+export type Security = Map<string, unknown>;
+
+export function securityOf({ spec }: Pod): Security {
+  return new Map(containersOf(spec).map(({ name, securityContext }) => [name, securityContext ?? {}]));
+}
+
 /** How a running pod differs from one that is made today. */
 export interface Drift {
   policies: string[];
-  /** Today's profile, if the webhook gave it another. */
-  profile?: string;
+  /** Today's profile, if the webhook gave it another, and what it got then. */
+  profile?: { today: string; given: Security };
   /** The containers that lack a default; `undefined` stands for the pod itself. */
   lacking: (string | undefined)[];
 }
@@ -101,14 +109,16 @@ export function driftOf(pod: KubeObject, context: Context): Drift | undefined {
   const given = /^profile=(\w+)/.exec(annotationOf(pod as unknown as Pod, DEFAULTS) ?? "")?.[1] ?? today;
   const policies = policiesChangedSince(pod, selecting, context);
   const lacking = [...new Set(decisions.filter(({ action }) => action !== "skip").map(({ container }) => container))];
-  const profile = given === today ? undefined : today;
+  const profile = given === today ? undefined : { today, given: securityOf(pod as unknown as Pod) };
   return policies.length > 0 || lacking.length > 0 || profile ? { policies, profile, lacking } : undefined;
 }
 
-/** `reached` are the containers that a restart would give their defaults, if not all. */
-export function restartState(drifts: Drift[], reached?: string[]): Standing | undefined {
+/** `next` is what a new pod gets. `reached` are the containers that a restart would give their defaults, if not all. */
+export function restartState(drifts: Drift[], next: Security, reached?: string[]): Standing | undefined {
   const policies = [...new Set(drifts.flatMap((drift) => drift.policies))];
-  const profile = drifts.find((drift) => drift.profile)?.profile;
+  // Another profile makes no difference to a container that has its own, or whose author left nothing to fill in.
+  const differs = (given: Security): boolean => [...next].some(([name, it]) => !isDeepStrictEqual(it, given.get(name)));
+  const profile = drifts.find((drift) => drift.profile && differs(drift.profile.given))?.profile?.today;
   const isLacking = drifts.some(({ lacking }) => lacking.some((name) => !name || !reached || reached.includes(name)));
   const because = (stateReason: string): Standing => ({ state: "needs-restart", stateReason });
   if (policies.length > 0) return because(`policies changed: ${policies.join(", ")}`);

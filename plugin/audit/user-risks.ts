@@ -6,7 +6,7 @@ import { policiesFor } from "../../shared/defaults/settings.ts";
 import { findVolume } from "../../shared/defaults/volumes.ts";
 import { mergePolicies } from "../../shared/policy/merge.ts";
 import type { Needs } from "../../shared/policy/needs.ts";
-import type { Finding, Subject } from "./finding.ts";
+import { type Finding, riskIn, type Subject } from "./finding.ts";
 
 interface Files {
   items?: { mode?: number }[];
@@ -46,10 +46,7 @@ function* risksOf(container: V1Container, { template, defaulted, context, harden
   const decisionOn = (field: string): Decision | undefined => decisions.find(({ path }) => path.at(-1) === field);
   const isGiven = (...needs: (keyof Needs)[]): boolean =>
     decisions.some(({ action, need }) => action === "add" && need && needs.includes(need));
-  // Needs that name a profile say that the image works under it, as `harden` writes them.
-  if (isGiven("profile")) return;
-
-  const risk = (rule: string, reason: string): Finding => ({ type: "risk", rule, container: container.name, reason });
+  const risk = (rule: string, reason: string): Finding => riskIn(container.name, rule, reason);
   const ofImage = (rule: string, text: string): Finding =>
     risk(rule, `image ${container.image} ${text}; find out with: ${harden}`);
   const [user, nonRoot] = [decisionOn("runAsUser"), decisionOn("runAsNonRoot")];
@@ -75,5 +72,9 @@ function* risksOf(container: V1Container, { template, defaulted, context, harden
 
 /** What can go wrong under `restricted` and `hardened`, unless stated needs answer it. Images are not pulled. */
 export function userRisks(subject: Subject): Finding[] {
-  return containersOf(subject.defaulted.pod.spec).flatMap((container) => [...risksOf(container, subject)]);
+  // A container that has been tried is judged by its proof.
+  const tried = subject.containers.filter(({ proof }) => proof).map(({ name }) => name);
+  return containersOf(subject.defaulted.pod.spec)
+    .filter(({ name }) => !tried.includes(name))
+    .flatMap((container) => [...risksOf(container, subject)]);
 }

@@ -1,6 +1,7 @@
 import { valueAt } from "../../shared/json.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
-import { groupKind, type KubeObject, type Metadata } from "../../shared/kube/objects.ts";
+import { holds } from "../../shared/kube/conditions.ts";
+import { groupKind, isKind, type KubeObject, type Metadata } from "../../shared/kube/objects.ts";
 import {
   CRON_JOBS,
   DAEMON_SETS,
@@ -50,6 +51,13 @@ export function controllerOf({ metadata }: KubeObject): NonNullable<Metadata["ow
 export function hasEnded(pod: KubeObject): boolean {
   const phase = valueAt(pod, ["status", "phase"]);
   return phase === "Succeeded" || phase === "Failed";
+}
+
+/** A finished Job or Pod makes no more pods, and neither does a ReplicaSet that its owner has emptied. */
+export function isFinished(object: KubeObject): boolean {
+  if (isKind(object, "Pod")) return hasEnded(object);
+  if (isKind(object, "ReplicaSet.apps")) return !!controllerOf(object) && valueAt(object, ["spec", "replicas"]) === 0;
+  return isKind(object, "Job.batch") && ["Complete", "Failed"].some((type) => holds(object, type));
 }
 
 /** A Deployment is reported in place of its ReplicaSets and their pods. What an operator makes is reported itself. */

@@ -26,6 +26,7 @@ export const command = defineCommand({
     profile: DEFAULTS_FLAGS.profile,
     ...TOOLS_IMAGE,
     changes: { type: "boolean", describe: "Show only what --policy or --profile changes, field by field" },
+    logs: { type: "boolean", describe: "Also read the pods' logs, for denials that a default probably caused" },
     check: { type: "boolean", describe: "Exit with 1 if there is a risk that no policy accepts" },
     output: { ...JSON_OUTPUT.output, choices: ["json", "sarif"] },
   },
@@ -34,6 +35,7 @@ export const command = defineCommand({
     if (hasFiles && args.allNamespaces) throw new InputError("audit takes either -A or files, not both");
     if (args.release && (hasFiles || args.allNamespaces))
       throw new InputError("--release goes with neither -A nor files");
+    if (hasFiles && args.logs) throw new InputError("--logs reads running pods, so it does not go with files");
     if (args.changes && args.policy.length === 0 && !args.profile) {
       throw new InputError("--changes shows what a policy changes; name one with --policy, or give --profile");
     }

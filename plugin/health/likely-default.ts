@@ -51,21 +51,33 @@ const HOW_TO_GET_TOKEN: Record<WithheldToken, string> = {
     "the likely cause is that a Workload has no API token unless it asks; list the permissions that it needs, or set serviceAccount.token: true",
 };
 
+type Restricted = Pick<RestrictedContainer, "restrictions" | "mounts">;
+
 interface Suspect {
   restriction: Restriction;
   because?: string;
 }
 
-function namesVolume(line: string, { mounts }: RestrictedContainer): boolean {
+function namesVolume(line: string, { mounts }: Restricted): boolean {
   const paths = line.match(/(?<![\w.])\/[^\s"':,)]+/g) ?? [];
   return paths.some((path) => mounts.some((mount) => `${path}/`.startsWith(mount.replace(/\/?$/, "/"))));
 }
 
-function suspectIn(line: string, container: RestrictedContainer): Suspect | undefined {
+function suspectIn(line: string, container: Restricted): Suspect | undefined {
   const denial = DENIALS.find(({ patterns }) => patterns.every((pattern) => pattern.test(line)));
   const restriction = denial?.suspects.find((suspect) => container.restrictions.includes(suspect));
   if (!restriction || (restriction === "read-only-root" && namesVolume(line, container))) return undefined;
   return { restriction, because: denial?.because };
+}
+
+function settingOf({ restriction, because }: Suspect): string {
+  return [SETTINGS[restriction], because].filter(Boolean).join("; ");
+}
+
+/** The setting that probably caused the denial in this line of a container's log, if it holds one. */
+export function defaultBehind(line: string, container: Restricted): string | undefined {
+  const suspect = suspectIn(line, container);
+  return suspect && settingOf(suspect);
 }
 
 function suspectOf(cause: Cause, log: string[], container: RestrictedContainer): Suspect | undefined {
@@ -102,7 +114,6 @@ export function adviceOnDefault(
   if (!given || !suspect) return undefined;
   const { kind, name, namespace } = container.workload;
   const words = [given.app, `${kind.toLowerCase()}/${name}`, ...given.input, "-n", namespace];
-  const setting = [SETTINGS[suspect.restriction], suspect.because].filter(Boolean).join("; ");
   const command = `kubectl app harden ${words.map(shellWord).join(" ")}`;
-  return `the likely cause is a default (${setting}); to find what this container needs, run: ${command}`;
+  return `the likely cause is a default (${settingOf(suspect)}); to find what this container needs, run: ${command}`;
 }

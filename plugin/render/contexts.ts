@@ -37,7 +37,7 @@ interface Subject {
   live?: NamespaceContexts;
 }
 
-async function readPolicyFiles(files: string[], session: Session): Promise<KubeObject[]> {
+export async function readPolicyFiles(files: string[], session: Session): Promise<KubeObject[]> {
   const documents = files.length > 0 ? await readDocuments({ filename: files, recursive: false }, session) : [];
   const objects = documents.map(({ object }) => object);
   const [first] = documents;

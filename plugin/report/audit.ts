@@ -3,6 +3,7 @@ import { groupBy } from "../../shared/group-by.ts";
 import { isRecord, toJson } from "../../shared/json.ts";
 import { VERSION } from "../../shared/version.ts";
 import type { Change } from "../audit/changes.ts";
+import { profilesOf } from "../audit/containers.ts";
 import {
   type Audit,
   type Finding,
@@ -72,7 +73,8 @@ function isRemark({ type }: Finding): boolean {
 
 /** Each decision with its reason and policy, then the risks and notes. */
 export function explanation(report: WorkloadReport, withNamespace: boolean): string {
-  const { profile, policies, findings } = report;
+  const { containers, policies, findings } = report;
+  const profile = profilesOf(containers).join(" and ") || report.profile;
   const decisions = findings.filter((finding) => !isRemark(finding));
   const under =
     policies.length > 0 ? `${policies.length > 1 ? "policies" : "policy"} ${policies.join(", ")}` : "no policy";
@@ -86,22 +88,28 @@ function rulesOf(findings: Finding[]): string {
   return [...new Set(findings.map(({ rule }) => rule))].join(",") || "-";
 }
 
-function restrictedCell(report: WorkloadReport): string {
-  if (hasRule("fails-restricted")(report)) return "fails";
-  return hasRule("refused-by-pod-security")(report) ? "refused" : "passes";
-}
-
 function auditTable({ workloads, cluster }: Audit, withNamespace: boolean): string {
   const header = ["NAMESPACE", "WORKLOAD", "PROFILE", "CHANGES", "RESTRICTED", "RISKS", cluster ? "STATE" : ""];
   const rows = workloads.map((report) => [
     report.namespace,
     workloadName(report),
-    report.profile,
+    profilesOf(report.containers).join(",") || report.profile,
     String(report.findings.filter(isChange).length),
-    restrictedCell(report),
+    report.restricted,
     rulesOf(report.findings.filter(isRisk)),
     report.state ?? "",
   ]);
+  return table([header, ...rows].map((row) => row.slice(withNamespace ? 0 : 1)));
+}
+
+function containerTable(workloads: WorkloadReport[], withNamespace: boolean): string {
+  const header = ["NAMESPACE", "WORKLOAD", "CONTAINER", "PROFILE", "ROOT", "PROOF"];
+  const rows = workloads.flatMap((report) =>
+    report.containers.map(({ name, profile, readOnlyRoot, proof }) => {
+      const proved = proof?.image ? `${proof.by} (${proof.image})` : (proof?.by ?? "-");
+      return [report.namespace, workloadName(report), name, profile, readOnlyRoot ? "read-only" : "writable", proved];
+    }),
+  );
   return table([header, ...rows].map((row) => row.slice(withNamespace ? 0 : 1)));
 }
 
@@ -173,7 +181,7 @@ function warningLine({ rule, reason }: Warning): string {
 export function auditText(audit: Audit, withNamespace: boolean): string {
   const { workloads, warnings } = audit;
   return [
-    ...(workloads.length > 0 ? [auditTable(audit, withNamespace)] : []),
+    ...(workloads.length > 0 ? [auditTable(audit, withNamespace), containerTable(workloads, withNamespace)] : []),
     ...paragraphs(workloads, withNamespace, details),
     ...warnings.map(warningLine),
     [totalsLine(workloads), ...stateLines(workloads), provenance(audit)].join("\n"),

@@ -198,6 +198,65 @@ describe("the guide, from audit to enforce", () => {
   });
 });
 
+describe("a hardened namespace", () => {
+  const proof = { by: "check", image: "web:1", digest: "sha256:aa", newVolume: "fails" };
+  const risksIn = async (ns, flags?: string) =>
+    (await audit(ns, flags)).workloads[0].findings.filter(({ type }) => type === "risk");
+  const state = { running: {} };
+  const setStatus = ({ name }, pod, status) =>
+    cluster.client.patch(`${pathOf(PODS, name, pod.metadata.name)}/status`, { status });
+
+  async function hardened(spec = {}) {
+    const ns = await cluster.namespace({ labels: SERVED_NAMESPACE });
+    const needs = (found) => {
+      const images = [{ match: "web", container: "web", profile: "hardened", runAsUser: 999, proof: found }];
+      return cluster.apply(policy({ namespaceSelector: inNamespace(ns), images }, ns.name));
+    };
+    await needs(proof);
+    const web = deployment("web", spec);
+    await until(async () => (await admit(ns, podOf(web))).spec?.containers[0].securityContext?.runAsUser === 999);
+    await ns.apply(web);
+    return { ns, needs, pod: await until(async () => (await ns.list(PODS))[0]) };
+  }
+
+  test("needs no restart for the enforce label, or for a new proof", async () => {
+    const { ns, needs } = await hardened();
+    await label(ns, enforcing("restricted"));
+    await needs({ ...proof, by: "permissions" });
+    expect((await audit(ns, "--check")).workloads).toMatchObject([{ profile: "hardened", state: "current" }]);
+  });
+
+  test("is at risk on a claim until a pod is ready on it, which webhook enable says too", async () => {
+    const { ns, pod } = await hardened({
+      containers: [{ name: "web", image: "web:1", volumeMounts: [{ name: "data", mountPath: "/data" }] }],
+      volumes: [{ name: "data", persistentVolumeClaim: { claimName: "data" } }],
+    });
+    const risk = (words) => [{ rule: "new-volume", container: "web", reason: expect.stringContaining(words) }];
+    expect(await risksIn(ns)).toMatchObject(risk("claim data does not exist yet"));
+    const spec = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Mi" } } };
+    await ns.apply({ apiVersion: "v1", kind: "PersistentVolumeClaim", metadata: { name: "data" }, spec });
+    expect(await risksIn(ns)).toMatchObject(risk("no pod is ready on it"));
+    expect(await ok(ns.app(`webhook enable ${ns.name} --dry-run`))).toMatch(/risk \(new-volume\).*1 at risk/s);
+    await setStatus(ns, pod, { conditions: [{ type: "Ready", status: "True" }] });
+    expect(await risksIn(ns)).toEqual([]);
+  });
+
+  test("is at risk when a pod runs another image under the proved tag, or its log may not be read", async () => {
+    const { ns, pod } = await hardened();
+    const runs = (digest) => {
+      const status = { name: "web", image: "web:1", imageID: `docker.io/library/web@${digest}`, state };
+      return setStatus(ns, pod, { phase: "Running", containerStatuses: [{ ...status, ready: true, restartCount: 0 }] });
+    };
+    await runs("sha256:bb");
+    expect(await risksIn(ns)).toMatchObject([{ rule: "unproved-image" }]);
+    await runs("sha256:aa");
+    expect(await risksIn(ns)).toEqual([]);
+    const proxy = await startProxy(ns);
+    proxy.intercept = ({ path }) => (path.endsWith("/log") ? 403 : undefined);
+    expect(await risksIn(proxy, "--logs")).toMatchObject([{ rule: "log-unread" }]);
+  });
+});
+
 describe.skipIf(!hasCorpus)("on the corpus", () => {
   const limit = pLimit(8);
   const quota = (spec) => ({ apiVersion: "v1", kind: "ResourceQuota", metadata: { name: "quota" }, spec });

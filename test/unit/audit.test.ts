@@ -7,7 +7,7 @@ import { changesBetween } from "../../plugin/audit/changes.ts";
 import { auditWorkload, subjectOf } from "../../plugin/audit/findings.ts";
 import { enforcedIn, violationsOf } from "../../plugin/audit/pod-security.ts";
 import { quotaRefusal } from "../../plugin/audit/quota.ts";
-import { driftOf, restartState } from "../../plugin/audit/state.ts";
+import { driftOf, restartState, securityOf } from "../../plugin/audit/state.ts";
 import { applyDefaults } from "../../shared/defaults/apply-defaults.ts";
 import { policy } from "../defaults/policies.ts";
 import { deployment } from "../defaults/workloads.ts";
@@ -52,7 +52,8 @@ test("a running pod needs a restart for a lower profile, but not for a sidecar t
       spec: { ...spec, containers: [...spec.containers, ...sidecars] },
     };
   };
-  const reasonOf = (pod, reached?: string[]) => restartState([driftOf(pod, {}) ?? []].flat(), reached)?.stateReason;
+  const reasonOf = (pod, reached?: string[]) =>
+    restartState([driftOf(pod, {}) ?? []].flat(), securityOf(podUnder("baseline")), reached)?.stateReason;
   const meshed = podUnder("baseline", { name: "proxy", image: "proxy:1" });
   meshed.metadata.annotations["kubectl.kubernetes.io/default-container"] = "web";
   expect(reasonOf(podUnder("baseline"))).toBeUndefined();
@@ -71,7 +72,12 @@ describe("a risk", () => {
     ["is answered by a policy's runAsUser", policy({ security: { profile: "restricted", runAsUser: 1000 } }), []],
     ["about the user is answered by a need for one", hardened({ runAsUser: 101 }), ["read-only-root"]],
     ["about the root is answered by a need to write", hardened({ writable: ["/data"] }), ["may-need-root"]],
-    ["is answered by the profile that harden proved", hardened({ profile: "hardened" }), []],
+    [
+      "is answered by the profile that harden proved",
+      hardened({ profile: "hardened", proof: { by: "check", image: "web:1" } }),
+      [],
+    ],
+    ["stands for a result that holds no proof", hardened({ profile: "hardened" }), ["unproved"]],
     ["is accepted through its last day", accepting(today), []],
     ["stands again after that day", accepting("2020-01-01"), ["may-need-root"]],
     ["is not accepted under another's name", accepting(today, "claim-owner"), ["may-need-root"]],
