@@ -16,6 +16,7 @@ import { fillSecrets } from "../render/generated-secrets.ts";
 import { renderApp } from "../render/render-app.ts";
 import { resultText, searchJson, trialNotice } from "../report/harden.ts";
 import { withTrialProgress } from "../report/harden-progress.ts";
+import { conflictText } from "../report/policy-conflicts.ts";
 import { toManifest } from "../report/yaml.ts";
 import { type Args, defineCommand, type Flags } from "./cli/command.ts";
 import { confirm } from "./cli/confirm.ts";
@@ -121,7 +122,10 @@ function manifestOf(
   const form = args.output ?? (objects.length > 0 && workloads.every(workloadOf) ? "workload" : "policy");
   if (form === "patch") return found.map(patchOf);
   for (const caveat of form === "policy" ? found.flatMap(policyCaveats) : overlayCaveats(found, objects)) warn(caveat);
-  return form === "policy" ? policiesOf(found, namespace) : overlaysOf(found, documents);
+  if (form !== "policy") return overlaysOf(found, documents);
+  const { policies, conflicts } = policiesOf(found, { namespace, workloads: [...workloads, ...objects], given: [] });
+  for (const conflict of conflicts) warn(conflictText(conflict));
+  return policies;
 }
 
 export const command = defineCommand({

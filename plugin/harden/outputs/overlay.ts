@@ -9,6 +9,7 @@ import { isBeforeJob, WORKLOAD } from "../../app/app.ts";
 import { derivedName } from "../../app/names.ts";
 import type { Result } from "../result.ts";
 import { mainContainer } from "../subject.ts";
+import { inOrder } from "./entries.ts";
 
 /** The name of the Workload that it comes from, if it does. */
 export function workloadOf(object: KubeObject): string | undefined {
@@ -24,6 +25,16 @@ function membersIn(written: readonly KubeObject[], field: string): string[] {
   return valuesIn(written, field).flatMap((members) => (isRecord(members) ? Object.keys(members) : []));
 }
 
+/** What an earlier overlay with no proof has stated was tried as the author's. The new one may take its place. */
+function triedAsWritten([, ...overlays]: readonly KubeObject[]): Needs {
+  const stated: Needs = Object.assign({}, ...valuesIn(overlays, "security").filter(isRecord));
+  return inOrder({ runAsUser: stated.runAsUser, runAsGroup: stated.runAsGroup, writable: stated.writable });
+}
+
+function needsOf(containers: Result["containers"], name: string): Needs {
+  return inOrder(containers.find((container) => container.name === name)?.needs ?? {});
+}
+
 /**
  * A Workload's own `runAsUser` and `writable` reach all its containers, and such a user counts as its author's choice,
  * which is locked down less if it is root or has capabilities. Where that is not what was tried, the need goes into the
@@ -31,7 +42,7 @@ function membersIn(written: readonly KubeObject[], field: string): string[] {
  */
 function specOf({ subject, containers }: Result, written: readonly KubeObject[]): Record<string, unknown> {
   const main = mainContainer(subject.template);
-  const { runAsUser, runAsGroup, writable, ...security } = containers.find(({ name }) => name === main)?.needs ?? {};
+  const { profile, runAsUser, runAsGroup, writable, ...ofImage } = needsOf(containers, main);
   const others = containersOf(subject.template.spec).filter(({ name }) => name !== main);
   const fieldOf = (container: V1Container): string =>
     isSidecar(container) || subject.template.spec.containers.includes(container) ? "sidecars" : "init";
@@ -43,22 +54,31 @@ function specOf({ subject, containers }: Result, written: readonly KubeObject[])
   const user = { runAsUser, runAsGroup };
   // An overlay's list takes the place of the Workload's own.
   const ownPaths = valuesIn(written, "security", "writable").findLast(Array.isArray) ?? [];
-  const paths = { writable: writable && [...ownPaths, ...writable] };
+  const paths = writable && { writable: [...new Set([...ownPaths, ...writable])] };
+  // The other needs reach each member that has the same image.
+  const mainImage = containers.find(({ name }) => name === main)?.image;
+  const isImageShared = others.some(({ image }) => image === mainImage);
   const annotated: Record<string, Needs> = {
-    [main]: { ...(!isUserShared && user), ...(others.length > 0 && { writable }) },
+    [main]: { ...(!isUserShared && user), ...(others.length > 0 && { writable }), ...(isImageShared && ofImage) },
   };
   const spec: Record<string, object> = {
-    security: { profile: security.profile, ...(isUserShared && user), ...(others.length === 0 && paths), ...security },
+    security: {
+      ...triedAsWritten(written),
+      profile,
+      ...(isUserShared && inOrder(user)),
+      ...(others.length === 0 && paths),
+      ...(!isImageShared && ofImage),
+    },
   };
 
   const inheritsUser = isUserShared && (runAsUser ?? runAsGroup) !== undefined;
   for (const container of others) {
     const { name, securityContext } = container;
-    const needs = containers.find((result) => result.name === name)?.needs ?? {};
+    const needs = needsOf(containers, name);
     const field = fieldOf(container);
     const ownUser =
       inheritsUser && securityContext?.runAsUser === undefined ? { runAsUser: needs.runAsUser ?? NON_ROOT_ID } : {};
-    if (isMember(container)) spec[field] = { ...spec[field], [name]: { security: { ...needs, ...ownUser } } };
+    if (isMember(container)) spec[field] = { ...spec[field], [name]: { security: inOrder({ ...needs, ...ownUser }) } };
     else annotated[name] = needs;
   }
   const stated = Object.entries(annotated).filter(([, needs]) =>
@@ -76,7 +96,7 @@ export function overlaysOf(results: readonly Result[], documents: readonly KubeO
     const own = group.find(({ subject }) => !isBeforeJob(subject.object));
     const jobs = membersIn(written, "before").flatMap((key) => {
       const result = group.find(({ workload }) => workload.name === derivedName(name, key));
-      return result ? [[key, { security: result.containers.at(-1)?.needs }]] : [];
+      return result ? [[key, { security: inOrder(result.containers.at(-1)?.needs ?? {}) }]] : [];
     });
     const spec = { ...(own && specOf(own, written)), before: jobs.length > 0 ? Object.fromEntries(jobs) : undefined };
     return { apiVersion: "kubectl-app.dev/v1", kind: "Workload", metadata: { name }, spec };

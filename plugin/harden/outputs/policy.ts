@@ -1,55 +1,153 @@
-import { annotationOf, SECURITY_PROFILE, SKIP } from "../../../shared/defaults/pod.ts";
-import { groupBy } from "../../../shared/group-by.ts";
-import type { KubeObject } from "../../../shared/kube/objects.ts";
+import { isDeepStrictEqual } from "node:util";
+import { needsInForce } from "../../../shared/defaults/needs-in-force.ts";
+import { annotationOf, containersOf, SECURITY_PROFILE, SKIP } from "../../../shared/defaults/pod.ts";
+import { sortKeys } from "../../../shared/json.ts";
+import { groupKind, isKind, type KubeObject, type Ref, refOf } from "../../../shared/kube/objects.ts";
 import { POLICIES } from "../../../shared/kube/resources.ts";
 import { repositoryOf } from "../../../shared/policy/image-pattern.ts";
+import { selects } from "../../../shared/policy/match.ts";
+import { NEED_NAMES } from "../../../shared/policy/need-fields.ts";
 import type { ImageNeeds, Needs } from "../../../shared/policy/needs.ts";
-import { PROFILES, type Selector } from "../../../shared/policy/policy.ts";
-import { INSTANCE_LABEL } from "../../app/names.ts";
+import type { Policy, PolicySpec } from "../../../shared/policy/policy.ts";
+import { templatesIn } from "../../app/custom-templates.ts";
+import { isFinished, isMadeByWorkload } from "../../audit/workloads.ts";
+import { isPolicy } from "../../input/policies.ts";
 import { nameLabel } from "../../render/namespace-context.ts";
-import { selectorOf } from "../../run/labels.ts";
-import type { ContainerResult, Result } from "../result.ts";
-import { nameOf, runsToCompletion, type Subject } from "../subject.ts";
-import { workloadOf } from "./overlay.ts";
+import { RUN_OF } from "../../run/job.ts";
+import type { Result } from "../result.ts";
+import { nameOf } from "../subject.ts";
+import { RUN_LABEL } from "../trials/run.ts";
+import { inOrder, isEntryFor } from "./entries.ts";
+import { earlierPolicy, newName } from "./policy-name.ts";
+import { lastingSelector, type Pods, selectorApart } from "./selector.ts";
 
-/** Labels that differ between one Job, or one version of a pod, and the next. */
-const PASSING_LABEL = /(controller-uid|job-name|pod-template-hash|controller-revision-hash)$/;
+/** Why the policies do not give a workload the pod that was tried. */
+export type Conflict =
+  /** Its needs would reach other workloads too, so it gets no policy. */
+  | { type: "indistinct"; workload: Ref; others: Ref[] }
+  /** Other needs are in force beside its own: those of these policies, or with none, of its annotation. */
+  | { type: "overridden"; workload: Ref; container: string; policies: string[]; fields: (keyof Needs)[] };
 
-function podSelectorOf(subject: Subject): Selector | undefined {
-  const { object, template } = subject;
-  const selector = (!runsToCompletion(subject) && selectorOf(object)) || { matchLabels: template.metadata?.labels };
-  // A Workload's file does not say which app it will be applied as.
-  const isFromWorkload = workloadOf(object) !== undefined;
-  const isLasting = (key: string): boolean => !PASSING_LABEL.test(key) && !(isFromWorkload && key === INSTANCE_LABEL);
-  const labels = Object.entries(selector.matchLabels ?? {}).filter(([key]) => isLasting(key));
-  if (labels.length === 0 && !selector.matchExpressions) return undefined;
-  return { ...selector, matchLabels: Object.fromEntries(labels) };
+interface Surroundings {
+  namespace: string;
+  /** The objects of the namespace and of the input. */
+  workloads: readonly KubeObject[];
+  /** The objects of `--policy`. */
+  given: readonly KubeObject[];
 }
 
-function distinct(list: string[]): string[] | undefined {
-  return list.length > 0 ? [...new Set(list)] : undefined;
+function idOf(object: KubeObject): string {
+  return `${groupKind(object)}/${object.metadata.name}`;
 }
 
-/** A policy goes by image, so containers of one image get all that any of them needs, and the loosest profile. */
-function united(all: readonly Needs[]): Needs {
-  const copied = all.flatMap(({ writableCopy = [] }) => writableCopy);
-  return Object.assign({}, ...all, {
-    profile: PROFILES.find((loosest) => all.some(({ profile }) => profile === loosest)),
-    writable: distinct(all.flatMap(({ writable = [] }) => writable).filter((path) => !copied.includes(path))),
-    writableCopy: distinct(copied),
-    capabilities: distinct(all.flatMap(({ capabilities = [] }) => capabilities)),
+function byText<Item>(textOf: (item: Item) => string): (a: Item, b: Item) => number {
+  return (a, b): number => Number(textOf(a) > textOf(b)) - Number(textOf(a) < textOf(b));
+}
+
+/** Trial pods and one-off pods are copies of a workload, and no workloads of their own. */
+function podsIn(objects: readonly KubeObject[]): Pods[] {
+  const isCopy = ({ metadata: { labels } }: KubeObject): boolean => Boolean(labels?.[RUN_LABEL] ?? labels?.[RUN_OF]);
+  return objects
+    .filter((object) => !isMadeByWorkload(object) && !isCopy(object))
+    .sort(byText(idOf))
+    .flatMap((object) => templatesIn(object).map(({ template }) => ({ object, template })));
+}
+
+/** A finished Job may be a hook, which comes back. Beside another Job, it is more likely an earlier run of that one. */
+function othersThan({ subject: { object } }: Result, all: readonly Pods[]): Pods[] {
+  const isEarlierRun = (other: KubeObject): boolean => isKind(other, groupKind(object)) && isFinished(other);
+  return all.filter((other) => idOf(other.object) !== idOf(object) && !isEarlierRun(other.object));
+}
+
+/** Each names a repository alone, so that it outlives an upgrade. Earlier entries for other containers stay. */
+function entriesOf({ containers }: Result, earlier: readonly ImageNeeds[] = []): ImageNeeds[] {
+  const found = containers.map(({ name, image, needs }) => ({ match: repositoryOf(image), container: name, ...needs }));
+  const kept = earlier.filter((entry) => !containers.some((container) => isEntryFor(entry, container)));
+  return [...found, ...kept].map((entry) => ({ match: entry.match, container: entry.container, ...inOrder(entry) }));
+}
+
+/** What a user has added to an earlier policy, such as accepted risks, stays. */
+function specOf(result: Result, namespace: string, others: readonly Pods[], earlier: PolicySpec = {}): PolicySpec {
+  const { subject, containers } = result;
+  const { namespaceSelector, podSelector, tools, images, ...added } = sortKeys(earlier) as PolicySpec;
+  const { toolsImage } = subject.context;
+  return {
+    namespaceSelector: namespaceSelector ?? { matchLabels: nameLabel(namespace) },
+    podSelector: selectorApart(subject, others, podSelector),
+    tools: toolsImage && containers.some(({ needs }) => needs.writableCopy) ? { image: toolsImage } : tools,
+    images: entriesOf(result, images),
+    ...added,
+  };
+}
+
+/** Two containers can share an entry if they need the same, and it says no more of one than was shown. */
+function substance({ proof, ...needs }: Needs = {}): unknown {
+  return [inOrder(needs), proof?.by === "none", proof?.image, proof?.newVolume];
+}
+
+/** The other workloads with a container that would get needs which are not its own. */
+function wronglyReached(result: Result, spec: PolicySpec, others: readonly Pods[], all: readonly Result[]): Ref[] {
+  function isWrong({ object, template }: Pods): boolean {
+    if (!selects(spec.podSelector, template.metadata?.labels)) return false;
+    const theirs = all.find(({ subject }) => idOf(subject.object) === idOf(object))?.containers;
+    return containersOf(template.spec).some((container) => {
+      const entry = entriesOf(result).find((each) => isEntryFor(each, container));
+      const needs = theirs?.find(({ name }) => name === container.name)?.needs;
+      return entry !== undefined && !(needs && isDeepStrictEqual(substance(entry), substance(needs)));
+    });
+  }
+  return [...new Map(others.filter(isWrong).map(({ object }) => [idOf(object), refOf(object)])).values()];
+}
+
+function overridden({ subject, workload, containers }: Result, own: string, policies: Policy[]): Conflict[] {
+  const template = templatesIn(subject.object)[0]?.template ?? subject.template;
+  return containers.flatMap(({ name: container, needs }): Conflict[] => {
+    const inForce = needsInForce(template, container, { ...subject.context, policies });
+    const [tried, given] = [inOrder(needs), inOrder(inForce.needs)];
+    const fields = NEED_NAMES.filter((name) => name !== "proof" && !isDeepStrictEqual(tried[name], given[name]));
+    const rivals = inForce.sources.filter((source) => source !== own);
+    if (fields.length === 0 || rivals.length === 0) return [];
+    return [{ type: "overridden", workload, container, policies: rivals.flatMap((name) => name ?? []), fields }];
   });
 }
 
-/** A repository alone, so that the entry outlives an upgrade, unless the pod runs two versions of it. */
-function entriesOf(containers: readonly ContainerResult[]): ImageNeeds[] {
-  const byImage = groupBy(containers, ({ image }) => image);
-  const versionsOf = (image: string): number =>
-    [...byImage.keys()].filter((other) => repositoryOf(other) === repositoryOf(image)).length;
-  return [...byImage].map(([image, group]) => ({
-    match: versionsOf(image) > 1 ? image : repositoryOf(image),
-    ...united(group.map(({ needs }) => needs)),
-  }));
+/** A policy for each result, and those of `given` that none replaces, by name. */
+export function policiesOf(
+  results: readonly Result[],
+  { namespace, workloads, given }: Surroundings,
+): { policies: KubeObject[]; conflicts: Conflict[] } {
+  const printed = new Map(given.filter(isPolicy).map((object) => [object.metadata.name ?? "", object]));
+  const stored = (results[0]?.subject.context.policies ?? []).filter(({ metadata }) => !printed.has(metadata.name));
+  const existing = [...[...printed.values()].map((object) => sortKeys(object, null) as Policy), ...stored];
+  const inForce = new Map(existing.map((policy) => [policy.metadata.name, policy]));
+  const all = podsIn([...workloads, ...results.map(({ subject }) => subject.object)]);
+  const hardened = new Set(results.map(({ subject }) => idOf(subject.object)));
+  const conflicts: Conflict[] = [];
+  const served = new Map<string, Result>();
+
+  for (const result of results.toSorted(byText(({ subject }) => idOf(subject.object)))) {
+    const { subject, workload } = result;
+    const others = othersThan(result, all);
+    const untouched = others.filter(({ object }) => !hardened.has(idOf(object)));
+    const reserved = others.map(({ object }) => newName(object, namespace));
+    const free = existing.filter(({ metadata: { name } }) => !served.has(name) && !reserved.includes(name));
+    const earlier = earlierPolicy(subject, namespace, free, untouched);
+    const spec = specOf(result, namespace, others, earlier?.spec);
+    const reached = wronglyReached(result, spec, others, results);
+    if (reached.length > 0) {
+      conflicts.push({ type: "indistinct", workload, others: reached });
+      continue;
+    }
+    const name = earlier?.metadata.name ?? newName(subject.object, namespace);
+    const { labels, annotations } = printed.get(name)?.metadata ?? {};
+    const metadata = { name, labels, annotations };
+    printed.set(name, { apiVersion: POLICIES.apiVersion, kind: POLICIES.kind, metadata, spec });
+    inForce.set(name, { metadata, spec });
+    served.set(name, result);
+  }
+  for (const [name, result] of served) conflicts.push(...overridden(result, name, [...inForce.values()]));
+  const policies = [...printed.values()].sort(byText(({ metadata }) => metadata.name ?? ""));
+  return { policies: [...given.filter((object) => !isPolicy(object)), ...policies], conflicts };
 }
 
 /** Where the policy will not do just what the trials did. */
@@ -62,29 +160,7 @@ export function policyCaveats({ subject, containers }: Result): string[] {
   }
   if (/\b(true|security)\b/.test(annotationOf(template, SKIP) ?? ""))
     caveats.push(`its pods opt out with ${SKIP}; remove that`);
-  if (!podSelectorOf(subject))
-    caveats.push("its pods have no labels, so the policy selects each pod of the namespace that runs its images");
-  for (const [image, group] of groupBy(containers, ({ image }) => image)) {
-    if (new Set(group.map(({ needs }) => needs.runAsUser)).size > 1) {
-      caveats.push(`its containers of ${image} need different users, which a policy cannot say; use -o patch`);
-    }
-  }
+  if (!lastingSelector(subject))
+    caveats.push("its pods have no lasting labels, so the policy selects by image and container name alone");
   return caveats.map((caveat) => `${nameOf(subject)}: ${caveat}`);
-}
-
-export function policiesOf(results: readonly Result[], namespace: string): KubeObject[] {
-  const namesakes = groupBy(results, ({ workload }) => workload.name);
-  return results.map(({ subject, workload: { name, kind }, containers }) => {
-    const suffix = (namesakes.get(name)?.length ?? 0) > 1 ? `-${kind.toLowerCase()}` : "";
-    const { toolsImage } = subject.context;
-    const isCopying = containers.some(({ needs }) => needs.writableCopy);
-    const spec = {
-      namespaceSelector: { matchLabels: nameLabel(namespace) },
-      podSelector: podSelectorOf(subject),
-      tools: toolsImage && isCopying ? { image: toolsImage } : undefined,
-      images: entriesOf(containers),
-    };
-    const metadata = { name: `harden-${namespace}-${name}${suffix}` };
-    return { apiVersion: POLICIES.apiVersion, kind: POLICIES.kind, metadata, spec };
-  });
 }
