@@ -10,7 +10,7 @@ import {
   slimServiceAccount,
 } from "../shared/defaults/context.ts";
 import { groupBy } from "../shared/group-by.ts";
-import { type Client, within } from "../shared/kube/client.ts";
+import { type Client, type RequestOptions, within } from "../shared/kube/client.ts";
 import { hasStatus, messageOf } from "../shared/kube/errors.ts";
 import { type Informer, informerKey, startInformer } from "../shared/kube/informer.ts";
 import type { KubeObject, Typed } from "../shared/kube/objects.ts";
@@ -25,14 +25,15 @@ import {
 import { selects } from "../shared/policy/match.ts";
 import type { Policy } from "../shared/policy/policy.ts";
 import { SERVED, SERVED_LABEL } from "../shared/system/names.ts";
-import { createPolicyLoader } from "./policies.ts";
+import { createPolicyLoader, type LoadedPolicy } from "./policies.ts";
+import { createStatusWriter } from "./policy-status.ts";
 import type { Reporter } from "./reporter.ts";
 
 export interface Caches {
   /** By the resource's plural. */
   informers: Record<string, Informer<unknown>>;
-  /** By name; `undefined` for one that cannot be used. */
-  policies: ReadonlyMap<string, Policy | undefined>;
+  /** By name. */
+  policies: ReadonlyMap<string, LoadedPolicy>;
   misses: Record<string, number>;
   /** Names a cache that has never been filled. */
   whyUnsynced(): string | undefined;
@@ -44,6 +45,8 @@ export class Unavailable extends Error {}
 
 /** Three reads in a row still end within the API server's five seconds. */
 const READ_TIMEOUT = 1500;
+/** A page is in memory whole, and one policy may be over a megabyte. */
+const FEW_AT_A_TIME = { limit: 5 };
 
 export function createCaches(client: Client, reporter: Reporter, signal: AbortSignal): Caches {
   const informers: Caches["informers"] = {};
@@ -56,11 +59,12 @@ export function createCaches(client: Client, reporter: Reporter, signal: AbortSi
     resource: Resource,
     keep: (object: Source) => Kept,
     onChange?: () => void,
+    query?: RequestOptions["query"],
   ): Informer<Kept> {
     const onError = (error: unknown): void => {
       if (!hasStatus(error, 404)) reporter.trouble("WatchFailed", `${resource.plural}: ${messageOf(error)}`);
     };
-    const cache = startInformer(client, pathOf(resource), { signal, keep, onChange, onError });
+    const cache = startInformer(client, pathOf(resource), { signal, keep, onChange, onError, query });
     informers[resource.plural] = cache;
     return cache;
   }
@@ -70,17 +74,21 @@ export function createCaches(client: Client, reporter: Reporter, signal: AbortSi
   const limitRanges = watch<Typed<LimitRange>, LimitRange>(LIMIT_RANGES, slimLimitRange, () => {
     limitRangesIn = undefined;
   });
-  const allPolicies = watch(POLICIES, createPolicyLoader(client, reporter), () => {
+  const loader = createPolicyLoader(createStatusWriter(client, reporter));
+  const allPolicies = watch(POLICIES, loader.load, settlePolicies, FEW_AT_A_TIME);
+
+  function settlePolicies(): void {
     policiesIn = new WeakMap();
-  });
+    if (loader.settle(allPolicies.items)) void allPolicies.refresh();
+  }
 
   function policiesFor(namespace: Namespace): Policy[] {
     // A 404 means that there is no CRD.
     if (hasStatus(allPolicies.error, 404)) return [];
     const selected =
       policiesIn.get(namespace) ??
-      [...allPolicies.items.values()].filter(
-        (policy): policy is Policy => !!policy && selects(policy.spec.namespaceSelector, namespace.metadata?.labels),
+      [...allPolicies.items.values()].flatMap(({ policy }) =>
+        policy && selects(policy.spec.namespaceSelector, namespace.metadata?.labels) ? policy : [],
       );
     policiesIn.set(namespace, selected);
     return selected;

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import pino from "pino";
 import { messageOf } from "../shared/kube/errors.ts";
-import { VERSION } from "../shared/version.ts";
+import { FULL_VERSION } from "../shared/version.ts";
 import { type Options, parseOptions, USAGE } from "./options.ts";
 import { serve } from "./serve.ts";
 
@@ -9,7 +9,7 @@ function readOptions(): Options {
   try {
     const options = parseOptions(process.argv.slice(2));
     if (typeof options === "object") return options;
-    process.stdout.write(options === "help" ? USAGE : `${VERSION}\n`);
+    process.stdout.write(options === "help" ? USAGE : `${FULL_VERSION}\n`);
     return process.exit(0);
   } catch (error) {
     process.stderr.write(`error: ${messageOf(error)}\n`);
@@ -29,12 +29,14 @@ const log = pino({
 const terminated = new Promise((resolve) => process.on("SIGTERM", resolve));
 process.on("SIGINT", () => process.exit(130));
 
-try {
+async function main(): Promise<void> {
   const drain = await Promise.race([serve(options, log), terminated.then(() => undefined)]);
   await terminated;
   await drain?.();
   process.exit(0);
-} catch (error) {
+}
+
+main().catch((error: unknown) => {
   log.error(messageOf(error));
   process.exit(1);
-}
+});

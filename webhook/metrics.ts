@@ -1,7 +1,7 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import type { Decision } from "../shared/defaults/decision.ts";
 import type { Informer } from "../shared/kube/informer.ts";
-import { VERSION } from "../shared/version.ts";
+import { FULL_VERSION } from "../shared/version.ts";
 import type { Caches } from "./caches.ts";
 import type { CertificateStatus } from "./certs/rotator.ts";
 
@@ -107,7 +107,7 @@ export function createMetrics(caches: Caches, certificates: CertificateStatus): 
       "policy",
     );
   }
-  const usable = byPolicy((name) => (caches.policies.get(name) ? 1 : 0));
+  const usable = byPolicy((name) => (caches.policies.get(name)?.policy ? 1 : 0));
   sampled("kubectl_app_policy_ready", "1 if a policy is in use, 0 if it is unusable and skipped.", usable, "policy");
 
   const expiries: Sampler = () => ({
@@ -120,7 +120,7 @@ export function createMetrics(caches: Caches, certificates: CertificateStatus): 
   sampled("kubectl_app_cache_age_seconds", "How long a cache's watch has been down; 0 while it runs.", ages, "cache");
   sampled("kubectl_app_cache_objects", "Objects in a cache.", sizes, "cache");
   sampled("kubectl_app_cache_misses_total", "Reads of the API server during reviews.", () => caches.misses, "cache");
-  sampled("kubectl_app_build_info", "The version that runs.", () => ({ [VERSION]: 1 }), "version");
+  sampled("kubectl_app_build_info", "The version that runs.", () => ({ [FULL_VERSION]: 1 }), "version");
   // prom-client's default metrics would wake the process a hundred times a second.
   sampled("process_resident_memory_bytes", "Resident memory.", process.memoryUsage.rss);
   sampled("process_cpu_seconds_total", "User and system processor time.", () => {

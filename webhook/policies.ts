@@ -1,56 +1,85 @@
 import type { V1Condition } from "@kubernetes/client-node";
-import type { Client } from "../shared/kube/client.ts";
-import { hasStatus, messageOf } from "../shared/kube/errors.ts";
 import type { KubeObject } from "../shared/kube/objects.ts";
-import { POLICIES, pathOf } from "../shared/kube/resources.ts";
 import { parsePolicy } from "../shared/policy/parse.ts";
 import type { Policy } from "../shared/policy/policy.ts";
-import type { Reporter } from "./reporter.ts";
+import { POLICY_SIZE_LIMIT, policySize, tooLargeInSum } from "../shared/system/policy-size.ts";
+import type { Judged } from "./policy-status.ts";
 
 type StoredPolicy = KubeObject & { status?: { conditions?: V1Condition[] } };
 
-/**
- * Parses a stored policy, and reports in its Ready condition whether the core can use it. The condition is written
- * once for each generation, so that replicas of two releases do not keep overwriting each other.
- */
-export function createPolicyLoader(client: Client, reporter: Reporter): (stored: StoredPolicy) => Policy | undefined {
-  const reported = new Map<string, string>();
-  // One write at a time: at a first start there may be hundreds.
-  let writes = Promise.resolve();
+export interface LoadedPolicy extends Judged {
+  size: number;
+  /** Absent if it cannot be used, or there is no room for it. */
+  policy?: Policy;
+  /** Why it cannot be used. */
+  problem?: string;
+  isReported?: boolean;
+}
 
-  function report({ metadata, status }: StoredPolicy, problem: string | undefined): void {
-    const { name = "", uid, generation, resourceVersion } = metadata;
-    const verdict = {
-      status: problem ? "False" : "True",
-      reason: problem ? "Unusable" : "InUse",
-      message: problem ? `skipped: ${problem.slice(0, 1000)}` : "applied to the new pods that it selects",
-      observedGeneration: generation,
-    };
-    const earlier = status?.conditions?.find(({ type }) => type === "Ready");
-    const isSame = earlier?.status === verdict.status;
-    const version = `${uid}/${generation}`;
-    if ((isSame && earlier.observedGeneration === generation) || reported.get(name) === version) return;
-    const condition = {
-      type: "Ready",
-      ...verdict,
-      lastTransitionTime: isSame ? earlier.lastTransitionTime : new Date(),
-    };
-    const patch = { metadata: { resourceVersion }, status: { conditions: [condition] } };
-    writes = writes.then(async () => {
-      try {
-        await client.patch(`${pathOf(POLICIES, undefined, name)}/status`, patch);
-        reported.set(name, version);
-        if (problem) reporter.warning("PolicyUnusable", `policy ${name} is ${verdict.message}`);
-      } catch (error) {
-        // It has changed since, and the watch brings it here again.
-        if (!hasStatus(error, 404, 409)) reporter.trouble("PolicyStatusFailed", messageOf(error));
-      }
+export function totalSize(policies: Iterable<LoadedPolicy>): number {
+  let total = 0;
+  for (const { size } of policies) total += size;
+  return total;
+}
+
+/** The largest go first, so that ordinary policies stay, and all replicas agree whatever order they heard them in. */
+function pastLimit(policies: ReadonlyMap<string, LoadedPolicy>): LoadedPolicy[] {
+  if (totalSize(policies.values()) <= POLICY_SIZE_LIMIT) return [];
+  let total = 0;
+  return [...policies]
+    .sort(([a, first], [b, second]) => first.size - second.size || (a < b ? -1 : 1))
+    .map(([, loaded]) => loaded)
+    .filter(({ size }) => {
+      total += size;
+      return total > POLICY_SIZE_LIMIT;
     });
+}
+
+interface PolicyLoader {
+  load(stored: StoredPolicy): LoadedPolicy;
+  /** For after each change. Returns whether there is now room for one that was let go, which has to be read again. */
+  settle(all: ReadonlyMap<string, LoadedPolicy>): boolean;
+}
+
+/** Parses stored policies, keeps no more of them than the limit, and reports what became of each. */
+export function createPolicyLoader(report: (policy: Judged, problem?: string) => void): PolicyLoader {
+  // The informer shows a list only once it is whole, which is too late to let go of some.
+  let seen = new Map<string, LoadedPolicy>();
+
+  function makeRoom(): Set<LoadedPolicy> {
+    const excess = pastLimit(seen);
+    for (const loaded of excess) if (loaded.policy) Object.assign(loaded, { policy: undefined, isReported: false });
+    return new Set(excess);
   }
 
-  return (stored): Policy | undefined => {
-    const { policy, problems } = parsePolicy(stored);
-    report(stored, problems?.map(({ message }) => message).join("; "));
-    return policy;
+  return {
+    load(stored): LoadedPolicy {
+      const { name = "", uid, generation, resourceVersion } = stored.metadata;
+      const { policy, problems } = parsePolicy(stored);
+      const loaded = {
+        metadata: { name, uid, generation, resourceVersion },
+        ready: stored.status?.conditions?.find(({ type }) => type === "Ready"),
+        size: policySize(stored),
+        policy,
+        problem: problems
+          ?.slice(0, 20)
+          .map(({ message }) => message)
+          .join("; "),
+      };
+      seen.set(name, loaded);
+      makeRoom();
+      return loaded;
+    },
+    settle(all): boolean {
+      seen = new Map(all);
+      const excess = makeRoom();
+      const loaded = [...all.values()];
+      if (loaded.some((each) => !each.policy && !each.problem && !excess.has(each))) return true;
+      for (const each of loaded.filter(({ isReported }) => !isReported)) {
+        each.isReported = true;
+        report(each, each.problem ?? (each.policy ? undefined : tooLargeInSum(totalSize(loaded))));
+      }
+      return false;
+    },
   };
 }

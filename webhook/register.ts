@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { valueAt } from "../shared/json.ts";
 import type { Client } from "../shared/kube/client.ts";
 import { ignoring } from "../shared/kube/errors.ts";
 import type { KubeObject } from "../shared/kube/objects.ts";
@@ -14,21 +13,18 @@ import {
   SERVICE_ACCOUNTS,
 } from "../shared/kube/resources.ts";
 import { policyCrd } from "../shared/policy/crd.ts";
+import { addsFields, whatCrdDrops } from "../shared/policy/dropped-fields.ts";
 import {
   type Configuration,
   PROBE_ACCOUNT,
   systemNamespaces,
   webhookConfiguration,
 } from "../shared/system/configuration.ts";
+import { CRD_GUARD } from "../shared/system/crd-guard.ts";
 import { CONFIGURATION_PATH, SYSTEM_NAME, SYSTEM_NAMESPACE } from "../shared/system/names.ts";
 
 async function ensure(client: Client, resource: Resource, object: KubeObject): Promise<void> {
   await client.create(pathOf(resource, object.metadata.namespace), object).catch(ignoring(409));
-}
-
-function policyFields(crd: KubeObject | undefined): string[] {
-  const path = ["spec", "versions", 0, "schema", "openAPIV3Schema", "properties", "spec", "properties"];
-  return Object.keys(valueAt(crd, path) ?? {});
 }
 
 /** The CRD of an earlier release would drop the newer fields from policies. That of a later one stays. */
@@ -36,8 +32,12 @@ async function ensureCrd(client: Client): Promise<void> {
   const crd = policyCrd();
   const path = pathOf(CRDS, undefined, crd.metadata.name);
   await ensure(client, CRDS, crd);
-  const known = policyFields(await client.get(path));
-  if (policyFields(crd).some((field) => !known.includes(field))) await client.patch(path, { spec: crd.spec });
+  if (addsFields(crd, await client.get(path))) {
+    const loss = whatCrdDrops(crd, await client.list(pathOf(POLICIES)));
+    if (loss) throw new Error(loss);
+    await client.patch(path, { spec: crd.spec });
+  }
+  for (const [resource, object] of CRD_GUARD) await ensure(client, resource, object);
 }
 
 /** For `--url`: makes what `webhook install` would have made for the replicas to work with. */

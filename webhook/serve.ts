@@ -6,7 +6,7 @@ import { createClient } from "../shared/kube/client.ts";
 import { connect } from "../shared/kube/connection.ts";
 import { toPem } from "../shared/pki/read.ts";
 import { webhookOf } from "../shared/system/configuration.ts";
-import { VERSION } from "../shared/version.ts";
+import { FULL_VERSION } from "../shared/version.ts";
 import { Refusal } from "./admission/body.ts";
 import { createReviewer, describeFailure } from "./admission/reviewer.ts";
 import { createCaches } from "./caches.ts";
@@ -70,7 +70,7 @@ export async function serve(options: Options, log: Logger): Promise<() => Promis
       log.info({ serial: leaf?.serialNumber, expires: leaf?.validTo }, "serving a certificate");
     },
   });
-  log.info({ version: VERSION, url, port, metricsPort }, "listening");
+  log.info({ version: FULL_VERSION, url, port, metricsPort }, "listening");
 
   return async (): Promise<void> => {
     log.info("draining");

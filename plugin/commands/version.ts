@@ -1,7 +1,6 @@
+import { within } from "../../shared/kube/client.ts";
 import { messageOf } from "../../shared/kube/errors.ts";
-import { DEPLOYMENTS, pathOf } from "../../shared/kube/resources.ts";
-import { SYSTEM_NAME, SYSTEM_NAMESPACE } from "../../shared/system/names.ts";
-import { VERSION } from "../../shared/version.ts";
+import { BUILD, VERSION } from "../../shared/version.ts";
 import { table } from "../report/table.ts";
 import { defineCommand } from "./cli/command.ts";
 import { JSON_OUTPUT } from "./cli/flags.ts";
@@ -10,18 +9,22 @@ import type { CommandSession } from "./cli/session.ts";
 /** What could not be asked is absent. A webhook that is not installed is null. */
 interface Versions {
   plugin: string;
+  build: string;
   webhook?: string | null;
+  webhookBuild?: string;
   cluster?: string;
 }
 
 async function clusterVersions(session: CommandSession): Promise<Partial<Versions>> {
   const versions: Partial<Versions> = {};
-  const options = { retryFor: 0, signal: AbortSignal.timeout(10_000) };
+  const options = within(10_000);
   try {
     const { client } = await session.cluster();
     versions.cluster = (await client.request<{ gitVersion: string }>({ ...options, path: "/version" })).gitVersion;
-    const webhook = await client.get(pathOf(DEPLOYMENTS, SYSTEM_NAMESPACE, SYSTEM_NAME), options);
-    versions.webhook = webhook ? webhook.metadata.labels?.["app.kubernetes.io/version"] : null;
+    const { readWebhookVersion } = await import("../system/skew.ts");
+    const webhook = await readWebhookVersion(client, options);
+    [versions.webhook = null, versions.webhookBuild] = webhook?.version.split("+") ?? [];
+    if (webhook?.skew) session.warn(`the webhook is ${webhook.version}, ${webhook.skew.relation}; ${webhook.skew.fix}`);
   } catch (error) {
     session.warn(`the ${versions.cluster ? "webhook" : "cluster"}'s version is unknown: ${messageOf(error)}`);
   }
@@ -36,11 +39,12 @@ export const command = defineCommand({
   ],
   flags: { client: { type: "boolean", describe: "Do not ask the cluster" }, ...JSON_OUTPUT },
   async run(args, session) {
-    const versions: Versions = { plugin: VERSION, ...(args.client ? {} : await clusterVersions(session)) };
-    const { plugin, webhook = "unknown", cluster = "unknown" } = versions;
+    const asked = args.client ? {} : await clusterVersions(session);
+    const versions: Versions = { plugin: VERSION, build: BUILD, ...asked };
+    const { webhook = "unknown", webhookBuild, cluster = "unknown" } = versions;
     const rows = [
-      ["Plugin:", plugin],
-      ["Webhook:", webhook ?? "not installed"],
+      ["Plugin:", `${VERSION}+${BUILD}`],
+      ["Webhook:", webhookBuild ? `${webhook}+${webhookBuild}` : (webhook ?? "not installed")],
       ["Cluster:", cluster],
     ];
     if (args.output === "json") session.stdout.json(versions);

@@ -10,6 +10,7 @@ import {
 } from "../../shared/kube/resources.ts";
 import { policyCrd } from "../../shared/policy/crd.ts";
 import { PROBE_ACCOUNT, systemNamespaces, webhookConfiguration } from "../../shared/system/configuration.ts";
+import { CRD_GUARD } from "../../shared/system/crd-guard.ts";
 import { SYSTEM_NAME, SYSTEM_NAMESPACE, TLS_SECRET } from "../../shared/system/names.ts";
 import type { App } from "../app/app.ts";
 import { bundleConfigMap } from "./bundle.ts";
@@ -107,6 +108,7 @@ export function systemApp(options: InstallOptions, bundle?: Buffer): App {
   const objects = [
     ...systemNamespaces(options.hostNetwork),
     policyCrd(),
+    ...CRD_GUARD.map(([, object]) => object),
     PRIORITY_CLASS,
     PROBE_ACCOUNT,
     ...rbacObjects(options),

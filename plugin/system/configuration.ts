@@ -2,9 +2,9 @@ import type { Client, RequestOptions } from "../../shared/kube/client.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
 import {
   type Configuration,
+  hasPause,
   isPaused,
   PAUSE_CONDITION,
-  WEBHOOK_NAME,
   webhookConfiguration,
   webhookOf,
 } from "../../shared/system/configuration.ts";
@@ -34,10 +34,13 @@ export async function redirect(client: Client, url?: string): Promise<void> {
 
 /** The condition is an entry of its own in a keyed list, so a server-side apply of the rest leaves it there. */
 export async function setPaused(client: Client, paused: boolean): Promise<void> {
-  if (!webhookOf(await readConfiguration(client))) throw new Failure(NOT_INSTALLED);
+  const { webhooks = [] } = (await readConfiguration(client)) ?? {};
+  if (webhooks.length === 0) throw new Failure(NOT_INSTALLED);
   const condition = paused ? PAUSE_CONDITION : { name: PAUSE_CONDITION.name, $patch: "delete" };
-  const patch = { name: WEBHOOK_NAME, matchConditions: [condition] };
-  await patchWebhooks(client, [patch], { fieldManager: "kubectl-app-pause" });
+  const patches = webhooks
+    .filter((webhook) => paused || hasPause(webhook))
+    .map(({ name }) => ({ name, matchConditions: [condition] }));
+  if (patches.length > 0) await patchWebhooks(client, patches, { fieldManager: "kubectl-app-pause" });
 }
 
 /** Says nothing to a user who may not read the configuration. */

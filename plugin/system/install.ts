@@ -1,16 +1,19 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { deadlineIn } from "../../shared/duration.ts";
 import type { Client } from "../../shared/kube/client.ts";
+import type { KubeObject } from "../../shared/kube/objects.ts";
 import { MUTATING_WEBHOOKS, PODS, pathOf } from "../../shared/kube/resources.ts";
-import { type Configuration, webhookOf } from "../../shared/system/configuration.ts";
+import { type Configuration, isPaused, webhookOf } from "../../shared/system/configuration.ts";
+import { CRD_GUARD } from "../../shared/system/crd-guard.ts";
 import { CONFIGURATION_PATH, SYSTEM_NAMESPACE } from "../../shared/system/names.ts";
 import type { App } from "../app/app.ts";
 import { Failure } from "../app/errors.ts";
 import { currentRevision } from "../inventory/history.ts";
+import { serverSideApply } from "../inventory/server-side-apply.ts";
 import { readState } from "../inventory/state-secret.ts";
 import type { Outcome } from "../release/outcome.ts";
 import { applyRequest, type ReleaseRequest, rollbackRequest } from "../release/request.ts";
-import { readConfiguration, redirect } from "./configuration.ts";
+import { readConfiguration, redirect, setPaused } from "./configuration.ts";
 import { OWN_OBJECTS, SYSTEM_OWNER } from "./installation.ts";
 import { PROBE_FIXES, type ProbeProblem, type ProbeResult, probe } from "./probe.ts";
 
@@ -107,7 +110,7 @@ async function undo({ client, release }: Installer, start: Start): Promise<strin
 }
 
 /** Deploys the webhook's app and tests it. Pods are sent to new replicas only once those are ready. */
-export async function install(installer: Installer, app: App): Promise<Installed> {
+async function deployAndTest(installer: Installer, app: App): Promise<Installed> {
   const { client, release } = installer;
   const start = await prepareInstall(client);
   const isUpgrade = start.type === "upgrade";
@@ -133,4 +136,20 @@ export async function install(installer: Installer, app: App): Promise<Installed
     if (isUpgrade ? problem : !isProven) standing = await undo(installer, start);
   }
   throw new Failure(`the replicas are ready, but: ${problem.message}\n${PROBE_FIXES[problem.type]}\n${standing}`);
+}
+
+/** The CRD's guard stands outside the app: a rollback would prune it, though it leaves the CRD. */
+export async function install(installer: Installer, app: App): Promise<Installed> {
+  const { client } = installer;
+  const objects: KubeObject[] = [];
+  for (const object of app.objects) {
+    const [resource] = CRD_GUARD.find(([{ kind }]) => kind === object.kind) ?? [];
+    const path = resource && pathOf(resource, undefined, object.metadata.name);
+    if (path) await serverSideApply(client, SYSTEM_OWNER, { path, object }, { force: true });
+    else objects.push(object);
+  }
+  const installed = await deployAndTest(installer, { ...app, objects });
+  // A webhook that the upgrade has added is not paused yet.
+  if (isPaused(await readConfiguration(client))) await setPaused(client, true);
+  return installed;
 }

@@ -2,7 +2,7 @@ import type { V1Deployment, V1Pod, V1Service } from "@kubernetes/client-node";
 import type { Client } from "../../shared/kube/client.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
 import type { KubeObject, Typed } from "../../shared/kube/objects.ts";
-import { DEPLOYMENTS, PODS, POLICIES, pathOf, SERVICES } from "../../shared/kube/resources.ts";
+import { DEPLOYMENTS, PODS, pathOf, SERVICES } from "../../shared/kube/resources.ts";
 import { selectorText } from "../../shared/kube/selector.ts";
 import type { Configuration } from "../../shared/system/configuration.ts";
 import { SYSTEM_NAME, SYSTEM_NAMESPACE, secretPath, TLS_SECRET } from "../../shared/system/names.ts";
@@ -12,6 +12,7 @@ import { readConfiguration } from "./configuration.ts";
 import { SELECTOR } from "./deployment.ts";
 import { servedNamespaces } from "./namespaces.ts";
 import { type ProbeResult, probe } from "./probe.ts";
+import { readPolicies } from "./stored-policies.ts";
 
 export type Deployment = Typed<V1Deployment>;
 
@@ -50,7 +51,7 @@ export async function readInstallation(client: Client): Promise<Installation> {
     client.get<Typed<V1Service>>(pathOf(SERVICES, SYSTEM_NAMESPACE, SYSTEM_NAME)),
     client.list<Typed<V1Pod>>(pathOf(PODS, SYSTEM_NAMESPACE), OWN_OBJECTS),
     client.get<Secret>(secretPath(secretName)).catch((error) => ignoring(403)(error) ?? ("forbidden" as const)),
-    client.list(pathOf(POLICIES)).catch(ignoring(404)),
+    readPolicies(client),
     servedNamespaces(client),
   ]);
   return { configuration, deployment, service, pods, secretName, secret, policies, namespaces, probe: probed };

@@ -8,7 +8,7 @@ import { ADMISSION_PORT, METRICS_PORT, TLS_SECRET } from "../../shared/system/na
 import { Failure, InputError } from "../app/errors.ts";
 
 /** Only what was asked for, as it was typed, so that everything else follows the defaults of later releases. */
-const installOptions = z.object({
+const installOptions = z.strictObject({
   replicas: z.number(),
   failurePolicy: z.enum(["Fail", "Ignore"]),
   image: z.string(),
@@ -39,17 +39,22 @@ const LEAST_MEMORY_LIMIT = "128Mi";
 /** On the Deployment, so that the options roll back with it and come with an install made from manifests. */
 const OPTIONS = "kubectl-app.dev/install-options";
 
+/** Both formats hold the same fields. Release 0.1.0 refuses the second, and so does not put its CRD back. */
+const FORMAT = 2;
+
 export function optionsAnnotation(options: InstallOptions): Labels {
-  return { [OPTIONS]: JSON.stringify({ format: 1, ...options }) };
+  return { [OPTIONS]: JSON.stringify({ format: FORMAT, ...options }) };
 }
 
 export function earlierOptions(deployment: KubeObject | undefined): InstallOptions {
   const text = deployment?.metadata.annotations?.[OPTIONS];
   if (text === undefined) return {};
-  const stored = parseRecord(text);
+  const { format, ...stored } = parseRecord(text) ?? {};
   const { data } = installOptions.partial().safeParse(stored);
-  if (data && stored?.format === 1) return data;
-  throw new Failure(`this release cannot read the annotation ${OPTIONS}; give all options again, with --reset-options`);
+  if (data && (format === 1 || format === FORMAT)) return data;
+  throw new Failure(
+    `this release cannot read the annotation ${OPTIONS}; upgrade the plugin, or give all options again, with --reset-options`,
+  );
 }
 
 /** A flag that is given replaces its earlier value; an empty one returns to the default. */

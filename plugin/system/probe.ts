@@ -1,4 +1,4 @@
-import type { Client } from "../../shared/kube/client.ts";
+import type { Client, RequestOptions } from "../../shared/kube/client.ts";
 import { ApiError } from "../../shared/kube/errors.ts";
 import { isTlsFailure, parseRejection } from "../../shared/kube/messages.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
@@ -54,9 +54,13 @@ function problemOf(message: string): ProbeProblem {
 }
 
 /** Creates a pod as a dry run, which tests the whole way from the API server to the webhook and back. */
-export async function probe(client: Client): Promise<ProbeResult> {
+export async function probe(client: Client, options?: RequestOptions): Promise<ProbeResult> {
   try {
-    const pod = await client.create(pathOf(PODS, PROBE_NAMESPACE), POD, { query: { dryRun: "All" }, retryFor: 0 });
+    const pod = await client.create(pathOf(PODS, PROBE_NAMESPACE), POD, {
+      ...options,
+      query: { dryRun: "All" },
+      retryFor: 0,
+    });
     const version = pod.metadata.annotations?.[ANSWERED_BY];
     return version ? { version } : { problem: { type: "unchanged", message: "a trial pod came back unchanged" } };
   } catch (error) {

@@ -1,15 +1,16 @@
 import { bareHost } from "../../shared/host.ts";
+import { conditionOf } from "../../shared/kube/conditions.ts";
+import type { KubeObject } from "../../shared/kube/objects.ts";
 import { selectsPods } from "../../shared/kube/selector.ts";
 import { isTrusted, lifetimeOf } from "../../shared/pki/read.ts";
-import { parsePolicy } from "../../shared/policy/parse.ts";
-import { caBundleOf, isPaused, webhookOf } from "../../shared/system/configuration.ts";
+import { caBundleOf, hasPause, isPaused, webhookOf } from "../../shared/system/configuration.ts";
 import { SERVICE_HOST, SYSTEM_NAME, SYSTEM_NAMESPACE, TLS_SECRET } from "../../shared/system/names.ts";
 import { type Material, readMaterial, whyUnusable } from "../../shared/system/tls-secret.ts";
-import { VERSION } from "../../shared/version.ts";
 import { listed } from "../app/names.ts";
 import { PART_OF } from "../inventory/owner.ts";
 import type { Installation } from "./installation.ts";
 import { PROBE_FIXES } from "./probe.ts";
+import { skewOf } from "./skew.ts";
 
 interface Verdict {
   state: "ok" | "warning" | "broken";
@@ -46,6 +47,12 @@ const configuration: Link = (installation) => {
   if (isPaused(installation.configuration)) {
     const when = installation.probe.problem === undefined ? "" : "only once the other links hold, ";
     return broken("paused: pods get no defaults", `${when}kubectl app webhook resume`);
+  }
+  if (installation.configuration?.webhooks?.some(hasPause)) {
+    return warning(
+      "kubectl debug is still paused: an earlier plugin resumed only new pods",
+      "kubectl app webhook resume",
+    );
   }
   return ok(`calls ${urlOf(installation) ?? SERVICE_HOST}, failure policy ${webhook.failurePolicy}`);
 };
@@ -102,21 +109,37 @@ const caBundle: Link = (installation, now) => {
   return isTrusted(chain, bundle, now) ? ok("trusts the certificate") : broken("does not trust the certificate", fix);
 };
 
-const patch: Link = ({ probe, configuration }) => {
+const patch: Link = ({ probe, configuration, deployment }) => {
   if (!configuration) return undefined;
   if (probe.problem !== undefined) return broken(probe.problem.message, PROBE_FIXES[probe.problem.type]);
   const detail = `a trial pod came back mutated, by version ${probe.version}`;
-  return probe.version === VERSION ? ok(detail) : warning(`${detail}; this plugin is ${VERSION}`, INSTALL);
+  const skew = skewOf(probe.version, deployment);
+  return skew ? warning(`${detail}, ${skew.relation}`, skew.fix) : ok(detail);
 };
 
-const policies: Link = ({ policies: stored }) => {
+/** Why a policy is not known to be in use. The webhook's word counts: it may be another release than this plugin. */
+function whyUnused(policy: KubeObject): string | undefined {
+  const ready = conditionOf(policy, "Ready");
+  if (ready?.observedGeneration !== policy.metadata.generation) return "has not been read by the webhook";
+  return ready?.status === "True" ? undefined : `is ${ready?.message}`;
+}
+
+const policies: Link = ({ policies: stored, probe, deployment }) => {
   if (!stored) return warning("there is no CRD, so only the built-in defaults apply", INSTALL);
-  const skipped = stored.flatMap((policy) => {
-    const [problem] = parsePolicy(policy).problems ?? [];
-    return problem ? `${policy.metadata.name} is skipped: ${problem.message}` : [];
+  const unused = stored.flatMap((policy) => {
+    const why = whyUnused(policy);
+    return why ? `${policy.metadata.name} ${why}` : [];
   });
-  if (skipped.length > 0) return warning(skipped.join("; "), "kubectl edit workloaddefaults NAME");
-  return ok(stored.length > 0 ? `${stored.length} in use` : "none; the built-in defaults apply");
+  if (unused.length === 0)
+    return ok(stored.length > 0 ? `${stored.length} in use` : "none; the built-in defaults apply");
+  const fix = probe.problem
+    ? "fix the links before this one"
+    : (skewOf(probe.version, deployment)?.fix ?? "kubectl edit workloaddefaults NAME");
+  const more = unused.length > 5 ? `; and ${unused.length - 5} more` : "";
+  return warning(
+    `${stored.length - unused.length} of ${stored.length} in use; ${unused.slice(0, 5).join("; ")}${more}`,
+    fix,
+  );
 };
 
 const namespaces: Link = ({ namespaces: names }) => {

@@ -1,20 +1,20 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../../shared/kube/client.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
-import { ignoring } from "../../shared/kube/errors.ts";
-import { groupOf, type KubeObject } from "../../shared/kube/objects.ts";
+import type { KubeObject } from "../../shared/kube/objects.ts";
 import {
   CONFIG_MAPS,
   CRDS,
   MUTATING_WEBHOOKS,
   NAMESPACES,
-  POLICIES,
   pathOf,
   type Resource,
 } from "../../shared/kube/resources.ts";
+import { POLICY_CRD } from "../../shared/system/crd-guard.ts";
 import { PROBE_NAMESPACE, SYSTEM_NAME, SYSTEM_NAMESPACE, TLS_SECRET } from "../../shared/system/names.ts";
 import { systemApp } from "./app.ts";
 import { OWN_OBJECTS } from "./installation.ts";
+import { readPolicies } from "./stored-policies.ts";
 
 interface Installed {
   kind: string;
@@ -40,7 +40,7 @@ function isKeptUnlessPurged({ kind, metadata: { name = "" } }: KubeObject): bool
  */
 export async function installedObjects({ client, discovery }: Cluster, purge: boolean): Promise<Installed[]> {
   const bundles = await client.list(pathOf(CONFIG_MAPS, SYSTEM_NAMESPACE), OWN_OBJECTS);
-  const policies = purge ? await client.list(pathOf(POLICIES)).catch(ignoring(404)) : [];
+  const policies = purge ? await readPolicies(client) : [];
   const named = systemApp({}).objects.filter(
     (object) => object.kind !== MUTATING_WEBHOOKS.kind && (purge || !isKeptUnlessPurged(object)),
   );
@@ -58,7 +58,7 @@ export async function installedObjects({ client, discovery }: Cluster, purge: bo
 const SLOW_TO_DELETE: readonly [Resource, string][] = [
   [NAMESPACES, PROBE_NAMESPACE],
   [NAMESPACES, SYSTEM_NAMESPACE],
-  [CRDS, `${POLICIES.plural}.${groupOf(POLICIES.apiVersion)}`],
+  [CRDS, POLICY_CRD],
 ];
 
 /** Waits for what an uninstall has deleted to be gone. At the deadline, says what is not. */

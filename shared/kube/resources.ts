@@ -47,6 +47,16 @@ export const MUTATING_WEBHOOKS = clusterWide(
   "MutatingWebhookConfiguration",
   "mutatingwebhookconfigurations",
 );
+export const ADMISSION_POLICIES = clusterWide(
+  "admissionregistration.k8s.io/v1",
+  "ValidatingAdmissionPolicy",
+  "validatingadmissionpolicies",
+);
+export const ADMISSION_POLICY_BINDINGS = clusterWide(
+  "admissionregistration.k8s.io/v1",
+  "ValidatingAdmissionPolicyBinding",
+  "validatingadmissionpolicybindings",
+);
 export const POLICIES = clusterWide("kubectl-app.dev/v1", "WorkloadDefaults", "workloaddefaults");
 
 export function groupVersionPath(apiVersion: string): string {

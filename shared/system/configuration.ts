@@ -1,5 +1,6 @@
 import type { V1MutatingWebhook, V1MutatingWebhookConfiguration } from "@kubernetes/client-node";
-import type { KubeObject, Typed } from "../kube/objects.ts";
+import { groupOf, type KubeObject, type Typed } from "../kube/objects.ts";
+import { POLICIES } from "../kube/resources.ts";
 import { type Certificate, readCertificates } from "../pki/read.ts";
 import { NEVER_SERVED, PROBE_NAMESPACE, SERVED, SERVED_LABEL, SYSTEM_NAME, SYSTEM_NAMESPACE } from "./names.ts";
 
@@ -19,7 +20,10 @@ const HANDS_OFF = {
 };
 
 /** The API server evaluates it, so it needs no replica. Probes still pass, so `status` can say when to resume. */
-export const PAUSE_CONDITION = { name: "paused", expression: `request.namespace == "${PROBE_NAMESPACE}"` };
+export const PAUSE_CONDITION = {
+  name: "paused",
+  expression: `has(request.namespace) && request.namespace == "${PROBE_NAMESPACE}"`,
+};
 
 /** Holds no `caBundle`: the replicas keep that. */
 export function webhookConfiguration(failurePolicy: "Fail" | "Ignore", url?: string): Configuration {
@@ -41,7 +45,7 @@ export function webhookConfiguration(failurePolicy: "Fail" | "Ignore", url?: str
     sideEffects: "None",
     admissionReviewVersions: ["v1"],
   };
-  // A webhook of its own, so that an outage never stands in the way of `kubectl debug`, and needs no pause.
+  // A webhook of its own, since it serves fewer namespaces.
   const ephemeralContainers: V1MutatingWebhook = structuredClone({
     ...newPods,
     name: "debug.kubectl-app.dev",
@@ -52,13 +56,30 @@ export function webhookConfiguration(failurePolicy: "Fail" | "Ignore", url?: str
         { key: "pod-security.kubernetes.io/enforce", operator: "In", values: ["restricted"] },
       ],
     },
-    failurePolicy: "Ignore",
   });
+  const policies: V1MutatingWebhook = {
+    name: "policies.kubectl-app.dev",
+    clientConfig: structuredClone(newPods.clientConfig),
+    rules: [
+      {
+        operations: ["CREATE", "UPDATE"],
+        apiGroups: [groupOf(POLICIES.apiVersion)],
+        apiVersions: ["v1"],
+        scope: "Cluster",
+        resources: [POLICIES.plural],
+      },
+    ],
+    // It only refuses what is too large. Replicas skip such a policy too, so an outage need not block the others.
+    failurePolicy: "Ignore",
+    timeoutSeconds: 2,
+    sideEffects: "None",
+    admissionReviewVersions: ["v1"],
+  };
   return {
     apiVersion: "admissionregistration.k8s.io/v1",
     kind: "MutatingWebhookConfiguration",
     metadata: { name: SYSTEM_NAME, annotations: HANDS_OFF },
-    webhooks: [newPods, ephemeralContainers],
+    webhooks: [newPods, ephemeralContainers, policies],
   };
 }
 
@@ -83,8 +104,12 @@ export function webhookOf(configuration: Configuration | undefined): V1MutatingW
   return configuration?.webhooks?.[0];
 }
 
+export function hasPause(webhook: V1MutatingWebhook | undefined): boolean {
+  return webhook?.matchConditions?.some(({ name }) => name === PAUSE_CONDITION.name) ?? false;
+}
+
 export function isPaused(configuration: Configuration | undefined): boolean {
-  return webhookOf(configuration)?.matchConditions?.some(({ name }) => name === PAUSE_CONDITION.name) ?? false;
+  return hasPause(webhookOf(configuration));
 }
 
 export function caBundleOf(configuration: Configuration | undefined): Certificate[] {

@@ -82,11 +82,13 @@ test("version names the cluster's, and the webhook's once it is there", async ()
   const own = await startControlPlane({ controllers: ["serviceaccount"] });
   const versions = async (as = "") => JSON.parse(await ok(own.app(`version -ojson ${as}`)));
   const { gitVersion } = await own.client.request({ path: "/version" });
-  expect(await versions()).toEqual({ plugin: VERSION, cluster: gitVersion, webhook: null });
+  const known = { plugin: VERSION, build: expect.stringMatching(/^[0-9a-f]{12}$/), cluster: gitVersion };
+  expect(await versions()).toEqual({ ...known, webhook: null });
   expect(await ok(own.app("version"))).toContain("Webhook:   not installed\n");
   await ok(own.kubectl("create namespace kubectl-app-system"));
   await ok(own.kubectl("create deployment kubectl-app --image a -n kubectl-app-system"));
   await ok(own.kubectl("label deployment kubectl-app app.kubernetes.io/version=7.8.9 -n kubectl-app-system"));
-  expect(await versions()).toEqual({ plugin: VERSION, cluster: gitVersion, webhook: "7.8.9" });
-  expect(await versions("--as nobody")).toEqual({ plugin: VERSION, cluster: gitVersion });
+  expect(await versions()).toEqual({ ...known, webhook: "7.8.9" });
+  expect((await own.app("version")).stderr).toMatch(/7\.8\.9, which is newer .*upgrade the plugin/);
+  expect(await versions("--as nobody")).toEqual(known);
 });

@@ -124,7 +124,7 @@ describe("the release's webhook", () => {
 
     const upgraded = await cluster.client.get(deployment.path);
     const optionsOf = ({ metadata }) => JSON.parse(metadata.annotations["kubectl-app.dev/install-options"]);
-    expect(optionsOf(upgraded)).toMatchObject({ ...optionsOf(deployment.body), replicas: 4 });
+    expect(optionsOf(upgraded)).toMatchObject({ ...optionsOf(deployment.body), format: 2, replicas: 4 });
     const { nodeSelector, imagePullSecrets, tolerations, containers } = deployment.body.spec.template.spec;
     expect(upgraded.spec.template.spec).toMatchObject({ nodeSelector, imagePullSecrets, tolerations });
     expect(upgraded.spec.template.spec.containers[0].image).toBe(containers[0].image);

@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from "vitest";
 import { OWN_OBJECTS, readDeployment } from "../../plugin/system/installation.ts";
-import { CRDS, NAMESPACES, PODS, POLICIES, pathOf } from "../../shared/kube/resources.ts";
+import { ADMISSION_POLICIES, CRDS, NAMESPACES, PODS, POLICIES, pathOf } from "../../shared/kube/resources.ts";
 import {
   CONFIGURATION_PATH,
   SYSTEM_NAME,
@@ -11,9 +11,11 @@ import {
 import { admit, isMutated } from "../harness/admissions.ts";
 import {
   type ControlPlane,
+  enforcing,
   ok,
   type Replica,
   repoPath,
+  SERVED_NAMESPACE,
   serveWebhook,
   startControlPlane,
   startProxy,
@@ -137,12 +139,11 @@ test("enable takes names or a selector, tells what would change and when; disabl
 test("a pause holds through a server-side apply of the configuration, and status still tests the way", async () => {
   await ok(cluster.app("webhook pause"));
   await ok(cluster.app("webhook pause"));
-  const {
-    apiVersion,
-    kind,
-    webhooks: [live],
-  } = await cluster.client.get(CONFIGURATION_PATH);
-  const webhooks = [{ ...live, matchConditions: live.matchConditions.filter(({ name }) => name !== "paused") }];
+  const { apiVersion, kind, webhooks: paused } = await cluster.client.get(CONFIGURATION_PATH);
+  const webhooks = paused.map((live) => ({
+    ...live,
+    matchConditions: live.matchConditions.filter(({ name }) => name !== "paused"),
+  }));
   await cluster.apply({ apiVersion, kind, metadata: { name: SYSTEM_NAME }, webhooks });
   await until(async () => !isMutated(await admit(cluster, shop.name)));
   expect(await status()).toMatchObject({ code: 1, paused: true, broken: ["configuration"] });
@@ -151,7 +152,11 @@ test("a pause holds through a server-side apply of the configuration, and status
 });
 
 test("with the webhook dead, status names the first broken link and its mend, and pause lets pods through", async () => {
+  const locked = await cluster.namespace({ labels: { ...SERVED_NAMESPACE, ...enforcing("restricted") } });
+  await ok(locked.kubectl("run web --image=a"));
+  const debug = (name) => locked.kubectl(`debug web --image=a -c ${name} --profile=restricted`);
   await webhook.stop("SIGKILL");
+  expect((await debug("refused")).stderr).toContain('failed calling webhook "debug.kubectl-app.dev"');
   expect((await status()).broken).toEqual(["patch"]);
   await cluster.client.patch(CONFIGURATION_PATH, [{ op: "remove", path: "/webhooks/0/clientConfig/caBundle" }]);
   expect((await cluster.app("webhook status")).stdout).toMatch(
@@ -165,6 +170,7 @@ test("with the webhook dead, status names the first broken link and its mend, an
   await expect(admit(cluster, shop.name)).rejects.toThrow("failed calling webhook");
   await ok(cluster.app("webhook pause"));
   await until(() => admit(cluster, shop.name));
+  await ok(debug("admitted"));
   expect((await cluster.app("webhook status")).stdout).toMatch(
     /caBundle \(broken\): a running replica.*\nconfiguration \(broken\): only once the other links hold/,
   );
@@ -188,5 +194,6 @@ test("uninstall removes the configuration first, also of an install from manifes
   await ok(cluster.app("webhook uninstall --purge"));
   expect(await ok(cluster.kubectl(`get ${kinds} -A -l app.kubernetes.io/name=kubectl-app -o name`))).toBe("");
   expect(await cluster.get(CRDS, "workloaddefaults.kubectl-app.dev")).toBeUndefined();
+  expect(await cluster.list(ADMISSION_POLICIES)).toEqual([]);
   expect(await ok(cluster.kubectl("get namespaces -o name"))).not.toContain("kubectl-app");
 });

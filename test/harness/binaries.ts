@@ -3,6 +3,7 @@ import { devNull, homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { tellJanitor } from "./clean-up.ts";
 import { downloadFlux, downloadPromtool, downloadReleases, downloadTools, type ReleaseSites } from "./downloads.ts";
+import { repoPath } from "./files.ts";
 import { ok, run } from "./processes.ts";
 
 export type Binary = "etcd" | "kube-apiserver" | "kube-controller-manager" | "kubectl" | "helm";
@@ -87,6 +88,25 @@ export function findTool(name: "helm" | "kustomize", env = process.env, sites?: 
 
 export function findFlux(env = process.env): Promise<string> {
   return fromCache("flux", { name: "flux-2", packages: ["flux=2"], download: downloadFlux }, env);
+}
+
+/** A program that only the tests of a release need. */
+export function findCondaTool(name: "syft" | "actionlint" | "crane" | "node", version?: string): Promise<string> {
+  const download = () => Promise.reject(new Error(`installing ${name} needs micromamba, mamba or conda on PATH`));
+  const packages = [[name === "node" ? "nodejs" : name, version].filter(Boolean).join("=")];
+  return fromCache(name, { name: [name, version].filter(Boolean).join("-"), packages, download }, process.env);
+}
+
+export const EARLIER_RELEASES = ["109c6fa", "a94f68b"] as const;
+
+/** The `dist` of an earlier release, built from this repository's history with that release's own libraries. */
+export function findRelease(commit: (typeof EARLIER_RELEASES)[number]): Promise<string> {
+  async function download(directory: string): Promise<void> {
+    mkdirSync(directory, { recursive: true });
+    const script = `git -C "$1" archive --output "$PWD/source.tar" "$2" && tar -xf source.tar && npm run build && rm -r node_modules`;
+    await ok(run("sh", ["-c", script, "sh", repoPath(), commit], { cwd: directory }));
+  }
+  return fromCache("dist", { name: `release-${commit}`, download }, process.env);
 }
 
 export async function findPromtool(env = process.env): Promise<string> {

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { NODE_FLAGS } from "../../plugin/system/deployment.ts";
 import { probe } from "../../plugin/system/probe.ts";
 import type { Access } from "./access.ts";
@@ -22,6 +23,8 @@ interface ReplicaOptions {
   port?: number;
   /** Where the API server calls, if not at `port`. */
   url?: string;
+  /** Another build than this one. */
+  dist?: string;
 }
 
 /** The built webhook under `--url`, with the Node flags of an install. It does not wait. */
@@ -29,7 +32,7 @@ export async function startReplica(access: Access, options: ReplicaOptions = {})
   const [port, metricsPort] = [options.port ?? (await freePort()), await freePort()];
   const url = options.url ?? `https://127.0.0.1:${port}`;
   const args = [`--url=${url}`, `--port=${port}`, `--metrics-port=${metricsPort}`, ...(options.args ?? [])];
-  const bundle = repoPath("dist", "kubectl-app-webhook.js");
+  const bundle = join(options.dist ?? repoPath("dist"), "kubectl-app-webhook.js");
   const running = start(process.execPath, [...NODE_FLAGS, bundle, ...args], { env: access.env });
   const read = async (path: string): Promise<string> => (await fetch(`http://127.0.0.1:${metricsPort}${path}`)).text();
   return Object.assign(running, {

@@ -23,7 +23,8 @@ test("the manifests need no cluster, come out the same each time, and hold no ke
   expect(first.find("Deployment").spec.replicas).toBe(2);
   expect(first.objects.at(-1).webhooks).toMatchObject([
     { failurePolicy: "Fail", reinvocationPolicy: "IfNeeded", timeoutSeconds: 5 },
-    { failurePolicy: "Ignore", rules: [{ resources: ["pods/ephemeralcontainers"] }] },
+    { failurePolicy: "Fail", rules: [{ resources: ["pods/ephemeralcontainers"] }] },
+    { failurePolicy: "Ignore", rules: [{ resources: ["workloaddefaults"] }] },
   ]);
 });
 
@@ -116,8 +117,8 @@ test("an upgrade keeps earlier options, replaces those given, and forgets those 
   });
 });
 
-test("options of a later format are not guessed at", () => {
-  const annotations = { "kubectl-app.dev/install-options": '{"format":2}' };
+test.each(['{"format":3}', '{"format":2,"later":true}'])("the later options %s are not guessed at", (text) => {
+  const annotations = { "kubectl-app.dev/install-options": text };
   expect(() => earlierOptions({ metadata: { annotations } })).toThrow("--reset-options");
 });
 

@@ -1,5 +1,7 @@
 import type { PodLike } from "../../shared/defaults/context.ts";
 import { isRecord } from "../../shared/json.ts";
+import { POLICIES } from "../../shared/kube/resources.ts";
+import { policySize } from "../../shared/system/policy-size.ts";
 import { Refusal } from "./body.ts";
 
 export interface Review {
@@ -11,6 +13,8 @@ export interface Review {
     /** The pod before it got the ephemeral container. */
     old?: PodLike;
   };
+  /** There if a policy is being created or changed. The sizes are in bytes. */
+  policy?: { name: string; size: number; oldSize: number };
 }
 
 export interface Answer {
@@ -59,6 +63,11 @@ function subjectOf(request: Record<string, unknown>): Review["subject"] {
   return { pod, namespace, old: isDebugging ? readPod(request.oldObject, "oldObject") : undefined };
 }
 
+function policyOf({ kind, subResource, name, object, oldObject }: Record<string, unknown>): Review["policy"] {
+  if (!isRecord(kind) || kind.kind !== POLICIES.kind || subResource || !isRecord(object)) return undefined;
+  return { name: String(name), size: policySize(object), oldSize: isRecord(oldObject) ? policySize(oldObject) : 0 };
+}
+
 export function readReview(text: string): Review {
   const body = parse(text);
   if (!isRecord(body) || body.apiVersion !== TYPE.apiVersion || body.kind !== TYPE.kind) {
@@ -68,7 +77,7 @@ export function readReview(text: string): Review {
   if (!isRecord(request) || typeof request.uid !== "string" || !request.uid) {
     throw new Refusal(400, "the review has no request.uid");
   }
-  return { uid: request.uid, subject: subjectOf(request) };
+  return { uid: request.uid, subject: subjectOf(request), policy: policyOf(request) };
 }
 
 export function writeAnswer({ uid }: Review, answer: Answer): string {

@@ -7,9 +7,11 @@ import { ephemeralDecisions } from "../../shared/defaults/ephemeral.ts";
 import { toPatch } from "../../shared/defaults/patch.ts";
 import { stampedDecisions } from "../../shared/defaults/stamp.ts";
 import { ANSWERED_BY, PROBE_NAMESPACE } from "../../shared/system/names.ts";
-import { VERSION } from "../../shared/version.ts";
+import { POLICY_SIZE_LIMIT, tooLargeInSum } from "../../shared/system/policy-size.ts";
+import { FULL_VERSION } from "../../shared/version.ts";
 import { type Caches, Unavailable } from "../caches.ts";
 import type { Metrics, Result } from "../metrics.ts";
+import { totalSize } from "../policies.ts";
 import type { Reporter } from "../reporter.ts";
 import { type Answer, type Review, readReview, writeAnswer } from "./review.ts";
 
@@ -17,7 +19,7 @@ const PROBE: Decision = {
   rule: "probe",
   action: "add",
   path: ["metadata", "annotations", ANSWERED_BY],
-  value: VERSION,
+  value: FULL_VERSION,
   reason: "it shows that the webhook answered",
 };
 
@@ -40,6 +42,13 @@ function answerWith(pod: PodLike, decisions: Decision[]): Answer {
   }
   if (warnings.length > 0) answer.warnings = warnings.map(warningOf);
   return answer;
+}
+
+/** A policy may always shrink, since that is the way out. */
+function answerForPolicy({ name, size, oldSize }: NonNullable<Review["policy"]>, { policies }: Caches): Answer {
+  const total = totalSize(policies.values()) - (policies.get(name)?.size ?? 0) + size;
+  if (size <= oldSize || total <= POLICY_SIZE_LIMIT) return { allowed: true };
+  return { allowed: false, status: { code: 403, message: `with this one, ${tooLargeInSum(total)}` } };
 }
 
 interface ReviewerOptions {
@@ -81,21 +90,22 @@ export function createReviewer(options: ReviewerOptions): (text: string) => Prom
   }
 
   /** What the API server would do if we had not answered at all, but with the cause. */
-  function failed(error: unknown, { subject }: Review): Answer {
+  function failed(error: unknown): Answer {
     const message = `could not work out a pod's defaults: ${describeFailure(error)}`;
     reporter.trouble("AdmissionFailed", message);
-    if (subject?.old || failsOpen()) return { allowed: true, warnings: [`kubectl-app: ${message}`] };
+    if (failsOpen()) return { allowed: true, warnings: [`kubectl-app: ${message}`] };
     return { allowed: false, status: { code: 500, message } };
   }
 
   async function handle(review: Review, started: number): Promise<string> {
+    if (review.policy) return writeAnswer(review, answerForPolicy(review.policy, caches));
     let answer: Answer;
     let result: Result;
     try {
       answer = await answerFor(review);
       result = answer.patch ? "mutated" : "unchanged";
     } catch (error) {
-      answer = failed(error, review);
+      answer = failed(error);
       result = "error";
     }
     metrics.admission(result, (performance.now() - started) / 1000);

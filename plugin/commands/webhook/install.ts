@@ -1,7 +1,6 @@
 import { deadlineIn } from "../../../shared/duration.ts";
 import { DEFAULT_CA_LIFETIME, DEFAULT_CERT_LIFETIME } from "../../../shared/system/lifetimes.ts";
 import { ADMISSION_PORT, METRICS_PORT, secretPath, TLS_SECRET } from "../../../shared/system/names.ts";
-import { VERSION } from "../../../shared/version.ts";
 import { Failure } from "../../app/errors.ts";
 import { deploy } from "../../release/deploy.ts";
 import type { Outcome } from "../../release/outcome.ts";
@@ -18,6 +17,8 @@ import { servedNamespaces } from "../../system/namespaces.ts";
 import { earlierOptions, type InstallOptions, mergeOptions } from "../../system/options.ts";
 import { checkSuppliedSecret, fitToCluster } from "../../system/preflight.ts";
 import { withoutEarlyProbeFailures } from "../../system/progress.ts";
+import { skewOf } from "../../system/skew.ts";
+import { checkStoredPolicies } from "../../system/stored-policies.ts";
 import { waitForDeletions } from "../../system/uninstall.ts";
 import { defineCommand } from "../cli/command.ts";
 import { DRY_RUN } from "../cli/flags.ts";
@@ -49,7 +50,7 @@ export const command = defineCommand({
       describe: "Whether pods are refused or let through while no replica answers; by default Fail",
     },
     nodeImage: { ...OPTION, describe: "The stock Node.js image that runs the webhook's code" },
-    image: { ...OPTION, describe: "An image built from the Dockerfile, in place of a stock one" },
+    image: { ...OPTION, describe: "The webhook's own image, in place of a stock one" },
     imagePullSecret: { type: "list", describe: "A pull secret in kubectl-app-system" },
     nodeSelector: { type: "list", describe: "KEY=VALUE: a label that its nodes must have" },
     toleration: { type: "list", describe: "KEY[=VALUE][:EFFECT]: a taint that it tolerates; * for any key" },
@@ -89,6 +90,7 @@ export const command = defineCommand({
     const { timeout } = args;
     const chosen = mergeOptions(args.resetOptions ? {} : earlierOptions(await readDeployment(client)), args);
     if (chosen.tlsSecret) await checkSuppliedSecret(client, chosen.tlsSecret);
+    await checkStoredPolicies(client);
     const leftover = await waitForDeletions(client, deadlineIn(timeout), signal);
     if (leftover) throw new Failure(leftover);
     const options = await fitToCluster(client, chosen, session);
@@ -108,7 +110,8 @@ export const command = defineCommand({
     const { stdout } = session;
     const state = outcome.changed ? "is ready" : "is unchanged and ready";
     stdout.line(`webhook ${version} ${state}: a trial pod came back mutated`, stdout.colors.green);
-    if (options.image && version !== VERSION) session.warn(`${options.image} is not version ${VERSION}; see --image`);
+    const skew = options.image && skewOf(version);
+    if (skew) session.warn(`${options.image} holds ${version}, ${skew.relation}; see --image`);
     await warnUnlessServing(client, session);
     if ((await servedNamespaces(client)).length === 0) stdout.line("next: kubectl app webhook enable NAMESPACE");
     return 0;
