@@ -2,5 +2,6 @@
 // kubectl runs this with the words typed so far, the unfinished one last.
 import { completionOf } from "./commands/cli/completion.ts";
 
-const text = await completionOf(process.argv.slice(2), process.env);
-process.stdout.on("error", () => {}).write(text, () => process.exit());
+void completionOf(process.argv.slice(2), process.env).then((text) => {
+  process.stdout.on("error", () => {}).write(text, () => process.exit());
+});

@@ -2,7 +2,7 @@ import { rmSync, writeFileSync } from "node:fs";
 import type { BuildOptions } from "esbuild";
 import { bundle, withFastYamlState, withPlainHelpWidth } from "./bundle.ts";
 import { writeDeclarations } from "./declarations.ts";
-import { writeHelmPlugin } from "./helm-plugin.ts";
+import { helmPlugin } from "./helm-plugin.ts";
 import { licenceNotices } from "./notices.ts";
 import { withoutExpressExtras, writeCompressed } from "./webhook-bundle.ts";
 
@@ -27,7 +27,7 @@ await write({
   splitting: true,
   chunkNames: "chunks/[name]-[hash]",
 });
-writeHelmPlugin("dist/helm-kubectl-app/plugin.yaml");
+writeFileSync("dist/helm-kubectl-app/plugin.yaml", helmPlugin("node", "$HELM_PLUGIN_DIR/post-render.js"));
 await write({ entryPoints: { index: "shared/index.ts" }, minify: false, banner: {} });
 writeDeclarations("shared/index.ts", "dist/types");
 await write({ entryPoints: { "kubectl-app-webhook": "webhook/main.ts" }, plugins: [withoutExpressExtras] });

@@ -3,6 +3,10 @@ import { join } from "node:path";
 
 const PACKAGE = /^.*node_modules\/(@[^/]+\/)?[^/]+/;
 
+export function notice(title: string, text: string): string {
+  return `${"=".repeat(80)}\n${title}\n\n${text}\n`;
+}
+
 function noticeOf(directory: string): string {
   const read = (name: string): string => readFileSync(join(directory, name), "utf8").trim();
   const { name, version, license, author } = JSON.parse(read("package.json"));
@@ -12,12 +16,16 @@ function noticeOf(directory: string): string {
     .map(read);
   if (texts.length === 0 && !license) throw new Error(`${name} is bundled, and states no licence`);
   const stated = `Licence: ${license}${author ? `\nAuthor: ${author.name ?? author}` : ""}`;
-  return `${"=".repeat(80)}\n${name} ${version}\n\n${texts.join("\n\n") || stated}\n`;
+  return notice(`${name} ${version}`, texts.join("\n\n") || stated);
+}
+
+/** The directory of each package that these source files belong to. */
+export function packagesOf(files: string[]): string[] {
+  return [...new Set(files.flatMap((file) => PACKAGE.exec(file)?.[0] ?? []))];
 }
 
 /** The licence of each package that these source files belong to. */
-export function licenceNotices(files: Iterable<string>): string {
-  const directories = new Set([...files].flatMap((file) => PACKAGE.exec(file)?.[0] ?? []));
-  const notices = new Set([...directories].map(noticeOf).sort());
+export function licenceNotices(files: string[]): string {
+  const notices = new Set(packagesOf(files).map(noticeOf).sort());
   return ["The programs in this directory include these libraries.\n", ...notices].join("\n");
 }

@@ -1,9 +1,10 @@
-import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { describe, expect, test } from "vitest";
 import { deployment } from "../harness/apps.ts";
 import { binary, findTool, offline, ok, repoPath, run, sharedCluster, tempDir } from "../harness/index.ts";
+import { sourceCopy } from "../harness/source-copy.ts";
 
 const npm = (cwd: string, ...args: string[]) =>
   ok(run("npm", [...args, "--prefer-offline", "--no-audit", "--no-fund"], { cwd }));
@@ -18,19 +19,9 @@ const filesIn = (directory: string) =>
     .filter((file) => /\.\w+$/.test(file))
     .sort();
 
-/** Packing builds, which must not happen to the `dist` that other tests are running. */
-function sourceCopy() {
-  const copy = tempDir();
-  for (const entry of readdirSync(repoPath())) {
-    if (![".git", "node_modules", "dist"].includes(entry))
-      cpSync(repoPath(entry), join(copy, entry), { recursive: true });
-  }
-  return copy;
-}
-
-async function installGlobally(from: string) {
+async function installGlobally(...words: string[]) {
   const prefix = tempDir();
-  await npm(tempDir(), "install", "--global", "--prefix", prefix, from);
+  await npm(tempDir(), "install", "--global", "--prefix", prefix, ...words);
   return prefix;
 }
 
@@ -82,7 +73,7 @@ describe.concurrent("the package", () => {
     await git(repository, "init");
     await git(repository, "add", ".");
     await git(repository, "commit", "--message", "All");
-    const prefix = await installGlobally(`git+${pathToFileURL(repository)}`);
+    const prefix = await installGlobally("--allow-git=all", `git+${pathToFileURL(repository)}`);
     await expectWorking(prefix);
     const dist = join(prefix, "lib/node_modules/kubectl-app/dist");
     expect(filesIn(dist)).toEqual(filesIn(repoPath("dist")));
@@ -92,17 +83,31 @@ describe.concurrent("the package", () => {
     expect(differing).toEqual([]);
   }, 600_000);
 
-  describe("as a tarball", () => {
-    let packed: Promise<string>;
-    async function pack() {
-      const source = sourceCopy();
-      symlinkSync(repoPath("node_modules"), join(source, "node_modules"));
-      return join(source, (await npm(source, "pack", "--silent")).trim());
-    }
-    const tarball = () => (packed ??= pack());
+  test("tests itself by the README's command, in a clone with nothing set up", async () => {
+    const env = { npm_config_prefer_offline: "true", NO_COLOR: "1" };
+    const printed = await ok(run("npm", ["test", "--", "test/cluster/harness.test.ts"], { cwd: sourceCopy(), env }));
+    expect(printed).toMatch(/Test Files +1 passed/);
+  }, 600_000);
 
-    test("installs, with its schemas, its libraries' licences and no dependency", async () => {
-      const prefix = await installGlobally(await tarball());
+  describe("as a tarball", { timeout: 600_000 }, () => {
+    /** The README's command to install, as it stands there, in a clone with nothing set up. */
+    async function followReadme() {
+      const [cwd, prefix] = [sourceCopy(), tempDir()];
+      const [line] = /^npm ci .*/m.exec(readFileSync(repoPath("README.md"), "utf8"));
+      await ok(run("sh", ["-c", line], { cwd, env: { npm_config_prefix: prefix, npm_config_prefer_offline: "true" } }));
+      return {
+        prefix,
+        tarball: join(
+          cwd,
+          readdirSync(cwd).find((file) => file.endsWith(".tgz")),
+        ),
+      };
+    }
+    let following: ReturnType<typeof followReadme>;
+    const installed = () => (following ??= followReadme());
+
+    test("installs by the README's command, with its schemas, its libraries' licences and no dependency", async () => {
+      const { prefix } = await installed();
       await expectWorking(prefix);
       const root = join(prefix, "lib/node_modules/kubectl-app");
       expect(existsSync(join(root, "node_modules"))).toBe(false);
@@ -122,7 +127,7 @@ describe.concurrent("the package", () => {
           compilerOptions: { module: "nodenext", strict: true, types: [], lib: ["es2022", "dom"] },
         }),
       });
-      await npm(cwd, "install", await tarball());
+      await npm(cwd, "install", (await installed()).tarball);
       const program = `
         import * as all from "kubectl-app";
         import { applyDefaults, type Decision } from "kubectl-app";

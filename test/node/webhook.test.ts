@@ -9,6 +9,7 @@ import { readMaterial } from "../../shared/system/tls-secret.ts";
 import { admit, isMutated, steadyAdmissions } from "../harness/admissions.ts";
 import { ok, repoPath, run, sharedCluster, type TestCluster, tempDir, until } from "../harness/index.ts";
 import { defaultsInsideContainers } from "./defaults.suite.ts";
+import { releasedFiles } from "./release.suite.ts";
 import { tightenedRedis } from "./tighten.suite.ts";
 
 // A cluster has one webhook, so every test of this tier that needs it stands in this file, one after another.
@@ -26,6 +27,7 @@ function nextRelease(change = (code: string) => `${code}\n// next\n`) {
   return join(directory, "kubectl-app.js");
 }
 
+releasedFiles();
 defaultsInsideContainers();
 tightenedRedis();
 

@@ -5,3 +5,7 @@ import { ok, run } from "../processes.ts";
 export async function loadImage(tag: string, programs: string[], user = ""): Promise<void> {
   await ok(run(repoPath("test/harness/node/cluster"), ["image", tag, user, ...programs]));
 }
+
+export async function loadImageArchive(file: string): Promise<void> {
+  await ok(run(repoPath("test/harness/node/cluster"), ["archive", file]));
+}
