@@ -5,6 +5,7 @@ import type { UnsetVariable } from "../app/app.ts";
 import type { Session } from "../app/session.ts";
 import { looksSecret, MAX_BYTES, readEnvFile, readTree, TOO_LARGE } from "./disk.ts";
 import { DOCKER_CONFIG, pullSecretOf } from "./expand/secrets.ts";
+import { checkInRepository } from "./repository.ts";
 import type { FileSpec, Keys, ValueSource } from "./schema/data.ts";
 import { layerAt } from "./source.ts";
 import type { ParsedWorkload } from "./validate.ts";
@@ -43,7 +44,9 @@ export function readContents(
   function readPath(field: Path, path: string, read: (file: string) => Content[]): Content[] {
     const file = resolve(layerAt(source, ["spec", ...field]).directory, path);
     try {
-      return mayRead(field) ? read(file) : [];
+      if (!mayRead(field)) return [];
+      checkInRepository(file, env);
+      return read(file);
     } catch (error) {
       report(field, `cannot use ${file}: ${messageOf(error).replace(/^E[A-Z]+: (.*), \w+ '.*'$/s, "$1")}`);
       return [];

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { apply, cronJob, deployment, field, json, shell } from "../harness/apps.ts";
+import { apply, cronJob, deployment, field, json, manifests, shell } from "../harness/apps.ts";
 import { ok, sharedCluster, until } from "../harness/index.ts";
+import { workload } from "../harness/workloads.ts";
 
 const cluster = await sharedCluster();
 const PATIENTLY = { timeout: 240_000, interval: 2000 };
@@ -70,6 +71,24 @@ describe.concurrent("what apply and status say of pods that run", () => {
     expect(advice.ours).toMatch(/readOnlyRootFilesystem/);
     expect(advice.ours).toContain(harden);
     expect(advice.theirs).not.toContain("default");
+    await ok(ns.app("delete shop --no-wait"));
+  });
+
+  test("a crash for want of the withheld token is traced to that, in a manifest and in a Workload", async () => {
+    const ns = await cluster.namespace();
+    const container = shell("cat /var/run/secrets/kubernetes.io/serviceaccount/token");
+    const stdin =
+      workload("short", { image: "test.local/busybox:1", ...container }) +
+      manifests([deployment("plain", { container })]);
+    await ok(ns.app("apply shop -f - --no-wait", { stdin }));
+    const causes = await until(async () => {
+      const status = await json(ns.app("status shop -o json"));
+      return status.causes.filter(({ log }) => log.length > 0).length === 2 && status.causes;
+    }, PATIENTLY);
+    expect(Object.fromEntries(causes.map((cause) => [cause.object.name, cause.advice]))).toEqual({
+      plain: expect.stringContaining("automountServiceAccountToken: true"),
+      short: expect.stringContaining("serviceAccount.token: true"),
+    });
     await ok(ns.app("delete shop --no-wait"));
   });
 });

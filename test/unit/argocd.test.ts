@@ -1,4 +1,5 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
 import { load, loadAll } from "js-yaml";
 import { describe, expect, test } from "vitest";
 import { claim, configMap, deployment, job, json, manifests, service, widgetCrd } from "../harness/apps.ts";
@@ -94,6 +95,24 @@ describe.concurrent("render --argocd", () => {
     const { code, stdout, stderr } = await offline.app(`render shop --argocd -f ${repoPath("examples/shop")}`);
     expect([code, stdout]).toEqual([2, ""]);
     expect(stderr).toContain("app.yaml:5:3: Secret db-auth is generated");
+  });
+
+  test("lets a Workload read from its repository and from nowhere else, when Argo CD runs it", async () => {
+    const server = tempDir({ token: "hunter2", "repo/common/motd": "hello", "repo/apps/shop/README": "" });
+    symlinkSync(join(server, "token"), join(server, "repo/link"));
+    const reading = (fromFile: string) =>
+      offline.app("render --argocd -f -", {
+        cwd: join(server, "repo/apps/shop"),
+        env: { ARGOCD_APP_SOURCE_PATH: "./apps/shop/" },
+        stdin: workload("web", { image: "web", files: { "/etc/motd": { fromFile } } }),
+      });
+    expect(await ok(reading("../../common/motd"))).toContain("hello");
+    for (const path of ["../../../token", join(server, "token"), "../../link"])
+      expect(await reading(path)).toEqual({
+        code: 2,
+        stdout: "",
+        stderr: expect.stringContaining("outside the repository"),
+      });
   });
 
   test("is what the example's config management plugin runs, with Argo CD's variables", async () => {
