@@ -95,3 +95,6 @@ export function usedBy(workload: KubeObject): Use[] {
   const template = templateOf(workload);
   return template ? usesOf(template.spec).filter(({ name }) => name) : [];
 }
+
+/** On a Workload's StatefulSet whose author asked for the `fsGroup` that `storage` would have given it. */
+export const CHOSEN_GROUP = "kubectl-app.dev/chosen-fs-group";

@@ -1,14 +1,17 @@
 // Under `fsGroup`, the kubelet opens a claim to the group again whenever the mode of its top directory has changed.
 // A database that starts as root makes that directory its own, and at its next start refuses the open one. Mounted
-// one level down, it leaves the top directory alone. Claims that exist keep their layout: their data is at the top.
+// one level down, it leaves the top directory alone. Claims that exist keep their layout: where their data is at the top,
+// the pod does without `fsGroup` and is only a member of that group.
 
-import type { V1PersistentVolumeClaim, V1VolumeMount } from "@kubernetes/client-node";
-import { containersOf, items } from "../../shared/defaults/pod.ts";
+import type { V1PersistentVolumeClaim, V1Pod, V1VolumeMount } from "@kubernetes/client-node";
+import { containersOf, isSet, items } from "../../shared/defaults/pod.ts";
+import { NON_ROOT_ID } from "../../shared/defaults/settings.ts";
 import type { Client } from "../../shared/kube/client.ts";
+import { ignoring } from "../../shared/kube/errors.ts";
 import { isKind, type KubeObject } from "../../shared/kube/objects.ts";
-import { CLAIMS, pathOf, STATEFUL_SETS } from "../../shared/kube/resources.ts";
-import { type App, WORKLOAD } from "../app/app.ts";
-import { claimTemplatesOf, templateOf } from "../app/templates.ts";
+import { CLAIMS, PODS, pathOf, STATEFUL_SETS } from "../../shared/kube/resources.ts";
+import { type App, identityOf, WORKLOAD } from "../app/app.ts";
+import { CHOSEN_GROUP, claimTemplatesOf, templateOf } from "../app/templates.ts";
 
 /** On a claim template, and so on its claims: the directory that holds the data. */
 const SUB_PATH = "kubectl-app.dev/sub-path";
@@ -56,9 +59,13 @@ interface ClaimDirectory {
   subPath: string;
 }
 
-async function fetchDirectories(client: Client, app: App, statefulSet: KubeObject): Promise<ClaimDirectory[]> {
-  const { name, namespace = app.namespace } = statefulSet.metadata;
-  const live = await client.get(pathOf(STATEFUL_SETS, namespace, name));
+async function fetchDirectories(
+  client: Client,
+  app: App,
+  statefulSet: KubeObject,
+  live: KubeObject | undefined,
+): Promise<ClaimDirectory[]> {
+  const { namespace = app.namespace } = statefulSet.metadata;
   const claims = live ? [] : await client.list(pathOf(CLAIMS, namespace));
   const inNamespace = app.objects.filter(({ metadata }) => (metadata.namespace ?? app.namespace) === namespace);
 
@@ -78,13 +85,82 @@ async function fetchDirectories(client: Client, app: App, statefulSet: KubeObjec
   });
 }
 
+/** Whether a mount shows the top directory of one of its own claims. */
+function mountsTop(statefulSet: KubeObject, directories: ClaimDirectory[]): boolean {
+  return claimTemplatesOf(statefulSet)
+    .map((template) => stemOf(template, statefulSet))
+    .some((stem) => {
+      const directory = directories.find((each) => each.stem === stem)?.subPath;
+      return mountsOf(statefulSet, stem).some(({ subPath = directory, subPathExpr }) => !subPath && !subPathExpr);
+    });
+}
+
+/** A user other than root reads such a file only through `fsGroup`. */
+function hasClosedFiles(statefulSet: KubeObject): boolean {
+  const sources = items(templateOf(statefulSet)?.spec.volumes).flatMap((each) => each.secret ?? each.configMap ?? []);
+  const modes = sources.flatMap((source) => [source.defaultMode, ...items(source.items).map(({ mode }) => mode)]);
+  return modes.some((mode) => mode !== undefined && (mode & 0o004) === 0);
+}
+
+/** Recent clusters report the user that a container runs as. One other than root needs `fsGroup` for its next claim. */
+async function fetchIsImageNonRoot(client: Client, { metadata }: KubeObject): Promise<boolean> {
+  const pod = await client.get<V1Pod>(pathOf(PODS, metadata.namespace, `${metadata.name}-0`)).catch(ignoring(403));
+  const [main] = pod?.spec?.containers ?? [];
+  if (isSet(main?.securityContext?.runAsUser ?? pod?.spec?.securityContext?.runAsUser)) return false;
+  return Boolean(pod?.status?.containerStatuses?.find(({ name }) => name === main?.name)?.user?.linux?.uid);
+}
+
+interface Layout {
+  statefulSet: KubeObject;
+  directories: ClaimDirectory[];
+  dropsGroup: boolean;
+}
+
+async function fetchLayout(client: Client, app: App, statefulSet: KubeObject): Promise<Layout> {
+  const { name, namespace = app.namespace, annotations } = statefulSet.metadata;
+  const live = await client.get(pathOf(STATEFUL_SETS, namespace, name));
+  const directories = await fetchDirectories(client, app, statefulSet, live);
+
+  async function dropsGroup(): Promise<boolean> {
+    const isOurs =
+      templateOf(statefulSet)?.spec.securityContext?.fsGroup === NON_ROOT_ID && !annotations?.[CHOSEN_GROUP];
+    if (!isOurs || !mountsTop(statefulSet, directories) || hasClosedFiles(statefulSet)) return false;
+    // Once it is gone it stays away, whatever the user: by then a database has closed its directory.
+    const { fsGroup, supplementalGroups } = (live && templateOf(live)?.spec.securityContext) ?? {};
+    if (fsGroup === undefined && supplementalGroups?.includes(NON_ROOT_ID)) return true;
+    return isAtRisk(statefulSet) && !(live && (await fetchIsImageNonRoot(client, live)));
+  }
+
+  return { statefulSet, directories, dropsGroup: await dropsGroup() };
+}
+
+/** The files that `fsGroup` has given to the group stay writable for a member of it. */
+function withoutFsGroup(original: KubeObject): KubeObject {
+  const object = structuredClone(original);
+  const spec = templateOf(object)?.spec;
+  if (!spec) return original;
+  const {
+    fsGroup: _group,
+    fsGroupChangePolicy: _policy,
+    supplementalGroups = [],
+    ...rest
+  } = spec.securityContext ?? {};
+  spec.securityContext = { ...rest, supplementalGroups: [...new Set([...supplementalGroups, NON_ROOT_ID])] };
+  return object;
+}
+
 /** Finds where in their claims the app's Workloads keep their data. Gives a function that has an object mount it there. */
 export async function fetchClaimDirectories(client: Client, app: App): Promise<(object: KubeObject) => KubeObject> {
   const statefulSets = app.objects.filter(
     (object) => claimTemplatesOf(object).length > 0 && object.metadata.annotations?.[WORKLOAD] !== undefined,
   );
-  const directories = (await Promise.all(statefulSets.map((each) => fetchDirectories(client, app, each)))).flat();
-  return (original) => {
+  const layouts = await Promise.all(statefulSets.map((each) => fetchLayout(client, app, each)));
+  const directories = layouts.flatMap((layout) => layout.directories);
+  const ungrouped = layouts
+    .filter((each) => each.dropsGroup)
+    .map((each) => identityOf(each.statefulSet, app.namespace));
+  return (given) => {
+    const original = ungrouped.includes(identityOf(given, app.namespace)) ? withoutFsGroup(given) : given;
     const namespace = original.metadata.namespace ?? app.namespace;
     const used = directories.filter((each) => each.namespace === namespace && mountsOf(original, each.stem).length > 0);
     const object = used.length > 0 ? structuredClone(original) : original;

@@ -1,4 +1,5 @@
 import { createHmac } from "node:crypto";
+import type { V1PodSpec } from "@kubernetes/client-node";
 import { isRecord } from "../../shared/json.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { toBase64 } from "../../shared/kube/secret-data.ts";
@@ -46,6 +47,12 @@ export function stamped(object: KubeObject, hashOf: Hasher): KubeObject {
 /** On a `before` Job that has its final name: the name without the hash. */
 const UNHASHED_NAME = "kubectl-app.dev/before";
 
+/** The spread follows the number of replicas, which is no reason to run a job. */
+function withoutSpread({ topologySpreadConstraints: _spread, affinity, ...spec }: V1PodSpec): V1PodSpec {
+  const { podAntiAffinity: _apart, ...others } = affinity ?? {};
+  return Object.keys(others).length > 0 ? { ...spec, affinity: others } : spec;
+}
+
 /**
  * Names each `before` Job after itself and its Workload's pods, so that it runs again when either changes. A Job is
  * named once: whatever is done to a stored app later, be it a restart or a renewed certificate, runs no job.
@@ -57,8 +64,7 @@ export function nameBeforeJobs(objects: KubeObject[], hashOf?: Hasher): KubeObje
     const pods = objects
       .filter((other) => !isBeforeJob(other) && other.metadata.annotations?.[WORKLOAD] === annotations[WORKLOAD])
       .flatMap((other) => templateOf(other) ?? [])
-      // The spread follows the number of replicas, which is no reason to run a job.
-      .map(({ metadata, spec }) => ({ metadata, spec: { ...spec, topologySpreadConstraints: undefined } }));
+      .map(({ metadata, spec }) => ({ metadata, spec: withoutSpread(spec) }));
     const hash = shortHash([name, job.spec, hashOf?.(job), pods]);
     const metadata = {
       ...job.metadata,

@@ -9,6 +9,7 @@ import {
   type ScalarLayout,
   strTag,
 } from "js-yaml";
+import { isRecord } from "../../shared/json.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { KUBECTL_SCHEMA } from "../input/scalars.ts";
 import { ODD_SPACE } from "../input/syntax.ts";
@@ -18,6 +19,8 @@ import { escaped } from "./output.ts";
 const DIRECTION_MARKS = /[\u202a-\u202e\u2066-\u2069]/g;
 /** kubectl takes U+0085, U+2028 and U+2029 for line ends, also in a block of text. */
 const ALWAYS_QUOTED = new RegExp(`${DIRECTION_MARKS.source}|[\u0085\u2028\u2029]`);
+
+const BASE64 = /^[A-Za-z0-9+/=]+$/;
 
 /** Text to kubectl, but a date or a number to other readers of YAML. As a tag of its own, it gets quoted. */
 const ambiguousText = defineScalarTag("!ambiguous", {
@@ -50,7 +53,17 @@ export function toYaml(value: unknown): string {
   return dump(value, OPTIONS).replace(DIRECTION_MARKS, escaped);
 }
 
+/** `flux envsubst` stops reading at a line of 64 KiB, and says nothing. A quoted value may go on in the next line. */
+function withShortLines(object: KubeObject): string {
+  const values = [object.binaryData, object.data].flatMap((map) => (isRecord(map) ? Object.values(map) : []));
+  const long = values.filter((value) => typeof value === "string" && value.length > 60_000 && BASE64.test(value));
+  if (long.length === 0) return toYaml(object);
+  return toYaml(object).replace(/^( {2}\S+: )(\S+)$/gm, (line, key: string, value: string) =>
+    long.includes(value) ? `${key}"${value.match(/.{1,4096}/g)?.join("\\\n    ")}"` : line,
+  );
+}
+
 /** A document for each object. */
 export function toManifest(objects: readonly KubeObject[]): string {
-  return objects.map(toYaml).join("---\n");
+  return objects.map(withShortLines).join("---\n");
 }

@@ -31,6 +31,8 @@ export interface ExpandContext {
   app: string;
   appNamespace: string;
   contents: Contents;
+  /** The plain manifests of the input. */
+  others: KubeObject[];
 }
 
 /** A Workload with what it inherits, ready to be expanded. */

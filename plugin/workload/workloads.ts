@@ -88,12 +88,12 @@ export function expandWorkloads(
   const parsed = [...sources.values()].map(validate);
   const workloads = parsed.filter(isEnabled);
   const contents = new Map(workloads.flatMap((workload) => [...readContents(workload, options, session)]));
-  const context = { app, appNamespace: namespace, contents };
+  const others = plain.map(({ object }) => object);
+  const context = { app, appNamespace: namespace, contents, others };
   for (const workload of workloads) {
     checkFields(workload);
     checkNetwork(workload);
   }
-  const others = plain.map(({ object }) => object);
   checkReferences(byName(parsed), others, context);
   const authority = authorityOf(app, caLifetimeOf(workloads));
   throwProblems(parsed);

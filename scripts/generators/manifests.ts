@@ -1,7 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import { brotliDecompressSync } from "node:zlib";
+import { load } from "js-yaml";
 import { toManifest, toYaml } from "../../plugin/report/yaml.ts";
 import { systemApp } from "../../plugin/system/app.ts";
+import { valueAt } from "../../shared/json.ts";
 import type { Files } from "../generated.ts";
 import { ALERTS, POD_MONITOR } from "./monitoring.ts";
 
@@ -13,8 +15,9 @@ const BUNDLE = "manifests/bundle.yaml";
 /** Releases of Node compress differently, so the committed bytes stay for as long as they hold the same code. */
 function bundle(): Buffer {
   const built = readFileSync("dist/kubectl-app-webhook.js.br");
-  const text = existsSync(BUNDLE) ? /\.br: (\S+)/.exec(readFileSync(BUNDLE, "utf8"))?.[1] : undefined;
-  const committed = text === undefined ? built : Buffer.from(text, "base64");
+  const file = existsSync(BUNDLE) ? load(readFileSync(BUNDLE, "utf8")) : undefined;
+  const [text] = Object.values(valueAt(file, ["binaryData"]) ?? {});
+  const committed = typeof text === "string" ? Buffer.from(text, "base64") : built;
   return brotliDecompressSync(committed).equals(brotliDecompressSync(built)) ? committed : built;
 }
 

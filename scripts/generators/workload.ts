@@ -85,8 +85,10 @@ claim to the group again at each start, so the data has to be one level down.
 - **With \`render\`,** which cannot know whether a claim is new, choose the directory yourself:
   \`container: {volumeMounts: [{mountPath: /var/lib/postgresql/data, subPath: data}]}\`. With \`subPath: ""\`, \`apply\` too
   mounts the top, as a volume that you filled by hand needs.
-- **If a root database has its data at the top already,** add \`pod: {securityContext: {fsGroup: null}}\` before its pod is
-  next replaced. If it has stopped with "invalid permissions", also run \`chmod 700\` on its directory once.
+- **If it may run as root and its data is at the top,** \`apply\` leaves \`fsGroup\` out for good, and makes the pod a member
+  of that group. Not so if the cluster reports that the image runs as another user, if a mounted file is closed to
+  others, or if you set \`security.fsGroup\`. A database that has stopped with "invalid permissions" needs \`chmod 700\`
+  on its directory once.
 `;
 
 const FIELDS = jsonSchemaOf(specSchema).properties as Record<string, Schema>;

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { DEPLOYMENTS, STATEFUL_SETS } from "../../shared/kube/resources.ts";
+import { DEPLOYMENTS, PODS, pathOf, STATEFUL_SETS } from "../../shared/kube/resources.ts";
 import { admit } from "../defaults/doors.ts";
 import { OPENSHIFT } from "../defaults/examples.ts";
 import { plainPod } from "../harness/admissions.ts";
@@ -87,6 +87,56 @@ describe.concurrent("storage", () => {
     await ok(apply(ns, db(spec)));
     expect((await mountOf(ns)).subPath).toBe(subPath);
     expect((await ns.get(STATEFUL_SETS, "db")).spec.volumeClaimTemplates[0].metadata.annotations).toBeUndefined();
+  });
+
+  describe("with its data at the top", () => {
+    const GROUPED = { fsGroup: 65532, fsGroupChangePolicy: "OnRootMismatch" };
+    const MEMBER = { supplementalGroups: [65532] };
+    const groupsOf = async (ns) => (await ns.get(STATEFUL_SETS, "db")).spec.template.spec.securityContext;
+
+    test("has no fsGroup that would stop a root database, under any later profile", async () => {
+      const ns = await cluster.namespace();
+      await ns.apply(claim("data-db-0"));
+      await ok(apply(ns, db()));
+      expect(await groupsOf(ns)).toEqual(MEMBER);
+      expect(await withWrites(ns, (proxy) => apply(proxy, db()))).toMatchObject({ code: 0, writes: [] });
+      await ok(apply(ns, db("security: restricted")));
+      expect(await groupsOf(ns)).toEqual(MEMBER);
+    });
+
+    test.for([
+      "security: restricted",
+      "security: {fsGroup: 65532}",
+      "pod: {securityContext: {fsGroup: 65532}}",
+      "mounts: {/key: {secret: key, mode: 0440}}",
+    ])("keeps it with %s", async (spec) => {
+      const ns = await cluster.namespace();
+      await ns.apply(claim("data-db-0"));
+      await ok(apply(ns, db(spec)));
+      expect(await groupsOf(ns)).toEqual(GROUPED);
+    });
+
+    test.for([
+      [0, MEMBER],
+      [1001, GROUPED],
+    ] as const)("in a pod that runs as UID %s has %j", async ([uid, groups]) => {
+      const ns = await cluster.namespace();
+      await ns.apply(claim("data-db-0"));
+      await ok(apply(ns, db("security: {fsGroup: 65532}")));
+      const status = {
+        name: "db",
+        image: "db:1",
+        imageID: "",
+        ready: true,
+        restartCount: 0,
+        user: { linux: { uid, gid: 0 } },
+      };
+      await until(() =>
+        ns.client.patch(`${pathOf(PODS, ns.name, "db-0")}/status`, { status: { containerStatuses: [status] } }),
+      );
+      await ok(apply(ns, db()));
+      expect(await groupsOf(ns)).toEqual(groups);
+    });
   });
 
   test.for([

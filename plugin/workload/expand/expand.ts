@@ -7,7 +7,7 @@ import { type ExpandContext, entriesOf, selectorOf, type Workload } from "../wor
 import { accessOf } from "./account.ts";
 import { beforeJobsOf, controllerOf } from "./controller.ts";
 import { servicesOf } from "./network.ts";
-import { autoscalerOf, budgetOf } from "./rollout.ts";
+import { autoscalerOf, budgetOf, withStrategyForClaims } from "./rollout.ts";
 import { certificateOf, configOf, registryLoginOf, secretsOf } from "./secrets.ts";
 
 /** The objects that a key of `patches` means. */
@@ -30,7 +30,7 @@ function withMetadata(object: KubeObject, { name, namespace, spec }: Workload, a
 
 /** The objects of one Workload of `all`. Pure: the same input gives the same objects. */
 export function expand(written: Workload, all: ReadonlyMap<string, Workload>, context: ExpandContext): KubeObject[] {
-  const workload = { ...resolveExtends(written, all), ...context };
+  const workload = withStrategyForClaims({ ...resolveExtends(written, all), ...context });
   const blocked = [...all.values()].filter((other) => lineage(other, all).includes(written)).map(({ name }) => name);
   const parts = [
     ...accessOf(workload),

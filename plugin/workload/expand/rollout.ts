@@ -1,7 +1,17 @@
 import type { V1Lifecycle, V1TopologySpreadConstraint } from "@kubernetes/client-node";
-import type { KubeObject } from "../../../shared/kube/objects.ts";
+import { words } from "../../../shared/defaults/pod.ts";
+import { valueAt } from "../../../shared/json.ts";
+import { isKind, type KubeObject } from "../../../shared/kube/objects.ts";
 import type { Spec } from "../schema/workload.ts";
-import { object, type ResolvedWorkload, selectorOf, typeOf, unlessEmpty, type Workload } from "../workload.ts";
+import {
+  entriesOf,
+  object,
+  type ResolvedWorkload,
+  selectorOf,
+  typeOf,
+  unlessEmpty,
+  type Workload,
+} from "../workload.ts";
 import { hasService } from "./network.ts";
 
 type Strategy = Exclude<Spec["strategy"], string | undefined>;
@@ -35,6 +45,26 @@ export function preStopOf(spec: Spec): V1Lifecycle | undefined {
 
 function hasSeveral({ replicas = 1, autoscale }: Spec): boolean {
   return (autoscale?.max ?? replicas) > 1;
+}
+
+function mountsClaimForOneNode({ spec, namespace, appNamespace, others }: ResolvedWorkload): boolean {
+  const containers = [spec, ...Object.values(spec.sidecars ?? {}), ...Object.values(spec.init ?? {})];
+  const mounted = containers.flatMap(({ mounts }) => entriesOf(mounts).flatMap(([, { claim }]) => claim ?? []));
+  return others.some(
+    (other) =>
+      isKind(other, "PersistentVolumeClaim") &&
+      mounted.includes(other.metadata.name ?? "") &&
+      (other.metadata.namespace ?? appNamespace) === (namespace ?? appNamespace) &&
+      words(valueAt(other, ["spec", "accessModes"])).every((mode) => mode.startsWith("ReadWriteOnce")),
+  );
+}
+
+/** A new pod on another node would wait for ever for the claim of the old one, which a rolling update keeps. */
+export function withStrategyForClaims(workload: ResolvedWorkload): ResolvedWorkload {
+  const { spec } = workload;
+  const isPatched = entriesOf(spec.patches).some(([, patch]) => valueAt(patch, ["spec", "strategy"]) !== undefined);
+  if (typeOf(spec) !== "Deployment" || spec.strategy || isPatched || hasSeveral(spec)) return workload;
+  return mountsClaimForOneNode(workload) ? { ...workload, spec: { ...spec, strategy: "Recreate" } } : workload;
 }
 
 /** The resources that the autoscaler watches, each with its target in percent of the request. */

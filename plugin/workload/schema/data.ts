@@ -32,7 +32,10 @@ export const files = optional(
 
 const source = z.string().regex(/^[a-z0-9][a-z0-9.-]*(\/[\w.-]+)?$/, "must be NAME or NAME/KEY");
 const mount = fields({
-  claim: optional(objectName, "A PersistentVolumeClaim. If only one node can mount it, use `strategy: Recreate`."),
+  claim: optional(
+    objectName,
+    "A PersistentVolumeClaim. For one from outside the app that only one node can mount, use `strategy: Recreate`.",
+  ),
   secret: optional(source, "A Secret as a directory, or with NAME/KEY one key as a file."),
   configMap: optional(source, "A ConfigMap as a directory, or with NAME/KEY one key as a file."),
   emptyDir: optional(raw, "Scratch space: `{}`, or with `medium` and `sizeLimit`."),

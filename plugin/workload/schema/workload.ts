@@ -63,12 +63,12 @@ export const specSchema = fields({
   timeZone: optional(filled, "The time zone of `schedule`. Default: the cluster's."),
   replicas: optional(
     count,
-    "How many pods. Default: 1. More than one gives a disruption budget and a soft spread over nodes and zones. The scheduler ignores that spread on nodes without the label `topology.kubernetes.io/zone`; there, `pod: {topologySpreadConstraints: null}` leaves the spread to its defaults.",
+    "How many pods. Default: 1. More than one gives a disruption budget and a soft spread over nodes and zones. `pod: {topologySpreadConstraints: null}` leaves the spread to the scheduler.",
   ),
   autoscale: optional(autoscale, "A HorizontalPodAutoscaler, in place of `replicas`."),
   strategy: optional(
     z.union([strategyType, strategy]),
-    "How pods are replaced. By default a Deployment rolls with none unavailable, and a pod behind a Service serves on for five seconds while traffic moves away.",
+    "How pods are replaced. By default a Deployment rolls with none unavailable, and a pod behind a Service serves on for five seconds while traffic moves away. A single replica that mounts a claim of the app which only one node can mount is recreated.",
   ),
   ports: serving.ports,
   service,

@@ -22,6 +22,30 @@ test.each([
   expect(pods(web(spec)).web.topologySpreadConstraints?.map(({ topologyKey }) => topologyKey)).toEqual(keys);
 });
 
+test.each([
+  ["replicas: 1", undefined],
+  ["replicas: 2", "kubernetes.io/hostname"],
+  ["replicas: 2\npod: {affinity: {nodeAffinity: {}}}", "kubernetes.io/hostname"],
+  ["replicas: 2\npod: {affinity: {podAntiAffinity: {}}}", undefined],
+  ["replicas: 2\npod: {topologySpreadConstraints: [{topologyKey: rack}]}", undefined],
+])("for nodes with no zone, %j keeps its pods apart by %s", (spec, key) => {
+  const terms = pods(web(spec)).web.affinity?.podAntiAffinity?.preferredDuringSchedulingIgnoredDuringExecution;
+  expect(terms?.[0].podAffinityTerm.topologyKey).toBe(key);
+});
+
+test.each([
+  ["ReadWriteOnce", "", "Recreate"],
+  ["ReadWriteOncePod", "", "Recreate"],
+  ["ReadWriteMany", "", "RollingUpdate"],
+  ["ReadWriteOnce", "strategy: RollingUpdate", "RollingUpdate"],
+  ["ReadWriteOnce", "patches: {Deployment: {spec: {strategy: {rollingUpdate: {maxSurge: 2}}}}}", "RollingUpdate"],
+])("a Deployment on a claim that is %s, with %j, is replaced by %s", (mode, spec, type) => {
+  const claim = `---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: c}, spec: {accessModes: [${mode}]}}`;
+  expect(expansion(web(`mounts: {/data: {claim: c}}\n${spec}`) + claim).get("Deployment").spec.strategy.type).toBe(
+    type,
+  );
+});
+
 describe("a sidecar that logs in with the pod's token", () => {
   const VAULT = "podAnnotations: {vault.hashicorp.com/agent-inject: true}";
   const kuma = { namespace: { metadata: { labels: { "kuma.io/sidecar-injection": "enabled" } } } };

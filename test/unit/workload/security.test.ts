@@ -34,6 +34,24 @@ before: {migrate: {security: {escalation: true}}, other: {image: other:1}}`);
     expect(needsOf(get("Job/web-other"))).toBeNull();
   });
 
+  test("tighten and proof are the main container's alone, and fsGroup is the pod's", () => {
+    const { get, pod } = web(`security: {runAsUser: 0, fsGroup: 9, tighten: true, proof: {by: check, image: web:1}}
+storage: {/data: 1Gi}
+init: {seed: {}}
+before: {migrate: {}}`);
+    const proof = { by: "check", image: "web:1" };
+    expect(needsOf(get("StatefulSet"))).toEqual({ web: { runAsUser: 0, tighten: true, proof } });
+    expect(needsOf(get("Job"))).toBeNull();
+    expect(pod("StatefulSet").securityContext).toMatchObject({ fsGroup: 9, fsGroupChangePolicy: "OnRootMismatch" });
+  });
+
+  test("a sidecar's need that the core would ignore is refused", () => {
+    const writable = JSON.stringify(Array.from({ length: 257 }, (_, at) => `/p${at}`));
+    expect(problems(text(`sidecars: {log: {security: {profile: hardened, writable: ${writable}}}}`))).toEqual([
+      expect.stringMatching(/sidecars\.log\.security\.writable.* at most 256/),
+    ]);
+  });
+
   test("a sidecar's and a job's own user wins over the Workload's", () => {
     const { pod } = web(`security: {runAsUser: 101}
 sidecars: {proxy: {security: {runAsUser: 7}}}
