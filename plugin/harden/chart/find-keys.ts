@@ -1,0 +1,223 @@
+import { isDeepStrictEqual } from "node:util";
+import { containersOf } from "../../../shared/defaults/pod.ts";
+import type { PodTemplate } from "../../app/templates.ts";
+import { type Candidate, candidatesOf } from "./candidates.ts";
+import { type Chart, prefixOf, type Rendered, scopesOf, type Values } from "./chart.ts";
+import { type Key, pathText, startsWith, write } from "./key.ts";
+import { fixedChanges, keysShown, mark, markersIn, type Probe, slotsOf } from "./markers.ts";
+import { imageExpressionsIn } from "./mentions.ts";
+import { type ChartPod, isSameSlot, podsAgain, podsOf } from "./pods.ts";
+
+export interface KeySearch {
+  keys: Key[];
+  renders: number;
+  /** How many keys were still to be probed when it reached its limit. */
+  untried: number;
+}
+
+/** It counts renders and not seconds, so that the result is the same on any machine. */
+const MAX_RENDERS = 80;
+
+/** A pod has all that can be asked of its chart if keys reach these. */
+const SOUGHT = {
+  context: { pod: ["securityContext.sysctls"], container: ["securityContext.capabilities.drop"] },
+  list: { pod: ["volumes", "initContainers"], container: ["volumeMounts", "env"] },
+};
+
+interface Probed {
+  objects: Rendered[];
+  pods: PodTemplate[];
+}
+
+interface Prober {
+  chart: Chart;
+  pods: ChartPod[];
+  search: KeySearch;
+  onProgress(search: KeySearch): void;
+}
+
+/** Helm's error often names the value or the subchart at fault. Failing that, halves. */
+function split<Item extends Pick<Probe, "path">>(batch: Item[], error: string): Item[][] {
+  const words = new Set(error.match(/[\w-]+/g));
+  const scope = prefixOf(/[^\s(]*\/templates\//.exec(error)?.[0] ?? "");
+  const guesses = [
+    ({ path }: Item): boolean => startsWith(path, scope),
+    ({ path }: Item): boolean => words.has(`${path.at(-1)}`) && error.includes(`.${path.at(-1)}`),
+    (item: Item): boolean => batch.indexOf(item) < batch.length / 2,
+  ];
+  const splits = guesses.map((isSuspect) => [batch.filter(isSuspect), batch.filter((item) => !isSuspect(item))]);
+  return splits.find((parts) => parts.every(({ length }) => length > 0)) ?? [];
+}
+
+/**
+ * Renders as many items at once as the chart will bear. A batch that breaks it, or makes a pod vanish, is split until
+ * the items at fault stand alone. `read` gets each batch that rendered.
+ */
+async function renderInBatches<Item extends Pick<Probe, "path">>(
+  first: Item[][],
+  valuesOf: (batch: Item[]) => Values,
+  read: (batch: Item[], probed: Probed) => void,
+  { chart, search, onProgress }: Prober,
+): Promise<void> {
+  let batches = first.filter(({ length }) => length > 0);
+  while (batches.length > 0) {
+    // Large batches first: when renders run out, they have the most to show.
+    const affordable = batches.sort((a, b) => b.length - a.length).splice(0, MAX_RENDERS - search.renders);
+    search.untried += batches.flat().length;
+    const renderings = await Promise.all(
+      affordable.map(async (batch) => {
+        const rendering = await chart.renderUnchecked(valuesOf(batch));
+        search.renders++;
+        onProgress(search);
+        return { batch, ...rendering };
+      }),
+    );
+    batches = renderings.flatMap(({ batch, objects, error = "" }) => {
+      const pods = objects && podsAgain(chart.base, objects);
+      if (!objects || !pods) return split(batch, error);
+      read(batch, { objects, pods });
+      return [];
+    });
+  }
+}
+
+interface Outcome {
+  keys: Key[];
+  /** Whether a marker of it turned up anywhere. */
+  isSeen: boolean;
+}
+
+/** Probes that break the chart have no outcome. */
+async function runProbes(batches: Probe[][], prober: Prober): Promise<Map<Probe, Outcome>> {
+  const { chart, pods } = prober;
+  const outcomes = new Map<Probe, Outcome>();
+  function read(batch: Probe[], probed: Probed): void {
+    const { marks } = mark(batch, chart.values);
+    const shown = keysShown(marks, pods, probed.pods);
+    const seen = new Set(markersIn(probed.pods));
+    const fixed = batch.length === 1 && batch[0]?.switch ? fixedChanges(pods, probed.pods) : [];
+    for (const [index, probe] of batch.entries()) {
+      const flag: Key[] =
+        probe.form === "flag" && fixed.length > 0 ? [{ path: probe.path, shape: "value", reach: [] }] : [];
+      const keys = [...flag, ...(shown[index] ?? [])].map((key) => ({ ...key, reach: [...key.reach, ...fixed] }));
+      outcomes.set(probe, { keys, isSeen: marks[index]?.some(({ marker }) => seen.has(marker)) ?? false });
+    }
+  }
+  await renderInBatches(batches, (batch) => mark(batch, chart.values).values, read, prober);
+  return outcomes;
+}
+
+function isSought({ scope, purpose }: Candidate, { chart, pods, search }: Prober): boolean {
+  const sought = purpose === "unknown" ? [SOUGHT.context, SOUGHT.list] : [SOUGHT[purpose]];
+  const reached = search.keys.flatMap(({ reach }) => reach);
+  return sought.some(({ pod, container }) =>
+    slotsOf(pods, [...pod, ...container]).some(
+      (slot) =>
+        (slot.container === undefined ? pod : container).includes(slot.field) &&
+        scopesOf(chart, pods[slot.pod]?.source ?? "").includes(scope) &&
+        !reached.some((each) => isSameSlot(each, slot)),
+    ),
+  );
+}
+
+/** Two probes at one place, or one inside the other's list or text, would overwrite each other. */
+function collides(a: Probe, b: Probe): boolean {
+  const covers = (outer: Probe, inner: Probe): boolean =>
+    startsWith(inner.path, outer.path) &&
+    (inner.path.length === outer.path.length || !["fields", "fragment"].includes(outer.form));
+  return covers(a, b) || covers(b, a);
+}
+
+/** A key that the chart ignored may need a switch. One that it read, to no good effect, may need another form. */
+function isWorthTrying(next: Probe, last: Probe, outcome: Outcome | undefined): boolean {
+  if (outcome?.keys.length || (outcome?.isSeen && last.form === "list" && next.form !== "names")) return false;
+  const wasRead = !outcome || outcome.isSeen;
+  return wasRead ? next.form !== last.form || last.switch !== undefined : next.form === last.form;
+}
+
+/** Tries each candidate's next probe, round after round, for as long as a pod of its scope lacks a key of that kind. */
+async function probeAll(candidates: readonly Candidate[], prober: Prober): Promise<void> {
+  let left = candidates.map((candidate) => ({ ...candidate, probes: [...candidate.probes] }));
+  const done = new Set<string>();
+  const idOf = ({ path, form, switch: on }: Probe): string => `${form} ${pathText(path)} ${on && pathText(on.path)}`;
+  for (;;) {
+    const sought = new Map<string, boolean>();
+    left = left.filter((candidate) => {
+      const id = `${candidate.scope.prefix} ${candidate.purpose}`;
+      if (!sought.has(id)) sought.set(id, isSought(candidate, prober));
+      // Each subchart suggests the same keys under `global`.
+      candidate.probes = candidate.probes.filter((probe) => !done.has(idOf(probe)));
+      return candidate.probes.length > 0 && sought.get(id);
+    });
+    if (left.length === 0) return;
+    const next = left.flatMap(({ probes }) => probes.slice(0, 1));
+    // A flag would turn on what the markers are there to find the switch of.
+    const flags = next.every(({ form }) => form === "flag");
+    const round: Probe[] = [];
+    for (const probe of next) {
+      if ((probe.form === "flag") === flags && !round.some((other) => collides(probe, other))) round.push(probe);
+    }
+    const together = await runProbes(flags ? round.map((probe) => [probe]) : [round], prober);
+    // Among others, a probe may owe its success to another's switch.
+    const doubtful = round.filter(
+      (probe) => !flags && probe.switch && together.get(probe)?.keys.length && round.length > 1,
+    );
+    const alone = await runProbes(
+      doubtful.map((probe) => [probe]),
+      prober,
+    );
+    for (const probe of round) {
+      done.add(idOf(probe));
+      const outcome = (doubtful.includes(probe) ? alone : together).get(probe);
+      const { keys } = prober.search;
+      keys.push(...(outcome?.keys ?? []).filter(({ path }) => !keys.some((key) => isDeepStrictEqual(key.path, path))));
+      for (const candidate of left.filter(({ probes }) => probes[0] === probe)) {
+        candidate.probes = candidate.probes.filter((other) => isWorthTrying(other, probe, outcome));
+      }
+    }
+  }
+}
+
+/**
+ * A copy of a directory is made by an init container with the app's image. Values may not pin that, so it takes a list
+ * that the chart runs as a template, and the words with which the chart itself names the image.
+ */
+async function findImages(prober: Prober): Promise<void> {
+  const { chart, pods, search } = prober;
+  const lists = search.keys.filter(({ reach }) => reach.length === 1 && reach[0]?.field === "initContainers");
+  const trials = lists.flatMap((key) => {
+    const pod = key.reach[0]?.pod ?? 0;
+    const templates = scopesOf(chart, pods[pod]?.source ?? "").flatMap((scope) => scope.templates);
+    return imageExpressionsIn(templates)
+      .slice(0, 4)
+      .map((image) => ({ path: key.path, key, pod, image }));
+  });
+  const named = trials.map((trial, index) => ({ ...trial, name: `image-${index}` }));
+  const valuesOf = (batch: typeof named): Values =>
+    batch.reduce((values, { key, name, image }) => write(values, chart.values, key, [{ name, image }]), {});
+  function read(batch: typeof named, probed: Probed): void {
+    for (const { key, pod, name, image } of batch) {
+      const rendered = containersOf(probed.pods[pod]?.spec ?? { containers: [] }).find(
+        (each) => each.name === name,
+      )?.image;
+      if (rendered && rendered !== image) key.images = { [rendered]: image, ...key.images };
+    }
+  }
+  await renderInBatches([named], valuesOf, read, prober);
+}
+
+/** Finds the keys that reach the chart's pods, by rendering it with markers and seeing where they land. */
+export async function findKeys(chart: Chart, onProgress: Prober["onProgress"] = () => {}): Promise<KeySearch> {
+  const prober: Prober = { chart, pods: podsOf(chart.base), search: { keys: [], renders: 0, untried: 0 }, onProgress };
+  const candidates = candidatesOf(chart);
+  await probeAll(
+    candidates.filter(({ purpose }) => purpose !== "unknown"),
+    prober,
+  );
+  await probeAll(
+    candidates.filter(({ purpose }) => purpose === "unknown"),
+    prober,
+  );
+  await findImages(prober);
+  return prober.search;
+}

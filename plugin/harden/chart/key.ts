@@ -1,0 +1,108 @@
+import { dump, load } from "js-yaml";
+import { isRecord, type Path, valueAt } from "../../../shared/json.ts";
+import { KUBECTL_SCHEMA } from "../../input/scalars.ts";
+import type { Values } from "./chart.ts";
+import type { Slot } from "./pods.ts";
+
+/** A place among a chart's values, and how to write there. */
+export interface Place {
+  path: Path;
+  /** A `value` is replaced, a `list` is added to, and `names` is a map from a variable's name to its value. */
+  shape: "value" | "list" | "names";
+  /** The chart takes YAML as text at this many steps of `path`. */
+  textAt?: number;
+  /** What has to be set for the chart to look at it. */
+  switch?: { path: Path; value: boolean };
+}
+
+export interface Reached extends Slot {
+  /** What the slot becomes whatever is written, because the template has it there. */
+  fixed?: unknown;
+}
+
+/** A place that was seen to reach pods. */
+export interface Key extends Place {
+  reach: Reached[];
+  /** For a list of init containers that the chart runs as a template: what gives each image of the pod. */
+  images?: Record<string, string>;
+}
+
+/** "server.securityContext.runAsUser", as for Helm's `--set`. */
+export function pathText(path: Path): string {
+  return path
+    .map((step, index) => (typeof step === "number" ? `[${step}]` : `${index > 0 ? "." : ""}${step}`))
+    .join("");
+}
+
+export function startsWith(path: Path, start: Path): boolean {
+  return start.every((step, index) => path[index] === step);
+}
+
+export function endsWith(path: Path, end: Path): boolean {
+  return startsWith(path.toReversed(), end.toReversed());
+}
+
+/** A copy of `into` with `value` at `path`. Helm merges maps and replaces lists, so a list starts as it is in `current`. */
+function withValue(into: unknown, current: unknown, [step, ...rest]: Path, value: unknown): unknown {
+  if (step === undefined) return value;
+  if (typeof step === "string") {
+    const map = isRecord(into) ? into : {};
+    return { ...map, [step]: withValue(valueAt(map, [step]), valueAt(current, [step]), rest, value) };
+  }
+  const list = [into, current].find(Array.isArray) ?? [];
+  return list.with(step, withValue(list[step], list[step], rest, value));
+}
+
+export function withValueAt(values: Values, current: Values, path: Path, value: unknown): Values {
+  return withValue(values, current, path, value) as Values;
+}
+
+/** As Helm lays one values file over another. */
+export function mergeValues(under: Values, over: Values): Values {
+  const merged = Object.entries(over).map(([name, value]) => {
+    const below = valueAt(under, [name]);
+    return [name, isRecord(value) && isRecord(below) ? mergeValues(below, value) : value];
+  });
+  return { ...under, ...Object.fromEntries(merged) };
+}
+
+function asText(value: unknown): string {
+  return dump(value, { schema: KUBECTL_SCHEMA, lineWidth: -1, noRefs: true });
+}
+
+/** The YAML that a text holds; `undefined` if it is none, as it may be before the chart has run it as a template. */
+export function fromText(text: string): unknown {
+  try {
+    return text.trim() === "" ? {} : load(text, { schema: KUBECTL_SCHEMA });
+  } catch {
+    return undefined;
+  }
+}
+
+/** Where the part of the values starts that has to be restated whole, to write at `place`; nowhere if maps merge. */
+export function restatedPath({ path, shape, textAt }: Place): Path | undefined {
+  const inList = path.findIndex((step) => typeof step === "number");
+  if (inList >= 0) return path.slice(0, inList);
+  return textAt !== undefined || shape === "list" ? path.slice(0, textAt) : undefined;
+}
+
+/** `values` with one more write. For a list, `value` is the items to add. `current` is what the chart has without them. */
+export function write(values: Values, current: Values, place: Place, value: unknown): Values {
+  const { path, shape, textAt } = place;
+  const switched = place.switch ? withValueAt(values, current, place.switch.path, place.switch.value) : values;
+  const at = path.slice(0, textAt);
+  const held = valueAt(switched, at) ?? valueAt(current, at);
+  const text = typeof held === "string" ? held.trimEnd() : "";
+
+  function next(): unknown {
+    if (shape === "names") {
+      const variables = (value as { name: string; value: string }[]).map((each) => [each.name, each.value]);
+      return { ...(valueAt(switched, at) as object), ...Object.fromEntries(variables) };
+    }
+    if (shape === "value")
+      return textAt === undefined ? value : asText(withValue(fromText(text), {}, path.slice(textAt), value));
+    if (textAt !== undefined) return `${text}${text && "\n"}${asText(value)}`;
+    return [...(Array.isArray(held) ? held : []), ...(value as unknown[])];
+  }
+  return withValueAt(switched, current, at, next());
+}

@@ -1,0 +1,94 @@
+import { labelOf, refOf } from "../../../shared/kube/objects.ts";
+import type { PodTemplate } from "../../app/templates.ts";
+import type { Chart, Rendered, Values } from "./chart.ts";
+import { type Difference, differences } from "./differences.ts";
+import type { Cause } from "./gap.ts";
+import { endsWith, type Key, pathText } from "./key.ts";
+import { type ChartPod, podsOf } from "./pods.ts";
+import { foresee, valuesOf, type Write } from "./writes.ts";
+
+// Markers show where a key leads, and not what else it does. Only a render with the real values shows that.
+
+export type Verdict = { values: Values; objects: Rendered[]; cause?: undefined } | { cause: (key: Key) => Cause };
+
+/** Tells whether writes change the chart as foreseen, and in no other way. */
+export type Verify = (writes: readonly Write[]) => Promise<Verdict>;
+
+function expectedAfter(base: readonly Rendered[], writes: readonly Write[]): Rendered[] {
+  const copy = base.map((each) => (podsOf([each]).length > 0 ? structuredClone(each) : each));
+  const templates: PodTemplate[] = podsOf(copy).map(({ template }) => template);
+  for (const write of writes) foresee(templates, write);
+  return copy;
+}
+
+/**
+ * A write that puts a field of a security context back as it was. A switch brings the other defaults of its map along,
+ * and a map that was empty may take the place of what the template had for that case.
+ */
+function repairOf({ index, path, expected }: Difference, writes: readonly Write[], pods: readonly ChartPod[]): Write[] {
+  const start = path.indexOf("securityContext");
+  const container = /ontainers$/.test(`${path[start - 2]}`) ? `${path[start - 1]}` : undefined;
+  if (start < 0) return [];
+  for (const { key } of writes) {
+    const slot = key.reach.find(
+      (each) => pods[each.pod]?.index === index && each.container === container && each.fixed === undefined,
+    );
+    const field = slot?.field.split(".").slice(1) ?? [];
+    if (field.length === 0 || !endsWith(key.path, field)) continue;
+    const map = key.path.slice(0, -field.length);
+    const repair = { ...key, path: [...map, ...path.slice(start + 1)], reach: [] };
+    const isWritten = writes.some((write) => pathText(write.key.path) === pathText(repair.path));
+    return isWritten ? [] : [{ key: repair, value: expected ?? null }];
+  }
+  return [];
+}
+
+export function createVerifier(chart: Chart, start: Values): Verify {
+  const pods = podsOf(chart.base);
+  const idOf = ({ index, path }: Difference): string => `${index} ${path.join("\n")}`;
+  const changing = new Set<string>();
+
+  /** What is random, or holds the time, also differs between two renders with the same values. */
+  async function strays(expected: Rendered[], objects: Rendered[]): Promise<Difference[]> {
+    const unexplained = (): Difference[] => differences(expected, objects).filter((each) => !changing.has(idOf(each)));
+    if (unexplained().length === 0) return [];
+    const again = await chart.render({});
+    for (const each of differences(chart.base, again.objects ?? chart.base)) changing.add(idOf(each));
+    return unexplained();
+  }
+
+  async function verify(writes: readonly Write[], repairs?: Write[]): Promise<Verdict> {
+    const values = valuesOf([...writes, ...(repairs ?? [])], chart.values, start);
+    const { objects, error } = await chart.render(values);
+    if (!objects) return { cause: ({ path }) => ({ type: "refused", key: pathText(path), error }) };
+    const found = await strays(expectedAfter(chart.base, writes), objects);
+    const [first] = found;
+    if (!first) return { values, objects };
+    const next = repairs ? [] : found.flatMap((difference) => repairOf(difference, writes, pods));
+    if (next.length > 0) return verify(writes, next);
+    const change = `${pathText(first.path)}${first.path.length > 0 ? " of " : ""}${labelOf(refOf(first.of.object))}`;
+    return { cause: ({ path }) => ({ type: "side-effect", key: pathText(path), change }) };
+  }
+  return (writes) => verify(writes);
+}
+
+/**
+ * The keys to blame for `verdict`. Halves are tried on top of what is known to be good, since a key may show its fault,
+ * or be free of it, only beside another.
+ */
+export async function blame(writes: readonly Write[], verdict: Verdict, verify: Verify): Promise<Map<Key, Cause>> {
+  const guilty = new Map<Key, Cause>();
+  const good: Key[] = [];
+  async function sift(keys: Key[], known?: Verdict): Promise<void> {
+    const { cause } = known ?? (await verify(writes.filter(({ key }) => good.includes(key) || keys.includes(key))));
+    const [only] = keys;
+    if (!cause) good.push(...keys);
+    else if (only && keys.length === 1) guilty.set(only, cause(only));
+    else if (only) {
+      await sift(keys.slice(0, keys.length >> 1));
+      await sift(keys.slice(keys.length >> 1));
+    }
+  }
+  await sift([...new Set(writes.map(({ key }) => key))], verdict);
+  return guilty;
+}

@@ -1,0 +1,38 @@
+import type { V1VolumeMount } from "@kubernetes/client-node";
+import { items } from "../../../shared/defaults/pod.ts";
+import type { PodTemplate } from "../../app/templates.ts";
+import type { Values } from "./chart.ts";
+import { type Key, withValueAt, write } from "./key.ts";
+import { fieldOf, nodeOf } from "./pods.ts";
+
+export interface Write {
+  key: Key;
+  /** For a list, the items to add. */
+  value: unknown;
+  /** What the chart makes of them, if they hold a template. */
+  rendered?: unknown;
+}
+
+export function valuesOf(writes: readonly Write[], current: Values, start: Values = {}): Values {
+  return writes.reduce((values, { key, value }) => write(values, current, key, value), start);
+}
+
+/** One key may make both a volume and its mount of each item. */
+function itemIn(list: string, item: V1VolumeMount): object {
+  const { name, mountPath, subPath } = item;
+  if (list === "volumes") return { name, emptyDir: {} };
+  return list === "volumeMounts" ? { name, mountPath, subPath } : item;
+}
+
+/** Changes the pods as the write is expected to. */
+export function foresee(pods: readonly PodTemplate[], { key, value, rendered = value }: Write): void {
+  for (const slot of key.reach) {
+    const node = nodeOf(pods[slot.pod], slot.container) as Values;
+    const listed = (): object[] => [
+      ...items(fieldOf(pods[slot.pod], slot) as object[]),
+      ...(rendered as V1VolumeMount[]).map((item) => itemIn(slot.field, item)),
+    ];
+    const next = slot.fixed ?? (key.shape === "value" ? rendered : listed());
+    Object.assign(node, withValueAt(node, node, slot.field.split("."), next));
+  }
+}
