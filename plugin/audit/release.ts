@@ -4,12 +4,10 @@ import { isHook } from "../app/hooks.ts";
 
 /** The workloads among a release's objects, each with its namespace. */
 export function workloadsOfRelease(objects: readonly KubeObject[], namespace: string): KubeObject[] {
-  return objects
-    .filter(hasTemplates)
-    .map((object) => ({
-      ...object,
-      metadata: { ...object.metadata, namespace: object.metadata.namespace || namespace },
-    }));
+  return objects.filter(hasTemplates).map((object) => ({
+    ...object,
+    metadata: { ...object.metadata, namespace: object.metadata.namespace || namespace },
+  }));
 }
 
 /** Whether `live` is what has become of `recorded`. A hook's last run is not: Helm makes each run from its record. */

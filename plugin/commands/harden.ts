@@ -1,26 +1,24 @@
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { Failure, InputError } from "../app/errors.ts";
-import { harden, type Search } from "../harden/harden.ts";
+import { assignChecks, type Check, checkOfFlag, checksOfFile } from "../harden/checks.ts";
 import { listNamespace } from "../harden/live.ts";
+import { splitOverlays, withOverlayNeeds } from "../harden/outputs/earlier-overlays.ts";
 import { overlayCaveats, overlaysOf, workloadOf } from "../harden/outputs/overlay.ts";
 import { patchOf } from "../harden/outputs/patch.ts";
 import { policiesOf, policyCaveats } from "../harden/outputs/policy.ts";
-import { planTrials } from "../harden/plan.ts";
-import type { Result } from "../harden/result.ts";
-import { assignChecks, fetchNamed, type Selection, selectAll, selectFrom, selectImage } from "../harden/select.ts";
+import { exitCodeOf, type Result } from "../harden/result.ts";
+import { fetchNamed, type Selection, selectAll, selectFrom, selectImage } from "../harden/select.ts";
 import { subjectOf } from "../harden/subject.ts";
-import { readDocuments } from "../input/read.ts";
-import { readContexts } from "../render/contexts.ts";
-import { fillSecrets } from "../render/generated-secrets.ts";
+import { readDocuments, readEntries } from "../input/read.ts";
+import { readContexts, readPolicyFiles } from "../render/contexts.ts";
 import { renderApp } from "../render/render-app.ts";
-import { resultText, searchJson, trialNotice } from "../report/harden.ts";
-import { withTrialProgress } from "../report/harden-progress.ts";
+import { resultJson, resultText } from "../report/harden.ts";
 import { conflictText } from "../report/policy-conflicts.ts";
 import { toManifest } from "../report/yaml.ts";
 import { type Args, defineCommand, type Flags } from "./cli/command.ts";
-import { confirm } from "./cli/confirm.ts";
 import { APP_FLAGS } from "./cli/flags.ts";
+import { findResults, type Surroundings } from "./cli/hardening.ts";
 import type { CommandSession } from "./cli/session.ts";
 
 const flags = {
@@ -32,6 +30,8 @@ const flags = {
     type: "list",
     describe: "[CONTAINER=]COMMAND: a shell command, run in the container, that shows it does its job",
   },
+  checks: { type: "string", describe: "A file of checks, each under its workload or its container's name" },
+  policy: { type: "list", describe: "An earlier result to start from; what has not changed since is not tried again" },
   profile: {
     type: "string",
     choices: ["baseline", "restricted", "hardened"] as const,
@@ -61,9 +61,6 @@ const flags = {
 
 type HardenArgs = Args<typeof flags>;
 
-/** After Ctrl-C, it waits this long at most for its pods to go. */
-const CLEAN_UP_TIME = 60_000;
-
 interface Input extends Selection {
   /** As the files have them, and as they expand. Live workloads have neither. */
   documents?: KubeObject[];
@@ -90,42 +87,43 @@ async function selectLive(args: HardenArgs, cluster: Cluster, live: KubeObject[]
 
 async function readFiles(args: HardenArgs, namespace: string, session: CommandSession): Promise<Input> {
   const { positionals, image, set } = args;
-  const documents = await readDocuments(args, session);
+  const { authored: documents, overlays } = splitOverlays(await readDocuments(args, session));
   const name = positionals[0]?.includes("/") ? undefined : positionals[0];
   const asWritten = { anyName: true, credentials: true, defaults: false, policy: [], fromCluster: true };
   const rendered = await renderApp(documents, { ...asWritten, name, namespace, image, set }, session);
-  const selection = selectFrom(rendered.objects, positionals.slice(name === undefined ? 0 : 1));
+  const all = rendered.objects.map((object) => withOverlayNeeds(object, overlays));
+  const selection = selectFrom(all, positionals.slice(name === undefined ? 0 : 1));
   const elsewhere = selection.workloads
     .map(({ metadata }) => metadata.namespace)
     .find((other) => other && other !== namespace);
   if (elsewhere)
     throw new InputError(`the input names namespace ${elsewhere}, and trials run in ${namespace}; choose with -n`);
-  const objects = rendered.objects.filter(({ metadata }) => (metadata.namespace ?? namespace) === namespace);
+  const objects = all.filter(({ metadata }) => (metadata.namespace ?? namespace) === namespace);
   return { ...selection, documents: documents.map(({ object }) => object), objects };
 }
 
-async function askToRun(notice: string, isAgreed: boolean, session: CommandSession): Promise<void> {
-  session.stderr.line(notice);
-  if (isAgreed) return;
-  if (!session.stdin.isTTY) throw new InputError("there is no terminal to ask on; pass --yes to run the trials");
-  if (!(await confirm(session))) throw new Failure("nothing was run");
+async function readChecks(args: HardenArgs, session: CommandSession): Promise<Check[]> {
+  const fromFile = args.checks === undefined ? [] : checksOfFile(await readEntries(args.checks, session));
+  return [...fromFile, ...args.check.map(checkOfFlag)];
 }
 
+/** The result in the form that was asked for, and whether that form gives each workload what was tried. */
 function manifestOf(
   results: Result[],
   { workloads, documents = [], objects = [] }: Input,
-  args: HardenArgs,
-  namespace: string,
+  { output }: HardenArgs,
+  { cluster, live, given }: Surroundings,
   { warn }: CommandSession,
-): KubeObject[] {
+): { manifest: KubeObject[]; isWhole: boolean } {
   const found = results.filter(({ problem }) => !problem);
-  const form = args.output ?? (objects.length > 0 && workloads.every(workloadOf) ? "workload" : "policy");
-  if (form === "patch") return found.map(patchOf);
+  const form = output ?? (objects.length > 0 && workloads.every(workloadOf) ? "workload" : "policy");
+  if (form === "patch") return { manifest: found.map(patchOf), isWhole: true };
   for (const caveat of form === "policy" ? found.flatMap(policyCaveats) : overlayCaveats(found, objects)) warn(caveat);
-  if (form !== "policy") return overlaysOf(found, documents);
-  const { policies, conflicts } = policiesOf(found, { namespace, workloads: [...workloads, ...objects], given: [] });
+  if (form !== "policy") return { manifest: overlaysOf(found, documents), isWhole: true };
+  const { namespace } = cluster;
+  const { policies, conflicts } = policiesOf(found, { namespace, workloads: [...live, ...objects], given });
   for (const conflict of conflicts) warn(conflictText(conflict));
-  return policies;
+  return { manifest: policies, isWhole: conflicts.length === 0 };
 }
 
 export const command = defineCommand({
@@ -137,14 +135,20 @@ export const command = defineCommand({
       "kubectl app harden deployment/web --check 'wget -qO- http://127.0.0.1/'",
     ],
     ["Write a policy for each workload of a namespace", "kubectl app harden --all -n shop > needs.yaml"],
+    [
+      "After an upgrade, try only what has changed",
+      "kubectl app harden -f next.yaml --checks checks.yaml --policy needs.yaml > next-needs.yaml",
+    ],
     ["Write an overlay for a Workload", "kubectl app harden -f app.yaml > hardened.yaml"],
-    ["See what an image needs", "kubectl app harden --image nginx:1.29 --port 80"],
+    ["See what an image needs", "kubectl app harden --image nginx:1.30 --port 80"],
   ],
   flags,
   async run(args, session) {
     const hasFiles = args.filename.length > 0 || args.kustomize !== undefined;
     checkUsage(args, hasFiles);
     const { stdout, stderr } = session;
+    const checks = await readChecks(args, session);
+    const given = await readPolicyFiles(args.policy, session);
     const cluster = await session.cluster();
     const { namespace } = cluster;
     const live = await listNamespace(cluster);
@@ -152,25 +156,25 @@ export const command = defineCommand({
     const { workloads, passedOver, objects = [] } = input;
     for (const { workload, reason } of passedOver) stderr.line(`passed over ${workload}: ${reason}`);
     if (workloads.length === 0) throw new Failure(`there is nothing to harden in namespace ${namespace}`);
-    const checks = assignChecks(args.check, workloads);
+    const assigned = assignChecks(checks, workloads, [...live, ...objects]);
 
-    const defaults = { policy: [], fromCluster: true, toolsImage: args.toolsImage };
+    const defaults = { policy: [], policyObjects: given, fromCluster: true, toolsImage: args.toolsImage };
     const contexts = await readContexts({ input: objects, namespace, scope: [namespace] }, defaults, session);
+    const subjects = workloads.map((object, index) => subjectOf(object, assigned[index] ?? new Map(), contexts));
+    const surroundings = { cluster, live, objects, given };
+    const { results, searches } = await findResults(subjects, surroundings, args, session);
 
-    const subjects = workloads.map((object, index) => subjectOf(object, checks[index] ?? new Map(), contexts));
-    const plans = planTrials(subjects, [...live, ...objects], args.parallel);
-    await askToRun(trialNotice(plans, namespace), args.yes, session);
-
-    const inputs = await fillSecrets(cluster, { name: "", namespace, objects }, false);
-    const searches = plans.map((plan): Search => ({ plan, trials: new Map() }));
-    const options = { ...args, objects: live, inputs, signal: session.interruption(CLEAN_UP_TIME) };
-    await withTrialProgress(searches, stderr, () => harden(cluster, searches, options));
-
-    const results = searches.flatMap((search) => search.results ?? []);
-    stderr.line(`\n${results.map(resultText).join("\n\n")}`);
-    if (args.output === "json")
-      stdout.json({ profile: args.profile, workloads: searches.flatMap(searchJson), passedOver });
-    else stdout.write(toManifest(manifestOf(results, input, args, namespace, session)));
-    return results.every(({ passes }) => passes) ? 0 : 1;
+    stderr.line(`${searches.length > 0 ? "\n" : ""}${results.map(resultText).join("\n\n")}`);
+    if (args.output === "json") {
+      stdout.json({
+        profile: args.profile,
+        workloads: results.map((result) => resultJson(result, searches)),
+        passedOver,
+      });
+      return exitCodeOf(results);
+    }
+    const { manifest, isWhole } = manifestOf(results, input, args, surroundings, session);
+    stdout.write(toManifest(manifest));
+    return isWhole ? exitCodeOf(results) : 1;
   },
 });

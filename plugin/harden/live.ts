@@ -1,6 +1,6 @@
-import type { V1Container, V1VolumeMount } from "@kubernetes/client-node";
-import { containersOf, items } from "../../shared/defaults/pod.ts";
-import { findVolume } from "../../shared/defaults/volumes.ts";
+import type { V1Container } from "@kubernetes/client-node";
+import pLimit from "p-limit";
+import { containersOf } from "../../shared/defaults/pod.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
 import { execInPod } from "../../shared/kube/exec.ts";
@@ -13,28 +13,31 @@ import {
   type Resource,
   SERVICES,
 } from "../../shared/kube/resources.ts";
+import { repositoryOf } from "../../shared/policy/image-pattern.ts";
 import { selects } from "../../shared/policy/match.ts";
-import { customResources, WORKLOAD_RESOURCES } from "../audit/workloads.ts";
+import { controllerOf, customResources, WORKLOAD_RESOURCES } from "../audit/workloads.ts";
 import type { Pod } from "../health/health.ts";
+import { statusesOf } from "../health/pod-causes.ts";
 import { createdAt } from "../health/snapshot.ts";
 import { selectorOf } from "../run/labels.ts";
-import type { Data } from "./search/data.ts";
-import { realPath } from "./search/directories.ts";
-import type { Known } from "./search/facts.ts";
-import type { Observation } from "./search/trial.ts";
-import { nameOf, type Subject, writableOutsideVolumes } from "./subject.ts";
-import { LIST_OWNERS, OBSERVE, parseObservation, parseOwners } from "./trials/scripts.ts";
-import { observerArguments } from "./trials/tools.ts";
-
-const READ_TIMEOUT = 60_000;
+import { Log } from "./logs.ts";
+import { Lines } from "./scripts/lines.ts";
+import { OBSERVE, observerArguments, parseObservation, scratchMountsOf } from "./scripts/observe.ts";
+import type { Container } from "./search/container.ts";
+import type { Unread } from "./search/trial.ts";
+import { nameOf, type Subject } from "./subject.ts";
 
 /** A namespace as it is today. */
 export interface Live {
   cluster: Cluster;
   /** As `listNamespace` gives them. */
   objects: readonly KubeObject[];
+  /** For one look into a pod, in milliseconds. */
+  timeout: number;
   signal: AbortSignal;
 }
+
+const PODS_AT_ONCE = 4;
 
 /** Its workloads, pods and claims, and all that picks pods by their labels. */
 export async function listNamespace(cluster: Cluster): Promise<KubeObject[]> {
@@ -45,86 +48,100 @@ export async function listNamespace(cluster: Cluster): Promise<KubeObject[]> {
   return (await Promise.all([...builtIn, custom])).flat(2).filter((object) => object !== undefined);
 }
 
-/** The oldest first, since it has had the most time to write. */
-function runningPods(subject: Subject, { objects }: Live): Pod[] {
+/** The workload's pods that run, the oldest first. */
+export function runningPods(subject: Subject, objects: readonly KubeObject[]): Pod[] {
   const isNamesake = (object: KubeObject): boolean => nameOf({ object }) === nameOf(subject);
   const namesake = objects.find(isNamesake);
   const selector = namesake && selectorOf(namesake);
+  // A Job's pods often have all the labels that a Deployment selects.
+  const isOwn = (pod: Pod): boolean => (controllerOf(pod)?.kind === "Job") === (namesake?.kind === "Job");
   return objects
     .filter((object): object is Pod => isKind(object, "Pod"))
-    .filter((pod) => isNamesake(pod) || (selector && selects(selector, pod.metadata.labels)))
+    .filter((pod) => isNamesake(pod) || (selector && selects(selector, pod.metadata.labels) && isOwn(pod)))
     .filter((pod) => pod.status?.phase === "Running" && !pod.metadata.deletionTimestamp)
     .sort((a, b) => createdAt(a) - createdAt(b));
 }
 
-/** Empty if the container has no shell, is not running, or may not be entered. */
-async function readFrom(pod: Pod, container: string, script: string, words: string[], live: Live): Promise<string> {
+/** The script's output, which is empty if the container has no shell. `undefined` if it could not be run to its end. */
+export async function readFrom(
+  pod: Pod,
+  container: string,
+  script: string,
+  words: string[],
+  live: Live,
+): Promise<string | undefined> {
   const { connection, namespace } = live.cluster;
-  const signal = AbortSignal.any([live.signal, AbortSignal.timeout(READ_TIMEOUT)]);
+  const signal = AbortSignal.any([live.signal, AbortSignal.timeout(live.timeout)]);
   const command = ["sh", "-c", script, "sh", ...words];
   const request = { namespace, pod: pod.metadata.name ?? "", container, command, signal };
   const result = await execInPod(connection, request).catch(() => live.signal.throwIfAborted());
-  return result?.stdout ?? "";
+  return result?.stdout;
 }
 
-function containersIn({ spec }: Pod): V1Container[] {
-  return spec ? containersOf(spec) : [];
+/** The container as a pod runs it, in this or another version. */
+function namesakeIn({ spec }: Pod, { name, image = "" }: V1Container): V1Container | undefined {
+  const containers = spec ? containersOf(spec) : [];
+  return containers.find((other) => other.name === name && repositoryOf(other.image ?? "") === repositoryOf(image));
 }
 
-async function observe({ name, image }: V1Container, [pod]: Pod[], live: Live): Promise<Observation[]> {
-  const running = pod && containersIn(pod).find((other) => other.name === name && other.image === image);
-  const observation = running && parseObservation(await readFrom(pod, name, OBSERVE, observerArguments(running), live));
-  return observation ? [observation] : [];
+type Findings = Container["live"];
+
+const NOTHING: Findings = { observations: [], denials: [], unread: [] };
+
+function unread(container: string, what: string, isPartial: boolean): Findings {
+  const item: Unread = { container, what, isPartial };
+  return { ...NOTHING, unread: [item] };
 }
 
-/** An init container has ended, so its data is read through any container that mounts the same. */
-async function readOwners({ name, subPath }: V1VolumeMount, pod: Pod, live: Live): Promise<Data["owners"]> {
-  for (const container of containersIn(pod).reverse()) {
-    const mount = items(container.volumeMounts).find((other) => other.name === name && other.subPath === subPath);
-    const owners = mount && parseOwners(await readFrom(pod, container.name, LIST_OWNERS, [mount.mountPath], live));
-    if (owners) return owners;
+async function observe(container: V1Container, pod: Pod, live: Live): Promise<Findings> {
+  const { name } = container;
+  const running = namesakeIn(pod, container);
+  if (!running || !pod.spec || !statusesOf(pod).some((it) => it.name === name && it.state?.running)) return NOTHING;
+  const output = await readFrom(pod, name, OBSERVE, observerArguments(running, pod.spec), live);
+  const whole = parseObservation(output ?? "", scratchMountsOf(name, pod.spec));
+  if (whole) {
+    // What another version has written, this one may write too. The rest may have changed.
+    const other = { ...whole, processes: [], ports: [], places: [], reads: [], switches: [], homes: [], named: [] };
+    return { ...NOTHING, observations: [running.image === container.image ? whole : other] };
   }
-  return "unknown";
+  if (output === undefined || new Lines(output).hasBegun)
+    return unread(name, `all the files and processes of pod ${pod.metadata.name}`, true);
+  return unread(name, "its live pods, as its image lacks a shell or its usual programs", false);
 }
 
-function isYetToBeMade(volume: string, { object, template, context }: Subject, { objects }: Live): boolean {
-  const claims = objects.filter((it) => isKind(it, CLAIMS.kind)).map(({ metadata }) => metadata.name ?? "");
-  if (context.claimTemplates?.includes(volume)) {
-    return !claims.some((claim) => claim.replace(/-\d+$/, "") === `${volume}-${object.metadata.name}`);
-  }
-  const { persistentVolumeClaim, ephemeral } = findVolume(template.spec, volume) ?? {};
-  return persistentVolumeClaim ? !claims.includes(persistentVolumeClaim.claimName) : Boolean(ephemeral);
-}
-
-async function readData(container: V1Container, subject: Subject, pods: Pod[], live: Live): Promise<Data[]> {
-  const outside = writableOutsideVolumes(subject);
-  const { fsGroup, supplementalGroups } = subject.template.spec.securityContext ?? {};
-  const groups = [...(supplementalGroups ?? []), ...(typeof fsGroup === "number" ? [fsGroup] : [])];
-  const mounts = items(container.volumeMounts).filter(({ name }) => outside.includes(name));
-  const all = mounts.map(async (mount): Promise<Data[]> => {
-    // Each pod of a StatefulSet has a claim of its own.
-    const holders = subject.context.claimTemplates?.includes(mount.name) ? pods : pods.slice(0, 1);
-    const read = await Promise.all(holders.map((pod) => readOwners(mount, pod, live)));
-    const unread = isYetToBeMade(mount.name, subject, live) ? "none" : "unknown";
-    const common = { volume: mount.name, groups, hasFsGroup: typeof fsGroup === "number" };
-    return read.length > 0 ? read.map((owners) => ({ ...common, owners })) : [{ ...common, owners: unread }];
+/** The denials of a container that is locked down already. Those of any other are none of our doing. */
+export async function readDenials(container: V1Container, pod: Pod, live: Live): Promise<Findings> {
+  const { name } = container;
+  const security = namesakeIn(pod, container)?.securityContext;
+  if (!security?.runAsNonRoot && !security?.readOnlyRootFilesystem) return NOTHING;
+  const { client, namespace } = live.cluster;
+  const hasRestarted = statusesOf(pod).some((status) => status.name === name && status.restartCount > 0);
+  const logs = (hasRestarted ? [true, false] : [false]).map(async (previous) => {
+    const log = new Log(client, { namespace, pod: pod.metadata.name, container: name });
+    const isRead = await log.read(previous, live.signal).then(
+      () => log.isWhole,
+      () => live.signal.throwIfAborted(),
+    );
+    return { log, isRead };
   });
-  return (await Promise.all(all)).flat();
+  const all = await Promise.all(logs);
+  const missing = all.every(({ isRead }) => isRead)
+    ? NOTHING
+    : unread(name, `all the log of pod ${pod.metadata.name}`, true);
+  return { ...missing, denials: all.flatMap(({ log }) => [...log.denials.values()]) };
 }
 
-/** What the spec says of each container, and what its live pods show. It runs only commands that read. */
-export function readKnown(subject: Subject, live: Live): Promise<Known[]> {
-  const { spec } = subject.template;
-  const pods = runningPods(subject, live);
-  return Promise.all(
-    containersOf(spec).map(async (container) => ({
-      name: container.name,
-      image: container.image ?? "",
-      fixedUser: container.securityContext?.runAsUser ?? spec.securityContext?.runAsUser ?? undefined,
-      declaredPorts: items(container.ports).map(({ containerPort }) => containerPort),
-      mounts: items(container.volumeMounts).map(({ mountPath }) => realPath(mountPath)),
-      data: await readData(container, subject, pods, live),
-      live: await observe(container, pods, live),
-    })),
-  );
+export function joined(all: readonly Findings[]): Findings {
+  return {
+    observations: all.flatMap(({ observations }) => observations),
+    denials: all.flatMap(({ denials }) => denials),
+    unread: all.flatMap((each) => each.unread),
+  };
+}
+
+/** What each of the workload's running pods shows of a container. It runs only commands that read. */
+export async function readLive(container: V1Container, subject: Subject, live: Live): Promise<Findings> {
+  const read = async (pod: Pod): Promise<Findings> =>
+    joined(await Promise.all([observe(container, pod, live), readDenials(container, pod, live)]));
+  return joined(await pLimit(PODS_AT_ONCE).map(runningPods(subject, live.objects), read));
 }

@@ -1,10 +1,11 @@
 import { applyDefaults, type Defaulted } from "../../shared/defaults/apply-defaults.ts";
 import { type Context, ENFORCE } from "../../shared/defaults/context.ts";
-import { annotationOf, SECURITY_PROFILE, SKIP } from "../../shared/defaults/pod.ts";
+import { annotationOf, containersOf, items, SECURITY_PROFILE, SKIP } from "../../shared/defaults/pod.ts";
 import { NEEDS, type Needs } from "../../shared/policy/needs.ts";
 import { AREAS, type Profile } from "../../shared/policy/policy.ts";
 import type { PodTemplate } from "../app/templates.ts";
-import { type Need, needsOf } from "./search/need.ts";
+import { realPath } from "./search/directories.ts";
+import { isPath, type Need, needsOf } from "./search/need.ts";
 import { containerNames, type Subject } from "./subject.ts";
 
 // Trials and results go through the core, like any other pod: what is proved is what a user then gets.
@@ -45,9 +46,18 @@ function ownSkips(template: PodTemplate): string[] {
   return OTHER_AREAS.filter((area) => asked.includes(area) || asked.includes("true"));
 }
 
-/** The pod with every default but those of security. */
-export function asWritten({ template, context }: Subject): PodTemplate {
-  return applyDefaults(annotated(template, [...ownSkips(template), "security"]), neutral(context)).pod;
+/** The pod with its API token, if its author left it one. */
+export function withToken(pod: PodTemplate, { template }: Subject): PodTemplate {
+  return { ...pod, spec: { ...pod.spec, automountServiceAccountToken: template.spec.automountServiceAccountToken } };
+}
+
+/** The pod with every default but those of security, and with its token. */
+export function asWritten(subject: Subject): PodTemplate {
+  const { template, context } = subject;
+  return withToken(
+    applyDefaults(annotated(template, [...ownSkips(template), "security"]), neutral(context)).pod,
+    subject,
+  );
 }
 
 export function lockedDown({ template, context }: Subject, settings: Settings): PodTemplate {
@@ -57,4 +67,17 @@ export function lockedDown({ template, context }: Subject, settings: Settings): 
 /** The pod with the defaults of security and no others. */
 export function securityAlone({ template, context }: Subject, settings: Settings): Defaulted<PodTemplate> {
   return applyDefaults(annotated(template, OTHER_AREAS, settings), neutral(context));
+}
+
+/** A need that the defaults left out of the pod. A trial without it would prove nothing about the result. */
+export function withheldNeed({ spec }: PodTemplate, needs: readonly Need[]): Need | undefined {
+  function isGiven(need: Need): boolean {
+    const { volumeMounts, securityContext, env } = containersOf(spec).find(({ name }) => name === need.container) ?? {};
+    if (isPath(need)) return items(volumeMounts).some(({ mountPath }) => realPath(mountPath) === realPath(need.value));
+    if (need.field === "runAsUser")
+      return (securityContext?.runAsUser ?? spec.securityContext?.runAsUser) === need.value;
+    if (need.field === "fsGroup") return spec.securityContext?.fsGroup !== undefined;
+    return need.field !== "env" || items(env).some(({ name }) => name === need.name);
+  }
+  return needs.find((need) => !isGiven(need));
 }

@@ -29,6 +29,8 @@ function likeness(subject: Subject): string {
   const unnamed = ({ name, resources: _, ...container }: V1Container): object => ({
     ...container,
     checks: subject.checks.get(name),
+    inForce: { ...subject.inForce.get(name), proof: subject.inForce.get(name)?.proof?.by },
+    unavailable: subject.unavailable?.get(name),
   });
   const containers = spec.containers.map(unnamed);
   const initContainers = items(spec.initContainers).map(unnamed);

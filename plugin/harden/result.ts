@@ -3,20 +3,25 @@ import { type Ref, refOf } from "../../shared/kube/objects.ts";
 import type { Needs } from "../../shared/policy/needs.ts";
 import type { Profile } from "../../shared/policy/policy.ts";
 import { DEFAULT_MINOR, type Standard, type Violation, violationsOf } from "../audit/pod-security.ts";
-import { securityAlone, settingsFor } from "./locked-down.ts";
+import type { Start } from "./in-force.ts";
+import { type Settings, securityAlone } from "./locked-down.ts";
 import type { Plan } from "./plan.ts";
-import { type Grant, isInside, isPath, type Need } from "./search/need.ts";
-import { ownedBy } from "./search/proposals.ts";
-import type { Answer, Evidence, Found } from "./search/search.ts";
-import { containerNames, lastingContainers, runsToCompletion, type Subject } from "./subject.ts";
+import { type Setting, subjectOfProof } from "./proof.ts";
+import type { Conclusion } from "./search/conclusion.ts";
+import { type Grant, grantsOf, keyOfGrant, needsOf, withoutCopiedPaths } from "./search/need.ts";
+import type { Answer, Found } from "./search/search.ts";
+import type { TrialFailure } from "./search/trial.ts";
+import { runsToCompletion, type Subject, writableOutsideVolumes } from "./subject.ts";
 
-export interface ContainerResult {
+export interface ContainerResult extends Pick<Conclusion, "evidence" | "hindrances"> {
   name: string;
   image: string;
-  /** With its profile. */
+  /** With its profile and its proof. */
   needs: Needs;
-  reasons: (Grant & { evidence: Evidence })[];
-  /** The tightest Pod Security level that it passes. */
+  reasons: Conclusion["needs"];
+  /** Against the needs that the search started from, if there were any. */
+  changes?: { added: Grant[]; removed: Grant[] };
+  /** The tightest Pod Security level that its pod meets for it. */
   level: "restricted" | "baseline" | "privileged";
   readOnlyRoot: boolean;
   /** What keeps it from the next level. */
@@ -27,11 +32,11 @@ export interface ContainerResult {
 export type Untested =
   | { type: "no-check"; container: string }
   | { type: "job-paths" }
-  | { type: "read-only-directories"; container: string; uid: number; paths: string[] }
   | { type: "no-control"; refusal?: string }
   | { type: "tolerated-denial"; container: string; line: string }
   | { type: "real-volumes"; volumes: string[] }
   | { type: "owners-unknown"; container: string; volumes: string[] }
+  | { type: "unread"; container: string; what: string }
   | { type: "network-policies"; policies: string[] };
 
 /** A search may also end in a fault that has nothing to do with the workload's needs. */
@@ -42,16 +47,30 @@ export interface Result {
   workload: Ref;
   /** The workload whose trials stand for this one's. */
   sameAs?: Ref;
-  /** Whether each container works under the profile that was asked for, and passes `restricted`. */
+  /** Whether no trial was run, as nothing has changed since the proof. */
+  isUnchanged?: boolean;
+  /** Whether each container meets `restricted` under the whole profile that was asked for. */
+  isLockedDown: boolean;
+  /** Whether it does, and each is proved. */
   passes: boolean;
   /** Why there are no needs to show. */
   problem?: Exclude<Ending, Found>;
   containers: ContainerResult[];
+  /** Whether it needs the API token that the defaults would withhold. */
+  keepsToken?: boolean;
+  /** If the result does not work on a new volume: how it failed, and which of its claims are new today. */
+  newVolume?: { failure?: TrialFailure; volumes: string[] };
   untested: Untested[];
 }
 
-function containerResults(subject: Subject, found: Found["needs"], profile: Profile): ContainerResult[] {
-  const settings = settingsFor(subject, profile, found);
+type Details = Pick<ContainerResult, "reasons" | "evidence" | "hindrances" | "changes">;
+
+/** Judges the pod that the needs make, not the needs: the author's own settings are in it. */
+function containerResults(
+  subject: Subject,
+  settings: Settings,
+  detailsOf: (name: string) => Details,
+): ContainerResult[] {
   const { pod } = securityAlone(subject, settings);
   const violations = (name: string, level: Standard["level"]): Violation[] =>
     violationsOf(pod, { level, minor: DEFAULT_MINOR }).filter(({ container = name }) => container === name);
@@ -65,49 +84,126 @@ function containerResults(subject: Subject, found: Found["needs"], profile: Prof
       name,
       image,
       needs,
-      reasons: found.filter((need) => need.container === name).map(({ container: _, ...reason }) => reason),
       level: grave.length > 0 ? "privileged" : tightest,
       readOnlyRoot: securityContext?.readOnlyRootFilesystem === true,
       obstacles: grave.length > 0 ? grave : own,
+      ...detailsOf(name),
     };
   });
 }
 
-function* untestedIn({ subject, scratch, labels }: Plan, found: Found, profile: Profile): Generator<Untested> {
-  const { facts, needs, controlRefusal, tolerated } = found;
-  for (const { name } of lastingContainers(subject))
-    if (!subject.checks.has(name)) yield { type: "no-check", container: name };
+/** `newVolumes` is the workload's claims that would start empty. */
+function judged(
+  containers: ContainerResult[],
+  profile: Profile,
+  newVolumes: string[],
+  failure?: TrialFailure,
+): Pick<Result, "containers" | "isLockedDown" | "passes" | "newVolume"> {
+  const failsOnNew = containers.some(({ needs }) => needs.proof?.newVolume === "fails");
+  const isWhole = ({ level, readOnlyRoot }: ContainerResult): boolean =>
+    level === "restricted" && (readOnlyRoot || profile !== "hardened");
+  const isLockedDown = containers.every(isWhole) && !(failsOnNew && newVolumes.length > 0);
+  const passes = isLockedDown && containers.every(({ needs }) => needs.proof && needs.proof.by !== "none");
+  return { containers, isLockedDown, passes, newVolume: failsOnNew ? { failure, volumes: newVolumes } : undefined };
+}
+
+function unchecked(containers: readonly ContainerResult[], { checks }: Subject): Untested[] {
+  const started = containers.filter(({ name, needs }) => needs.proof?.by === "none" && !checks.has(name));
+  return started.map(({ name }) => ({ type: "no-check", container: name }));
+}
+
+function* untestedIn({ labels }: Plan, subject: Subject, found: Found, names: string[]): Generator<Untested> {
   if (runsToCompletion(subject)) yield { type: "job-paths" };
-  for (const each of facts) {
-    const own = needs.filter(({ container }) => container === each.name);
-    const uid = each.fixedUser ?? each.users[0]?.uid ?? 0;
-    const isReadOnly = profile === "hardened" && !own.some(({ field }) => field === "profile");
-    const isWritable = (path: string): boolean => own.some((need) => isPath(need) && isInside(path, need.value));
-    const paths = isReadOnly ? ownedBy(uid, each).filter((path) => !isWritable(path)) : [];
-    if (paths.length > 0) yield { type: "read-only-directories", container: each.name, uid, paths };
-    const volumes = each.data.filter(({ owners }) => owners === "unknown").map(({ volume }) => volume);
-    if (volumes.length > 0) yield { type: "owners-unknown", container: each.name, volumes: [...new Set(volumes)] };
+  for (const [index, { evidence, complaints }] of found.containers.entries()) {
+    const container = names[index] ?? "";
+    const unknown = evidence.filter(({ outcome }) => outcome === "unknown").map((each) => each.evidence);
+    const volumes = [...new Set(unknown.flatMap((each) => (each.type === "data" ? each.volume : [])))];
+    if (volumes.length > 0) yield { type: "owners-unknown", container, volumes };
+    for (const each of unknown) if (each.type === "unread") yield { type: "unread", container, what: each.what };
+    for (const { line } of complaints) yield { type: "tolerated-denial", container, line };
   }
-  if (controlRefusal) yield { type: "no-control", refusal: controlRefusal.output };
-  for (const { container, line } of tolerated) yield { type: "tolerated-denial", container, line };
-  if (scratch.length > 0) yield { type: "real-volumes", volumes: scratch };
+  if (found.controlRefusal) yield { type: "no-control", refusal: found.controlRefusal.output };
+  const volumes = writableOutsideVolumes(subject);
+  if (volumes.length > 0) yield { type: "real-volumes", volumes };
   if (labels.policiesLeft.length > 0) yield { type: "network-policies", policies: labels.policiesLeft };
 }
 
-/** One for the plan's workload, and one for each that is like it. */
-export function resultsOf(plan: Plan, ending: Ending, profile: Profile): Result[] {
-  return [plan.subject, ...plan.alike].map((subject) => {
-    // Alike workloads have the same containers in the same order, perhaps under other names.
-    function renamed<Item extends Pick<Need, "container">>(item: Item): Item {
-      const index = containerNames(plan.subject).indexOf(item.container);
-      return { ...item, container: containerNames(subject)[index] ?? item.container };
-    }
-    const sameAs = subject === plan.subject ? undefined : refOf(plan.subject.object);
-    const names = { subject, workload: refOf(subject.object), sameAs };
-    if (ending.type !== "found") return { ...names, passes: false, problem: ending, containers: [], untested: [] };
-    const containers = containerResults(subject, ending.needs.map(renamed), profile);
-    const untested = [...untestedIn(plan, ending, profile)].map((it) => ("container" in it ? renamed(it) : it));
-    const passes = containers.every(({ level, needs }) => level === "restricted" && needs.profile === profile);
-    return { ...names, passes, containers, untested };
+function changesTo(after: Needs, before: Needs | undefined, profile: Profile): ContainerResult["changes"] {
+  if (!before) return undefined;
+  const [now, earlier] = [after, before].map((needs) => withoutCopiedPaths(grantsOf(needs, profile))) as [
+    Grant[],
+    Grant[],
+  ];
+  const beyond = (some: Grant[], others: Grant[]): Grant[] =>
+    some.filter((it) => !others.some((other) => keyOfGrant(other) === keyOfGrant(it)));
+  return { added: beyond(now, earlier), removed: beyond(earlier, now) };
+}
+
+/** For the plan's workload, or one that is like it. Those have the same containers in the same order. */
+export async function resultOf(
+  subject: Subject,
+  plan: Plan,
+  ending: Ending,
+  setting: Setting,
+  newVolumes: string[],
+): Promise<Result> {
+  const { profile } = setting;
+  const sameAs = subject === plan.subject ? undefined : refOf(plan.subject.object);
+  const common = { subject, workload: refOf(subject.object), sameAs };
+  if (ending.type !== "found")
+    return { ...common, isLockedDown: false, passes: false, problem: ending, containers: [], untested: [] };
+
+  const own = containersOf(subject.template.spec);
+  const names = own.map(({ name }) => name);
+  const conclusionOf = (name: string): Conclusion => ending.containers[names.indexOf(name)] as Conclusion;
+  const entries = own.map(async (container) => {
+    const { name, needs, by, evidence } = conclusionOf(container.name);
+    const hasClaim = evidence.some((each) => each.evidence.type === "data" && each.evidence.isClaim);
+    const about = await subjectOfProof(container, ending.trial.digests?.get(name), subject, setting);
+    const proof = { by, ...about, newVolume: hasClaim ? ending.newVolume?.state : undefined };
+    return [
+      container.name,
+      {
+        profile,
+        ...needsOf(
+          name,
+          needs.map((need) => ({ ...need, container: name })),
+        ),
+        proof,
+      },
+    ] as const;
   });
+  const settings: Settings = Object.fromEntries(await Promise.all(entries));
+  const containers = containerResults(subject, settings, (name) => {
+    const { needs: reasons, evidence, hindrances } = conclusionOf(name);
+    return {
+      reasons,
+      evidence,
+      hindrances,
+      changes: changesTo(settings[name] ?? {}, subject.inForce.get(name), profile),
+    };
+  });
+  return {
+    ...common,
+    ...judged(containers, profile, newVolumes, ending.newVolume?.failure),
+    keepsToken: ending.containers.some(({ needs }) => needs.some(({ field }) => field === "token")),
+    untested: [...unchecked(containers, subject), ...untestedIn(plan, subject, ending, names)],
+  };
+}
+
+export function unchangedResult({ subject, keepsToken }: Start, profile: Profile, newVolumes: string[]): Result {
+  const settings = Object.fromEntries(subject.inForce);
+  const containers = containerResults(subject, settings, (name) => ({
+    reasons: grantsOf(settings[name] ?? {}, profile).map((grant) => ({ ...grant, evidence: { type: "in-force" } })),
+    evidence: [],
+    hindrances: [],
+  }));
+  const common = { subject, workload: refOf(subject.object), isUnchanged: true, keepsToken };
+  return { ...common, ...judged(containers, profile, newVolumes), untested: unchecked(containers, subject) };
+}
+
+/** 0 if each workload is locked down and proved, 3 if one lacks only its proof, and otherwise 1. */
+export function exitCodeOf(results: readonly Result[]): number {
+  if (!results.every(({ isLockedDown }) => isLockedDown)) return 1;
+  return results.every(({ passes }) => passes) ? 0 : 3;
 }

@@ -4,12 +4,11 @@ import type { Cluster } from "../../shared/kube/cluster.ts";
 import { isKind, type KubeObject } from "../../shared/kube/objects.ts";
 import { repositoryOf } from "../../shared/policy/image-pattern.ts";
 import { hasTemplates, templatesIn } from "../app/custom-templates.ts";
-import { didYouMean, InputError } from "../app/errors.ts";
-import { DNS_LABEL } from "../app/names.ts";
+import { InputError } from "../app/errors.ts";
 import type { PodTemplate } from "../app/templates.ts";
 import { getWorkloads, isMadeByWorkload, parseReference, parseReferences } from "../audit/workloads.ts";
 import { markedOwner } from "../inventory/owner.ts";
-import { containerNames, lastingContainers, mainContainer, nameOf, runsToCompletion, whyUnsafe } from "./subject.ts";
+import { nameOf, runsToCompletion, whyUnsafe } from "./subject.ts";
 import { RUN_LABEL } from "./trials/run.ts";
 
 // Which workloads to harden. One that is named has to be fit for it; one that is only swept up is passed over.
@@ -19,7 +18,7 @@ export interface Selection {
   passedOver: { workload: string; reason: string }[];
 }
 
-function templateIn(object: KubeObject): PodTemplate {
+export function templateIn(object: KubeObject): PodTemplate {
   return templatesIn(object)[0]?.template ?? { spec: { containers: [] } };
 }
 
@@ -90,39 +89,11 @@ export function selectFrom(objects: readonly KubeObject[], references: readonly 
 /** A pod of one image, which works once it takes connections on `port`. */
 export function selectImage(image: string, port: number | undefined): Selection {
   if (!/^[\w][\w.:/@-]*$/.test(image))
-    throw new InputError(`--image takes an image such as nginx:1.29, not "${image}"`);
+    throw new InputError(`--image takes an image such as nginx:1.30, not "${image}"`);
   if (port !== undefined && (port < 1 || port > 65535)) throw new InputError(`--port takes 1 to 65535, not ${port}`);
   const baseName = posix.basename(repositoryOf(image)).toLowerCase();
   const name = (baseName.match(/[a-z0-9]+/g) ?? ["image"]).join("-").slice(0, 63);
   const listening = port && { ports: [{ containerPort: port }], readinessProbe: { tcpSocket: { port } } };
   const containers = [{ name, image, ...listening }];
   return named([{ apiVersion: "v1", kind: "Pod", metadata: { name }, spec: { containers } }]);
-}
-
-/** Gives each workload its checks, by container. A check that names no container is for the main one. */
-export function assignChecks(checks: readonly string[], workloads: readonly KubeObject[]): Map<string, string[]>[] {
-  const assigned = workloads.map(() => new Map<string, string[]>());
-  for (const check of checks) {
-    // A command may open with a variable, but hardly with one that could name a container.
-    const [prefix = "", ...rest] = check.split("=");
-    const isNamed = rest.length > 0 && DNS_LABEL.test(prefix);
-    const command = isNamed ? rest.join("=") : check;
-    if (!command.trim()) throw new InputError(`--check "${check}" has no command`);
-    let isUsed = false;
-    for (const [index, object] of workloads.entries()) {
-      const template = templateIn(object);
-      const container = isNamed ? prefix : mainContainer(template);
-      if (!lastingContainers({ object, template }).some(({ name }) => name === container)) continue;
-      assigned[index]?.set(container, [...(assigned[index].get(container) ?? []), command]);
-      isUsed = true;
-    }
-    if (isUsed) continue;
-    const names = workloads.flatMap((object) => containerNames({ template: templateIn(object) }));
-    const fix = didYouMean(prefix, names) || `; there is ${[...new Set(names)].join(", ")}`;
-    if (isNamed && !names.includes(prefix)) throw new InputError(`--check: there is no container ${prefix}${fix}`);
-    throw new InputError(
-      "--check runs in a container that keeps running; for one that ends, its exit code is the check",
-    );
-  }
-  return assigned;
 }

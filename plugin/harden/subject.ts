@@ -3,10 +3,13 @@ import type { Context } from "../../shared/defaults/context.ts";
 import { annotationOf, containersOf, isSet, isSidecar, items } from "../../shared/defaults/pod.ts";
 import { runsOnWindows } from "../../shared/defaults/windows.ts";
 import { isKind, type KubeObject, labelOf, refOf } from "../../shared/kube/objects.ts";
+import type { Needs } from "../../shared/policy/needs.ts";
 import { API_TOKEN_PATH, API_TOKEN_VOLUMES } from "../../shared/policy/policy.ts";
 import { type TemplateAt, templatesIn } from "../app/custom-templates.ts";
 import type { PodTemplate } from "../app/templates.ts";
 import type { Contexts } from "../render/contexts.ts";
+import { withoutResult } from "./outputs/unpatched.ts";
+import type { Grant } from "./search/need.ts";
 
 /** A workload to harden. */
 export interface Subject {
@@ -16,6 +19,10 @@ export interface Subject {
   context: Context;
   /** The commands that show that it does its job, by container. */
   checks: Map<string, string[]>;
+  /** The needs that each container runs on today, or that an earlier result gave its image. */
+  inForce: Map<string, Needs>;
+  /** The fields that each container's needs cannot be stated in. The search finds what works without them. */
+  unavailable?: ReadonlyMap<string, readonly Grant["field"][]>;
 }
 
 /** A live Pod has been given a node and a token, which its copies get for themselves. */
@@ -33,8 +40,8 @@ function unadmitted({ metadata, spec }: PodTemplate): PodTemplate {
 export function subjectOf(object: KubeObject, checks: Subject["checks"], contexts: Contexts): Subject {
   const at = templatesIn(object)[0] as TemplateAt;
   const isLivePod = isKind(object, "Pod") && object.metadata.uid !== undefined;
-  const template = isLivePod ? unadmitted(at.template) : at.template;
-  return { object, template, context: contexts.of(object, at), checks };
+  const { template, needs } = withoutResult(isLivePod ? unadmitted(at.template) : at.template);
+  return { object, template, context: contexts.of(object, at), checks, inForce: new Map(Object.entries(needs)) };
 }
 
 export function nameOf({ object }: Pick<Subject, "object">): string {
@@ -54,6 +61,12 @@ export function containerNames({ template }: Pick<Subject, "template">): string[
 export function lastingContainers(subject: Pick<Subject, "object" | "template">): V1Container[] {
   const { initContainers, containers } = subject.template.spec;
   return runsToCompletion(subject) ? [] : [...items(initContainers).filter(isSidecar), ...items(containers)];
+}
+
+/** What can show that the container does its job. */
+export function testOf(subject: Subject, container: string): "check" | "completion" | undefined {
+  if (!lastingContainers(subject).some(({ name }) => name === container)) return "completion";
+  return subject.checks.has(container) ? "check" : undefined;
 }
 
 /** The one that kubectl would pick. */

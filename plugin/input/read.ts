@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { createReadStream, existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { getSystemErrorMap } from "node:util";
-import { toJson } from "../../shared/json.ts";
+import { isRecord, type Path, toJson } from "../../shared/json.ts";
 import { decodeText } from "../../shared/text.ts";
 import { InputError, inputErrorOf } from "../app/errors.ts";
 import type { Session } from "../app/session.ts";
@@ -131,4 +131,28 @@ export async function readStdin(session: Session, findObjects?: ParseOptions["fi
   const documents = documentsOf(await stdinOf(session), { warn: session.warn, findObjects });
   await checkPolicies(documents);
   return documents;
+}
+
+/** One key of a file that holds a map, and no objects. */
+export interface Entry {
+  key: string;
+  value: unknown;
+  /** "checks.yaml:2:1": where the key stands, or what `path` leads to below it. */
+  locate(path: Path): string;
+}
+
+export async function readEntries(file: string, session: Session): Promise<Entry[]> {
+  const entries: Omit<Entry, "locate">[] = [];
+  const findObjects: ParseOptions["findObjects"] = (root, _, report) => {
+    if (root !== null && !isRecord(root)) report([], "expected lines of the form KEY: VALUE");
+    return Object.entries(isRecord(root) ? root : {}).map(([key, value]) => {
+      entries.push({ key, value });
+      return { object: { apiVersion: "", kind: "", metadata: {}, value }, path: [key] };
+    });
+  };
+  const input = await (file === "-" ? stdinOf(session) : readFile(file)).catch((error: unknown) => {
+    throw asInputError(error);
+  });
+  const documents = documentsOf(input, { warn: session.warn, findObjects });
+  return entries.map((entry, index) => ({ ...entry, locate: (path) => documents[index]?.locate(path) ?? file }));
 }

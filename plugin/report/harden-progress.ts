@@ -1,9 +1,10 @@
 import type { Search } from "../harden/harden.ts";
-import { isFinal } from "../harden/search/agenda.ts";
+import { exitCodeOf } from "../harden/result.ts";
 import { keyOfNeed, type Need, withoutCopiedPaths } from "../harden/search/need.ts";
 import type { Trial } from "../harden/search/trial.ts";
+import { isFinal } from "../harden/search/verdicts.ts";
 import { nameOf } from "../harden/subject.ts";
-import { failureText, grantText } from "./harden.ts";
+import { failureText, grantText } from "./harden-reasons.ts";
 import { createLiveView, type Output, printable, SPINNER } from "./output.ts";
 import { table } from "./table.ts";
 
@@ -18,10 +19,12 @@ function needsText(needs: readonly Need[]): string {
 }
 
 /** Long lists that differ by one need are hard to tell apart, so such a trial goes by the need that it lacks. */
-function candidateText({ candidate }: Trial, trials: Search["trials"]): string {
+function candidateText({ candidate }: Pick<Trial, "candidate">, trials: Search["trials"]): string {
   if (candidate.type === "survey") return "a look at its images";
   if (candidate.type === "control") return "as written";
-  const { needs } = candidate;
+  const { needs, isOnNewVolume } = candidate;
+  if (isOnNewVolume)
+    return `on a new volume, ${candidateText({ candidate: { ...candidate, isOnNewVolume: false } }, trials)}`;
   for (const { candidate: other, hasWorked } of needs.length > LONG_LIST ? trials.values() : []) {
     if (!hasWorked || other.type !== "needs" || other.needs.length !== needs.length + 1) continue;
     const lacking = other.needs.filter((need) => !needs.some((own) => keyOfNeed(own) === keyOfNeed(need)));
@@ -31,7 +34,7 @@ function candidateText({ candidate }: Trial, trials: Search["trials"]): string {
 }
 
 function stateText({ state, failure }: Trial): string {
-  return { started: "starting", working: "works so far", passed: "works", failed: failureText(failure) }[state];
+  return { started: "starting", working: "runs so far", passed: "runs", failed: failureText(failure) }[state];
 }
 
 function drawn(searches: readonly Search[], elapsed: number, { colors, stream }: Output): string[] {
@@ -42,7 +45,8 @@ function drawn(searches: readonly Search[], elapsed: number, { colors, stream }:
   const fitted = (line: string): string => printable(line).slice(0, (stream.columns || 80) - 3);
   const lines = searches.flatMap(({ plan, trials, results }) => {
     const heading = fitted(`${nameOf(plan.subject)}: ${trials.size} ${trials.size === 1 ? "trial" : "trials"}`);
-    if (results) return `${results.every(({ passes }) => passes) ? colors.green("✓") : colors.red("✗")} ${heading}`;
+    const marks: Record<number, string> = { 0: colors.green("✓"), 1: colors.red("✗"), 3: colors.yellow("?") };
+    if (results) return `${marks[exitCodeOf(results)]} ${heading}`;
     const running = [...trials.values()].filter(({ isRunning }) => isRunning).slice(0, each);
     const cells = running.map((trial) => [stateText(trial), candidateText(trial, trials)]);
     const rows = cells.length > 0 ? table(cells).split("\n") : [];
@@ -56,6 +60,7 @@ function drawn(searches: readonly Search[], elapsed: number, { colors, stream }:
 export async function withTrialProgress<T>(
   searches: readonly Search[],
   stderr: Output,
+  interruption: AbortSignal,
   work: () => Promise<T>,
 ): Promise<T> {
   const view = stderr.isTerminal ? await createLiveView(stderr) : undefined;
@@ -82,8 +87,13 @@ export async function withTrialProgress<T>(
   }
 
   const timer = setInterval(view ? draw : tellEnded, FRAME);
-  return work().finally(() => {
+  function stop(): void {
     clearInterval(timer);
     view?.clear();
+  }
+  interruption.addEventListener("abort", () => {
+    stop();
+    stderr.line("interrupted; cleaning up the trial pods (a second Ctrl-C leaves that to the next run)");
   });
+  return work().finally(stop);
 }

@@ -1,11 +1,11 @@
 import { labelOf } from "../../shared/kube/objects.ts";
 import type { Search } from "../harden/harden.ts";
-import type { Plan } from "../harden/plan.ts";
 import type { ContainerResult, Result, Untested } from "../harden/result.ts";
-import { type Grant, needsOf, withoutCopiedPaths } from "../harden/search/need.ts";
-import type { Evidence } from "../harden/search/search.ts";
+import type { Hindrance } from "../harden/search/conclusion.ts";
+import { needsOf, withoutCopiedPaths } from "../harden/search/need.ts";
+import type { Observation } from "../harden/search/observation.ts";
 import type { Trial, TrialFailure } from "../harden/search/trial.ts";
-import { nameOf } from "../harden/subject.ts";
+import { failureText, failureWithLine, grantText, reasonText, tellingLine } from "./harden-reasons.ts";
 import { table } from "./table.ts";
 
 /** Joins the parts that are there. */
@@ -17,94 +17,51 @@ function indented(text: string, prefix = "  "): string {
   return text.replace(/^/gm, prefix);
 }
 
-/** What the trials will do, for the user to agree to. */
-export function trialNotice(plans: readonly Plan[], namespace: string): string {
-  const rows = plans.map(({ subject, alike, labels, secrets, account, scratch, isSerial }) => {
-    const notes = [
-      alike.length > 0 && `also stands for ${alike.map(nameOf).join(", ")}`,
-      account && `account ${account}`,
-      secrets.length > 0 && `Secret ${secrets.join(", ")}`,
-      isSerial && "one trial at a time, unless --parallel",
-      scratch.length > 0 && `scratch in place of volume ${scratch.join(", ")}`,
-      labels.dropped.length > 0 && `without label ${labels.dropped.join(", ")}`,
-      labels.policiesLeft.length > 0 && `and so outside NetworkPolicy ${labels.policiesLeft.join(", ")}`,
-    ];
-    return [nameOf(subject), joined(notes, "; ")];
-  });
-  return `Trial pods will run the real programs, with their real credentials, in namespace ${namespace}:\n${indented(table(rows))}`;
-}
-
-export function grantText(grant: Grant): string {
-  if (grant.field === "env") return `env ${grant.name}=${grant.value}`;
-  return grant.value === true ? grant.field : `${grant.field} ${grant.value}`;
-}
-
-/** With "it" for its subject. */
-export function failureText(failure: TrialFailure | undefined): string {
-  if (!failure) return "fails";
-  const { type, exitCode, port, afterRestart } = failure;
-  const texts: Record<TrialFailure["type"], string> = {
-    exited: `exits with code ${exitCode}`,
-    "not-started": "cannot be started",
-    "not-ready": "does not become ready",
-    "not-listening": `does not listen on port ${port}`,
-    check: "fails the check",
-    denial: "is denied",
-    refused: "is refused",
-  };
-  return `${texts[type]}${afterRestart ? " after a restart" : ""}`;
-}
-
-const LONGEST_QUOTE = 110;
-
-/** The end of a line says what went wrong; its start is mostly a time and a level. */
-function lastWords(output = ""): string {
-  const line = output.trim().split("\n").at(-1) ?? "";
-  return line.length > LONGEST_QUOTE ? `…${line.slice(-LONGEST_QUOTE)}` : line;
-}
-
-function evidenceText(evidence: Evidence): string {
-  switch (evidence.type) {
-    case "written":
-      return `it wrote ${evidence.example}`;
-    case "works-in":
-      return `user ${evidence.uid} owns this empty directory and works in it`;
-    case "listens":
-      return `it listens on port ${evidence.ports.join(", ")}`;
-    case "starts-as":
-      return "its image starts as this user";
-    case "image-content":
-      return "the image has files there";
-    case "can-use-data":
-      return `this user can use the data in volume ${evidence.volumes.join(", ")}`;
-    case "owners-unknown":
-      return `it keeps its user, as no live pod shows who owns volume ${evidence.volumes.join(", ")}`;
-    case "fails-without":
-      return joined([`without it, it ${failureText(evidence.failure)}`, lastWords(evidence.failure?.output)], ": ");
-  }
-}
-
-/** A copy is shown in the place of its path, with the reasons for both. */
+/** A copy is shown in the place of its path, with the reason for the path, and a trial's reason for the copy. */
 function reasonRows({ reasons }: ContainerResult): string[][] {
   return withoutCopiedPaths(reasons).flatMap((reason) => {
-    const [grant, why] = [grantText(reason), evidenceText(reason.evidence)];
+    const [grant, why] = [grantText(reason), reasonText(reason.evidence)];
+    if (reason.field === "token") return [[grant, `our defaults withhold it; ${why}`]];
     const path = reasons.find(({ field, value }) => field === "writable" && value === reason.value);
     if (reason.field !== "writableCopy" || !path) return [[grant, why]];
-    return [
-      [grant, evidenceText(path.evidence)],
-      ["", why.replace(/^without it/, "in an empty directory of root's")],
-    ];
+    const forCopy =
+      reason.evidence.type === "fails-without"
+        ? [["", why.replace(/^without it/, "in an empty directory of root's")]]
+        : [];
+    return [[grant, reasonText(path.evidence)], ...forCopy];
   });
+}
+
+function hindranceText({ goal, cause }: Hindrance): string {
+  const why =
+    cause.type === "failed" ? `as user ${cause.uid}, it ${failureWithLine(cause.failure)}` : reasonText(cause, true);
+  return `${goal === "restricted" ? "not restricted" : "no read-only root"}: ${why}`;
+}
+
+const PROOFS = {
+  check: "proved by its check",
+  completion: "proved by running to its end",
+  permissions: "proved by permissions: its user can still write wherever it could",
+  none: "not proved",
+};
+
+function changesText({ added, removed }: NonNullable<ContainerResult["changes"]>): string {
+  const parts = [...added.map((grant) => `+ ${grantText(grant)}`), ...removed.map((grant) => `- ${grantText(grant)}`)];
+  return parts.length > 0 ? `changed: ${parts.join(", ")}` : "its needs still hold";
 }
 
 function containerText(container: ContainerResult): string {
-  const { name, image, level, readOnlyRoot, obstacles } = container;
-  const heading = `container ${name} (${image}) passes Pod Security ${level}, on a ${readOnlyRoot ? "read-only" : "writable"} root`;
+  const { name, image, level, readOnlyRoot, obstacles, hindrances, changes } = container;
+  const by = container.needs.proof?.by ?? "none";
+  const verb = by === "none" ? "starts under" : "passes";
+  const heading = `container ${name} (${image}) ${verb} Pod Security ${level}, on a ${readOnlyRoot ? "read-only" : "writable"} root`;
   const inTheWay = obstacles.map(({ field, problem }) => `${field.replace(/^securityContext\./, "")} ${problem}`);
-  const next = level === "baseline" ? "restricted" : "baseline";
   const lines = [
-    table(reasonRows(container)) || "it needs nothing",
-    inTheWay.length > 0 && `in the way of ${next}: ${inTheWay.join("; ")}`,
+    table(reasonRows(container)) || (by === "none" ? "nothing points to a need" : "it needs nothing"),
+    changes && changesText(changes),
+    ...hindrances.map(hindranceText),
+    inTheWay.length > 0 && `in the way of ${level === "baseline" ? "restricted" : "baseline"}: ${inTheWay.join("; ")}`,
+    PROOFS[by],
   ];
   return `${heading}\n${indented(joined(lines))}`;
 }
@@ -115,16 +72,16 @@ function untestedText(untested: Untested): string {
       return `the real job of ${untested.container}, which was only started: pass --check '${untested.container}=COMMAND'`;
     case "job-paths":
       return "what the job does on other input, or when it is run again";
-    case "read-only-directories":
-      return `writes by ${untested.container} to the rest of ${untested.paths.join(", ")}, which user ${untested.uid} owns`;
     case "no-control":
       return `how it behaves as written, since such a pod is refused: ${untested.refusal?.replace(/: .*/s, "")}`;
     case "tolerated-denial":
-      return `whether this matters, which ${untested.container} logs though it works: ${lastWords(untested.line)}`;
+      return `whether this matters, which ${untested.container} logs though it works: ${tellingLine(untested.line)}`;
     case "real-volumes":
-      return `the real volume ${untested.volumes.join(", ")}, or a new one: trials had scratch in its place`;
+      return `the data in volume ${untested.volumes.join(", ")}: trials had scratch in its place`;
     case "owners-unknown":
       return `other users for ${untested.container}: the owners in volume ${untested.volumes.join(", ")} could not be read, so it keeps its user`;
+    case "unread":
+      return `for ${untested.container}, it could not read ${untested.what}`;
     case "network-policies":
       return `its traffic under NetworkPolicy ${untested.policies.join(", ")}`;
   }
@@ -145,37 +102,73 @@ function problemText(problem: NonNullable<Result["problem"]>): string {
     case "control-failed":
       return `it does not work as its author wrote it: ${quoted(problem.failure)}`;
     case "none-works": {
-      const tried = problem.failure && `nothing that was tried works; locked down, ${quoted(problem.failure)}`;
-      const how = tried ? "with more privilege" : "locked down";
-      return joined([tried, problem.refusal && `${how}, ${quoted(problem.refusal)}`]);
+      const { container, failure, refusal, evidence } = problem;
+      return joined([
+        failure && `nothing that was tried works; locked down, ${quoted(failure)}`,
+        evidence && `container ${container} cannot be restricted: ${reasonText(evidence, true)}`,
+        refusal && `${failure ? "with more privilege" : "locked down"}, ${quoted(refusal)}`,
+        problem.isEnforced && "nothing looser was tried, since the namespace enforces Pod Security restricted",
+      ]);
     }
   }
 }
 
-export function resultText({ workload, sameAs, problem, containers, untested }: Result): string {
+function newVolumeText({ failure, volumes }: NonNullable<Result["newVolume"]>): string {
+  const how = failure ? `it ${failureWithLine(failure)}` : "it fails";
+  const today = volumes.length > 0 ? `, as ${volumes.join(", ")} would be` : "";
+  return `on a new volume${today}, ${how}\n  to serve one, give the pod an fsGroup and keep its data in a directory below the mount`;
+}
+
+export function resultText({
+  workload,
+  sameAs,
+  isUnchanged,
+  problem,
+  containers,
+  newVolume,
+  untested,
+}: Result): string {
   const parts = [
     problem && problemText(problem),
     ...containers.map(containerText),
+    newVolume && newVolumeText(newVolume),
     untested.length > 0 && `not tested:\n${indented(untested.map(untestedText).join("\n"))}`,
   ];
-  return `${labelOf(workload)}${sameAs ? `, by the trials of ${labelOf(sameAs)}` : ""}\n${indented(joined(parts))}`;
+  const source = sameAs
+    ? `, by the trials of ${labelOf(sameAs)}`
+    : isUnchanged
+      ? ", unchanged since its last trials"
+      : "";
+  return `${labelOf(workload)}${source}\n${indented(joined(parts))}`;
+}
+
+/** The rest holds words from the container's configuration, which may be secret. */
+function observationJson({ user, home, processes, ports, written }: Observation): object {
+  return { user, home, processes, ports, written };
 }
 
 function trialJson({ candidate, state, failure, denials, observations }: Trial): object {
-  const needs = candidate.type === "needs" ? candidate.needs : undefined;
+  const { needs, isOnNewVolume } =
+    candidate.type === "needs" ? candidate : { needs: undefined, isOnNewVolume: undefined };
+  const latest = [...(observations ?? [])].flatMap(([name, all]) =>
+    all.slice(-1).map((it) => [name, observationJson(it)]),
+  );
   return {
     type: candidate.type,
     needs: needs && Object.fromEntries(needs.map(({ container }) => [container, needsOf(container, needs)])),
+    isOnNewVolume,
     outcome: { started: "stopped", working: "worked-until-stopped", passed: "passed", failed: "failed" }[state],
     failure,
     denials: denials.map(({ container, type, line }) => ({ container, type, line })),
-    observations: observations && Object.fromEntries(observations),
+    observations: observations && Object.fromEntries(latest),
   };
 }
 
-export function searchJson({ plan, trials, results = [] }: Search): object[] {
-  return results.map(({ subject, ...result }) => ({
+export function resultJson({ subject, containers, ...result }: Result, searches: readonly Search[]): object {
+  const trials = searches.find(({ plan }) => plan.subject === subject)?.trials.values() ?? [];
+  return {
     ...result,
-    trials: subject === plan.subject ? [...trials.values()].map(trialJson) : [],
-  }));
+    containers: containers.map((container) => ({ ...container, proof: container.needs.proof })),
+    trials: [...trials].map(trialJson),
+  };
 }

@@ -77,6 +77,7 @@ function specOf(result: Result, namespace: string, others: readonly Pods[], earl
     tools: toolsImage && containers.some(({ needs }) => needs.writableCopy) ? { image: toolsImage } : tools,
     images: entriesOf(result, images),
     ...added,
+    ...(result.keepsToken && { serviceAccount: { ...added.serviceAccount, automountToken: true } }),
   };
 }
 

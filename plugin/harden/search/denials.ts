@@ -23,11 +23,21 @@ const LONGEST_LINE = 1000;
 const ABSOLUTE_PATH = /(?<![\w/.])\/[\w.@+-]+(?:\/[\w.@+-]+)*/g;
 const QUOTED_RELATIVE_PATH = /(?<=['"`‘])[\w.][\w.@+-]*(?:\/[\w.@+-]+)+(?=['"`’])/g;
 
+/** A long line, such as one of JSON, is cut down to the first part of it that holds a denial. */
+function partWithDenial(line: string): string | undefined {
+  if (!typeOf(line)) return undefined;
+  for (let start = 0; start < line.length; start += LONGEST_LINE / 2) {
+    const part = line.slice(start, start + LONGEST_LINE);
+    if (typeOf(part)) return part.trim();
+  }
+  return undefined;
+}
+
 export function denialsIn(container: string, output: string): Denial[] {
   return output.split("\n").flatMap((whole) => {
-    const line = whole.slice(0, LONGEST_LINE).trim();
-    const type = typeOf(line);
-    if (!type) return [];
+    const line = partWithDenial(whole);
+    const type = line && typeOf(line);
+    if (!line || !type) return [];
     const paths = [...(line.match(ABSOLUTE_PATH) ?? []), ...(line.match(QUOTED_RELATIVE_PATH) ?? [])];
     return { container, type, line, paths: paths.map((path) => path.replace(/(?<=\w)\.$/, "")) };
   });
@@ -37,4 +47,15 @@ export function denialsIn(container: string, output: string): Denial[] {
 export function keyOfDenial({ container, type, line, paths }: Denial): string {
   const subject = paths.length > 0 ? paths.map((path) => posix.dirname(path)).join(" ") : line;
   return `${container} ${type} ${subject.replace(/\w*\d\w*/g, "0")}`;
+}
+
+/** The kernel's settings and devices, but for those that lead to the container's log. */
+const KERNEL_PATH = /^\/(sys\/|proc\/(?!(self|\d+)\/fd)|dev\/(?!std|fd|shm))/;
+
+/**
+ * Whether a program that goes on doing its job may have lost nothing by it: a refused system call, or a setting of
+ * the kernel. A file that it could not read or write is never taken for harmless.
+ */
+export function mayBeHarmless({ type, paths }: Denial): boolean {
+  return type === "operation" || (paths.length > 0 && paths.every((path) => KERNEL_PATH.test(path)));
 }

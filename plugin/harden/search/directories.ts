@@ -3,7 +3,7 @@ import { groupBy } from "../../../shared/group-by.ts";
 import { MAX_PATH_LENGTH, WRITABLE_PATH } from "../../../shared/policy/needs.ts";
 import type { Denial } from "./denials.ts";
 import { isInside } from "./need.ts";
-import type { Survey, Written } from "./trial.ts";
+import type { Survey, Written } from "./observation.ts";
 
 // Which directories to make writable. All that is known here by name is the file system's standard layout.
 
@@ -13,9 +13,14 @@ const PROVIDED = /^\/(proc|sys|dev|tmp)(\/|$)/;
 const SYSTEM = /^\/(usr(\/local)?(\/share)?|var)?$|^(\/usr(\/local)?)?\/(s?bin(\/.*)?|lib(64|exec)?)$/;
 /** These hold a directory for each program, which is the narrower choice. */
 const SHARED = /^\/(etc|home|media|mnt|opt|run|srv|var\/(cache|lib|local|log|opt|spool|tmp))$/;
+/** By convention, programs only read here. */
+const STATIC =
+  /^\/(boot|etc|s?bin|lib\w*|usr\/(?!local\/)|usr\/local\/(s?bin|etc|games|include|lib\w*|man|share|src)\b)/;
+/** Each system has these, whether or not a program uses them. */
+const STANDARD = /^\/(usr|var\/(backups|empty|games|mail))$/;
 /** By convention these start empty at each boot, so what an image has there is rarely missed. */
 const VOLATILE = /^\/(run|var\/tmp)$/;
-/** A name that is made in this many places is a runtime's cache beside its code, which it can do without. */
+/** A cache in this many places is a runtime's, beside its code. It does without where it may not write. */
 const SCATTERED = 3;
 
 /** In nearly every image, /var/run is a link to /run. */
@@ -23,39 +28,63 @@ export function realPath(path: string, workingDirectory = "/"): string {
   return posix.resolve(workingDirectory, path).replace(/^\/var\/run(?=\/|$)/, "/run");
 }
 
-export function canBeScratch(path: string): boolean {
-  return WRITABLE_PATH.test(path) && path.length <= MAX_PATH_LENGTH && !PROVIDED.test(path) && !SYSTEM.test(path);
+/** From the path itself up to, and without, the root. */
+export function ancestorsOf(path: string): string[] {
+  return path === "/" ? [] : [path, ...ancestorsOf(posix.dirname(path))];
+}
+
+export function isProvided(path: string): boolean {
+  return PROVIDED.test(path);
+}
+
+/** The path, or the nearest directory above it whose name a need can hold. None if scratch cannot go there. */
+export function scratchPlace(path: string): string | undefined {
+  const place = ancestorsOf(path).find((each) => WRITABLE_PATH.test(each) && each.length <= MAX_PATH_LENGTH);
+  return place === undefined || PROVIDED.test(place) || SYSTEM.test(place) ? undefined : place;
 }
 
 export function isVolatile(path: string): boolean {
   return VOLATILE.test(path);
 }
 
-function holdsOthers(path: string): boolean {
-  return SHARED.test(path) || SYSTEM.test(path);
+export function isStatic(path: string): boolean {
+  return STATIC.test(`${path}/`);
+}
+
+/** Whether it is there for no program in particular. */
+export function holdsOthers(path: string): boolean {
+  return SHARED.test(path) || SYSTEM.test(path) || STANDARD.test(path);
 }
 
 /** What has changed in a container's root file system since it started. */
 export interface Changes {
+  /** At least one from each directory that has any. */
   files: string[];
+  /** Those of the files that are named after a file beside their directory. */
+  derived: string[];
   directories: string[];
-  /** Entries that are older. It has at least one from each changed directory that has any. */
-  unchanged: string[];
+  /** The changed directories that also hold something older. */
+  mixed: string[];
+  /** The changed directories that changed long after the start. */
+  late: string[];
   mounts: string[];
 }
 
-export function writtenDirectories({ files, directories, unchanged, mounts }: Changes): Written[] {
+export function writtenDirectories({ files, derived, directories, mixed, late, mounts }: Changes): Written[] {
   const isOwn = (path: string): boolean => !PROVIDED.test(path) && !mounts.some((mount) => isInside(path, mount));
   // The runtime makes mount points, which changes the directories above them.
   const leadsToMount = (path: string): boolean => mounts.some((mount) => isInside(mount, path));
-  const changed = new Set(directories);
-  const hasContent = (path: string): boolean => !changed.has(path) || unchanged.some((old) => isInside(old, path));
-  const parents = new Set([...files, ...directories].map((path) => posix.dirname(path)));
+  const [changed, withOld, caches] = [new Set(directories), new Set(mixed), new Set(derived)];
+  const hasContent = (path: string): boolean => !changed.has(path) || withOld.has(path);
+  const parents = new Set([...files, ...directories].flatMap((path) => (path === "/" ? [] : posix.dirname(path))));
   // A changed directory with nothing new in it was just made, or held a file for a moment.
-  const leaves = directories.filter((path) => !parents.has(path) && !leadsToMount(path));
+  const leaves = directories.filter((path) => !parents.has(path) && (!leadsToMount(path) || late.includes(path)));
   const examples = new Map([
     ...leaves.filter(isOwn).map((path) => [path, path] as const),
-    ...files.filter(isOwn).map((path) => [posix.dirname(path), path] as const),
+    ...files
+      .filter(isOwn)
+      .sort()
+      .map((path) => [posix.dirname(path), path] as const),
   ]);
 
   const found = new Map<string, Written>();
@@ -63,17 +92,24 @@ export function writtenDirectories({ files, directories, unchanged, mounts }: Ch
     let path = start;
     const isAllNew = (parent: string): boolean => !holdsOthers(parent) && !leadsToMount(parent) && !hasContent(parent);
     while (path !== "/" && isAllNew(posix.dirname(path))) path = posix.dirname(path);
-    if (!found.has(path)) found.set(path, { path, example, hasContent: hasContent(path) });
+    const isDerived = caches.has(example) && path === start;
+    if (!found.has(path)) found.set(path, { path, example, hasContent: hasContent(path), isDerived });
   }
   return [...found.values()];
 }
 
-export function withoutScatteredCaches(written: readonly Written[]): Written[] {
-  const byName = groupBy(written, ({ path }) => posix.basename(path));
-  return [...byName.values()].flatMap((group) => (group.length < SCATTERED ? group : []));
+/** The caches that a runtime keeps beside its code in many places. */
+export function scatteredCaches(written: readonly Written[]): Written[] {
+  const byName = groupBy(
+    written.filter(({ isDerived }) => isDerived),
+    ({ path }) => posix.basename(path),
+  );
+  return [...byName.values()].filter((group) => new Set(group.map(({ path }) => path)).size >= SCATTERED).flat();
 }
 
-function directoryFor(path: string, { line }: Denial, { directories }: Survey): string {
+type Directories = Pick<Survey, "directories" | "workingDirectory">;
+
+function directoryFor(path: string, { line }: Denial, { directories }: Directories): string {
   if (directories.has(path)) return path;
   const parent = posix.dirname(path);
   const isMade = /mkdir|(create|make) (the )?dir/i.test(line);
@@ -82,11 +118,12 @@ function directoryFor(path: string, { line }: Denial, { directories }: Survey): 
 }
 
 /** Where a program was trying to write. One that names no path means its working directory. */
-export function deniedDirectories(denial: Denial, survey: Survey): string[] {
+export function deniedDirectories(denial: Denial, survey: Directories): string[] {
   const { workingDirectory } = survey;
   const named = denial.paths.map((path) => realPath(path, workingDirectory));
   // A script's own path opens each of its complaints.
   const targets = named.filter((path) => !SYSTEM.test(path) && !/\.sh$/.test(path));
   const found = targets.map((path) => directoryFor(path, denial, survey));
-  return (targets.length === 0 && denial.type !== "operation" ? [workingDirectory] : found).filter(canBeScratch);
+  const all = targets.length === 0 && denial.type !== "operation" ? [workingDirectory] : found;
+  return all.flatMap((path) => scratchPlace(path) ?? []);
 }

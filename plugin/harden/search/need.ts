@@ -6,8 +6,9 @@ export type Need = { container: string } & Grant;
 
 export type Grant =
   | { field: "profile"; value: Profile }
-  | { field: "runAsUser" | "runAsGroup"; value: number }
-  | { field: "escalation" | "lowPorts"; value: true }
+  | { field: "runAsUser" | "runAsGroup" | "fsGroup"; value: number }
+  /** `token` is the pod's API token, which the defaults would withhold. It is a setting of the policy, not a need. */
+  | { field: "tighten" | "escalation" | "lowPorts" | "token"; value: true }
   | { field: "capabilities"; value: string }
   | Path
   | { field: "env"; name: string; value: string };
@@ -17,37 +18,60 @@ type Path = { field: "writable" | "writableCopy"; value: string };
 /** What is best done without comes first. */
 const FIELDS: Grant["field"][] = [
   "profile",
+  "tighten",
   "runAsUser",
   "runAsGroup",
+  "fsGroup",
   "escalation",
   "capabilities",
+  "token",
   "lowPorts",
   "writable",
   "writableCopy",
   "env",
 ];
 
+export const LOW_PORTS: Grant = { field: "lowPorts", value: true };
+export const ESCALATION: Grant = { field: "escalation", value: true };
+export const TOKEN: Grant = { field: "token", value: true };
+/** A program that carries this as a file capability cannot be started without it. Pod Security `restricted` allows it. */
+export const BIND: Grant = { field: "capabilities", value: "NET_BIND_SERVICE" };
+
+export function capabilities(...names: string[]): Grant[] {
+  return names.map((value) => ({ field: "capabilities", value }));
+}
+
+export function keyOfGrant(grant: Grant): string {
+  const value = grant.field === "env" ? `${grant.name}=${grant.value}` : grant.value;
+  return `${String(FIELDS.indexOf(grant.field)).padStart(2)} ${value}`;
+}
+
 export function keyOfNeed(need: Need): string {
-  const value = need.field === "env" ? `${need.name}=${need.value}` : need.value;
-  return `${FIELDS.indexOf(need.field)} ${need.container} ${value}`;
+  return `${need.container} ${keyOfGrant(need)}`;
 }
 
 export function isInside(path: string, directory: string): boolean {
   return path === directory || path.startsWith(directory === "/" ? "/" : `${directory}/`);
 }
 
-export function isPath(need: Grant): need is Path {
-  return need.field === "writable" || need.field === "writableCopy";
+export function isPath(grant: Grant): grant is Path {
+  return grant.field === "writable" || grant.field === "writableCopy";
 }
 
-/** In one order, without repeats, and without a path that lies in another. */
-export function normalized(needs: readonly Need[]): Need[] {
-  const covers = (outer: Need, need: Need): boolean =>
-    outer.field === "writable" && isPath(need) && outer.value !== need.value && isInside(need.value, outer.value);
-  const isCovered = (need: Need): boolean =>
-    needs.some((outer) => outer.container === need.container && covers(outer, need));
-  const byKey = new Map(needs.filter((need) => !isCovered(need)).map((need) => [keyOfNeed(need), need]));
-  return [...byKey].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, need]) => need);
+/** Whether `outer` gives all that `grant` does. */
+export function includes(outer: Grant, grant: Grant): boolean {
+  if (!isPath(outer) || !isPath(grant)) return keyOfGrant(outer) === keyOfGrant(grant);
+  return outer.field === grant.field && isInside(grant.value, outer.value);
+}
+
+/** In one order, without repeats, and without a path that lies in another. A path with a copy inside is a copy. */
+export function normalized(grants: readonly Grant[]): Grant[] {
+  const paths = [...new Set(grants.filter(isPath).map(({ value }) => value))];
+  const outermost = (path: string): string =>
+    paths.reduce((found, other) => (isInside(found, other) ? other : found), path);
+  const lifted = grants.map((grant) => (isPath(grant) ? { ...grant, value: outermost(grant.value) } : grant));
+  const byKey = new Map(lifted.map((grant) => [keyOfGrant(grant), grant]));
+  return [...byKey].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, grant]) => grant);
 }
 
 /** A path's copy goes with the path. */
@@ -70,7 +94,26 @@ export function needsOf(container: string, all: readonly Need[]): Needs {
     if (need.field === "env") needs.env = { ...needs.env, [need.name]: need.value };
     else if (need.field === "capabilities" || isPath(need))
       needs[need.field] = [...(needs[need.field] ?? []), need.value];
-    else Object.assign(needs, { [need.field]: need.value });
+    else if (need.field !== "token") Object.assign(needs, { [need.field]: need.value });
   }
   return needs;
+}
+
+/** The other way round. `profile` is the one that is asked for, and goes without saying. */
+export function grantsOf(needs: Needs, profile: Profile): Grant[] {
+  const { writable = [], writableCopy = [], env = {} } = needs;
+  const ids = (["runAsUser", "runAsGroup", "fsGroup"] as const).flatMap((field): Grant[] => {
+    const value = needs[field];
+    return value === undefined ? [] : [{ field, value }];
+  });
+  const switches = (["tighten", "escalation", "lowPorts"] as const).filter((field) => needs[field]);
+  return normalized([
+    ...(needs.profile && needs.profile !== profile ? [{ field: "profile", value: needs.profile } as const] : []),
+    ...ids,
+    ...switches.map((field): Grant => ({ field, value: true })),
+    ...capabilities(...(needs.capabilities ?? [])),
+    ...[...writable, ...writableCopy].map((value): Grant => ({ field: "writable", value })),
+    ...writableCopy.map((value): Grant => ({ field: "writableCopy", value })),
+    ...Object.entries(env).map(([name, value]): Grant => ({ field: "env", name, value })),
+  ]);
 }

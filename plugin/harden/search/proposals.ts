@@ -1,115 +1,175 @@
 import { BASELINE_CAPABILITIES } from "../../../shared/policy/needs.ts";
 import type { Profile } from "../../../shared/policy/policy.ts";
-import { keepsUser } from "./data.ts";
-import type { Denial } from "./denials.ts";
-import { deniedDirectories } from "./directories.ts";
-import { DEFAULT_USER, type Facts, isFree } from "./facts.ts";
-import { type Grant, isInside } from "./need.ts";
-import type { User } from "./trial.ts";
+import type { Container, Seen } from "./container.ts";
+import { cover, type Level, TO_SUPERVISE, TO_SWITCH_USER } from "./cover.ts";
+import type { Evidence } from "./evidence.ts";
+import { BIND, capabilities, ESCALATION, type Grant, grantsOf, isPath, LOW_PORTS, normalized, TOKEN } from "./need.ts";
+import { withFewerPaths } from "./scratch.ts";
+import { ROOT, userInForce, usersFor } from "./users.ts";
 
-/** A set of needs to start from. It may hold too much: what is spare is taken away once a trial works. */
+/** The needs that one container may be tried with. */
 export interface Proposal {
+  level: Level;
+  /** What the level is made of: its user and its profile. No trial takes these away. */
+  base: Grant[];
+  /** The base, what covers the evidence, and guesses. A guess is taken away again unless the pod fails without it. */
   grants: Grant[];
-  /** Whether it passes Pod Security `restricted`. */
-  isRestricted: boolean;
+  /** Whether these are the needs in force, which are tried first and kept whole. */
+  isInForce?: boolean;
 }
 
-/** What it takes to hand files over, become another user and record that. */
-const TO_SWITCH_USER = ["AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "SETGID", "SETUID"];
-/** What a master that stays root takes to confine and stop its workers. */
-const TO_SUPERVISE = ["KILL", "SYS_CHROOT"];
-
-const LOW_PORTS: Grant = { field: "lowPorts", value: true };
-const ESCALATION: Grant = { field: "escalation", value: true };
-const HOME: Grant = { field: "env", name: "HOME", value: "/tmp" };
-/** A program that carries this as a file capability cannot be started without it. */
-const BIND: Grant = { field: "capabilities", value: "NET_BIND_SERVICE" };
-const MOST_OWNED_DIRECTORIES = 6;
-
-function capabilities(names: readonly string[]): Grant[] {
-  return names.map((value) => ({ field: "capabilities", value }));
+/** A container with its evidence, and all that it may be tried with, the tightest first. */
+export interface Case {
+  seen: Seen;
+  evidence: Evidence[];
+  /** The evidence that each proposal covers: the facts, and with no test to go by the hints too. */
+  binding: Evidence[];
+  proposals: Proposal[];
+  /** The levels that some evidence rules out, the tightest first. */
+  ruledOut: { level: Level; by: Evidence }[];
 }
 
-function scratch(path: string, isCopy: boolean): Grant[] {
-  return [{ field: "writable", value: path }, ...(isCopy ? [{ field: "writableCopy", value: path } as const] : [])];
+export interface Goal {
+  profile: Profile;
+  /** Whether the namespace admits only what passes Pod Security `restricted`. */
+  isEnforced: boolean;
 }
 
-function runAs(user: User | undefined, { fixedUser, data }: Facts): Grant[] {
-  if (!user || fixedUser !== undefined) return [];
+interface Step {
+  level: Level;
+  /** For a program that fails without saying why: all that might help at this level. */
+  guesses: Grant[];
+  profile?: Profile;
+  takesHints?: boolean;
+}
+
+function identity({ user, isRestricted }: Level, { authored, defaultUid, assigned, startsAs }: Seen): Grant[] {
   const { uid, gid } = user;
-  // The core gives a container that has a claim no user of its own accord.
-  const isDefault = uid === DEFAULT_USER.uid && data.length === 0;
-  const grants: Grant[] = isDefault ? [] : [{ field: "runAsUser", value: uid }];
-  return gid === uid ? grants : [...grants, { field: "runAsGroup", value: gid }];
-}
-
-/** What it was seen to use. Another user cannot enter the first one's home, and gets a home of its own. */
-function inUse(user: User | undefined, facts: Facts): Grant[] {
-  const { directories, home = "/", startsAs, lowPorts, declaredPorts } = facts;
-  const uid = facts.fixedUser ?? user?.uid;
-  const isLeftBehind = (path: string): boolean => home !== "/" && uid !== startsAs?.uid && isInside(path, home);
-  // A copy is the container's user's alone, which would shut out the workers of a root master.
-  const paths = [...directories].flatMap(([path, { hasContent }]) =>
-    isLeftBehind(path) ? [HOME] : scratch(path, hasContent || uid !== 0),
-  );
-  const hasLowPorts = lowPorts.length > 0 || declaredPorts.some((port) => port < 1024);
-  return [...runAs(user, facts), ...paths, ...(hasLowPorts ? [LOW_PORTS] : [])];
-}
-
-/** The outermost directories that the image has handed to a user. */
-export function ownedBy(uid: number | undefined, facts: Facts): string[] {
-  const owned = [...facts.survey.directories].filter(([, owner]) => uid && owner.uid === uid).map(([path]) => path);
-  return owned.filter((path) => isFree(path, facts) && !owned.some((other) => other !== path && isInside(path, other)));
-}
-
-/** All that might help and still passes `restricted`, for a program that fails without saying why. */
-function generous(user: User | undefined, facts: Facts): Grant[] {
-  const name = facts.survey.accounts.find(({ uid }) => uid === user?.uid)?.name ?? "nonroot";
-  const owned = ownedBy(facts.fixedUser ?? user?.uid, facts).slice(0, MOST_OWNED_DIRECTORIES);
-  const paths = owned.flatMap((path) => scratch(path, true));
-  return [...inUse(user, facts), ...paths, BIND, LOW_PORTS, HOME, { field: "env", name: "USER", value: name }];
-}
-
-function nonRootUsers(facts: Facts): (User | undefined)[] {
-  const { fixedUser, data, startsAs, users } = facts;
-  if (fixedUser !== undefined) return fixedUser === 0 ? [] : [undefined];
-  if (data.some(keepsUser)) return startsAs?.uid === 0 ? [] : [startsAs];
-  return users;
+  const isAssigned = assigned && uid >= assigned.first && uid <= assigned.last && startsAs?.uid === uid;
+  if (isAssigned || (uid !== 0 && (authored.uid === uid || (authored.isNonRoot && startsAs?.uid === uid)))) return [];
+  // Beside a capability the defaults leave the user to the image, so it has to be named.
+  const grants: Grant[] = isRestricted && uid === defaultUid ? [] : [{ field: "runAsUser", value: uid }];
+  return gid === uid || authored.gid !== undefined ? grants : [...grants, { field: "runAsGroup", value: gid }];
 }
 
 /** In the order of preference: what passes `restricted`, then a read-only root, then the fewest capabilities. */
-export function proposalsFor(facts: Facts, profile: Profile): Proposal[] {
-  const restricted = (grants: Grant[]): Proposal => ({ grants, isRestricted: true });
-  const privileged = (grants: Grant[]): Proposal => ({ grants, isRestricted: false });
-  if (profile === "baseline") return [[], [ESCALATION], [ESCALATION, ...capabilities(["NET_RAW"])]].map(privileged);
+function stepsFor(seen: Seen, { profile }: Goal): Step[] {
+  const own = seen.startsAs ?? ROOT;
+  const rawSockets = capabilities("NET_RAW");
+  const asWritten = { user: own, isRootWritable: true, isRestricted: false };
+  const token = seen.losesToken ? [TOKEN] : [];
+  if (profile === "none") return [{ level: asWritten, guesses: token }];
+  if (profile === "baseline")
+    return [[], [ESCALATION, ...rawSockets, ...token]].map((guesses) => ({ level: asWritten, guesses }));
 
-  const users = nonRootUsers(facts);
-  const likeliest = users.slice(0, 1);
-  const writableRoot: Grant[][] = profile === "hardened" ? [[{ field: "profile", value: "restricted" }]] : [];
-  const own = facts.startsAs ?? { uid: 0, gid: 0 };
-  const few = [...capabilities(TO_SWITCH_USER), ...(own.uid === 0 ? capabilities(TO_SUPERVISE) : [ESCALATION])];
-  const all = [...capabilities(BASELINE_CAPABILITIES), ESCALATION];
-  const rawSockets = capabilities(["NET_RAW"]);
-  return [
-    ...likeliest.map((user) => restricted(inUse(user, facts))),
-    ...users.map((user) => restricted(generous(user, facts))),
-    ...likeliest.flatMap((user) => writableRoot.map((root) => restricted([...generous(user, facts), ...root]))),
-    privileged([...inUse(own, facts), ...few]),
-    privileged([...inUse(own, facts), ...all]),
-    ...writableRoot.map((root) => privileged([...runAs(own, facts), ...all, ...root])),
-    privileged([...inUse(own, facts), ...all, ...rawSockets]),
-    privileged([{ field: "profile", value: "none" }]),
-  ];
+  const canLock = profile === "hardened" && !seen.unavailable.includes("writable");
+  const roots = [...(canLock ? [false] : []), ...(canLock && seen.authored.isReadOnly ? [] : [true])];
+  const step = (level: Level, guesses: Grant[], takesHints = true): Step => ({
+    level,
+    guesses,
+    takesHints,
+    profile: level.isRootWritable && profile === "hardened" ? "restricted" : undefined,
+  });
+  const restricted = roots.flatMap((isRootWritable) =>
+    usersFor(seen).flatMap((user) => {
+      const name = seen.survey.accounts.find(({ uid }) => uid === user.uid)?.name ?? "nonroot";
+      const level = { user, isRootWritable, isRestricted: true };
+      const guesses: Grant[] = [BIND, LOW_PORTS, ...token, { field: "env", name: "USER", value: name }];
+      return [step(level, [], false), step(level, guesses)];
+    }),
+  );
+  const few = [...TO_SWITCH_USER, ...(own.uid === 0 ? TO_SUPERVISE : [ESCALATION])];
+  const all = [...capabilities(...BASELINE_CAPABILITIES, ...seen.authored.capabilities), ...rawSockets, ESCALATION];
+  const privileged = roots.flatMap((isRootWritable) => {
+    const level = { user: own, isRootWritable, isRestricted: false };
+    return [step(level, few, false), step(level, [...all, LOW_PORTS, ...token])];
+  });
+  return [...restricted, ...privileged, { level: asWritten, guesses: token, profile: "none" }];
 }
 
-/** What would answer a denial, short of more privilege. */
-export function answersTo(denial: Denial, facts: Facts): Grant[] {
-  if (denial.type === "port") return [LOW_PORTS];
-  if (denial.type === "escalation") return [];
-  const directories = deniedDirectories(denial, facts.survey);
-  // A user that the image does not know has / for its home, and one that needs none has a path that does not exist.
-  const isHome = (path: string): boolean => /^\/(\.|nonexistent|root(\/|$))/.test(path);
-  if (denial.paths.some(isHome)) return [HOME];
-  if (denial.type === "operation" && directories.length === 0) return [BIND];
-  return directories.filter((path) => isFree(path, facts)).flatMap((path) => scratch(path, true));
+/** The needs that cover all the evidence, or the first piece that nothing covers. */
+function coverAll(binding: readonly Evidence[], level: Level, seen: Seen): Grant[] | Evidence {
+  const covers = binding.map((evidence) => ({ evidence, grants: cover(evidence, level, seen) }));
+  const isOut = ({ field }: Grant): boolean => seen.unavailable.includes(field);
+  const uncovered = covers.find(({ grants }) => !grants || grants.some(isOut));
+  if (uncovered) return uncovered.evidence;
+  const grants = covers.flatMap((each) => each.grants ?? []);
+  const tooMany = covers.findLast((each) => each.grants?.some(isPath))?.evidence;
+  return withFewerPaths(grants, level.user, seen) ?? tooMany ?? [];
+}
+
+function proposalFor(step: Step, { seen, evidence, binding }: Case, goal: Goal): Proposal | Evidence {
+  const { level, guesses, profile, takesHints } = step;
+  const isAvailable = ({ field }: Grant): boolean => !seen.unavailable.includes(field);
+  if ((profile ?? goal.profile) === "none") {
+    const base: Grant[] = profile ? [{ field: "profile", value: profile }] : [];
+    return { level, base, grants: [...base, ...guesses] };
+  }
+  const covering = coverAll(binding, level, seen);
+  if (!Array.isArray(covering)) return covering;
+  // That profile leaves the user and the file system alone, and takes only these two away.
+  if (goal.profile === "baseline") {
+    const kept = covering.filter(
+      ({ field, value }) => field === "escalation" || field === "token" || value === "NET_RAW",
+    );
+    return { level, base: [], grants: normalized([...kept, ...guesses]) };
+  }
+  const base: Grant[] = [
+    ...(profile ? [{ field: "profile", value: profile } as const] : []),
+    ...(seen.authored.isLoose ? [{ field: "tighten", value: true } as const] : []),
+    ...identity(level, seen),
+  ];
+  const hinted = evidence.flatMap((each) => (takesHints && each.isHint && cover(each, level, seen)) || []);
+  const sure = [...base, ...covering, ...guesses.filter(isAvailable)];
+  const grants = withFewerPaths([...sure, ...hinted.filter(isAvailable)], level.user, seen) ?? normalized(sure);
+  return { level, base, grants };
+}
+
+/** A first check can show that less will do, so it starts the search afresh. */
+export function startsFromInForce({ inForce, test, unavailable }: Container): boolean {
+  return inForce !== undefined && !(test && inForce.proof && inForce.proof.by !== test) && unavailable.length === 0;
+}
+
+/** The needs in force as they are, with whatever new evidence adds to them. None if the evidence rules them out. */
+function proposalsInForce({ seen, binding, evidence }: Case, { profile }: Goal): Proposal[] {
+  const { inForce, defaultUid, startsAs } = seen;
+  if (!inForce || !startsFromInForce(seen)) return [];
+  const base = grantsOf(inForce, profile);
+  const isNoProfile = inForce.profile === "none" || inForce.profile === "baseline";
+  const usual = !isNoProfile && defaultUid ? { uid: defaultUid, gid: inForce.runAsGroup ?? defaultUid } : startsAs;
+  const user = userInForce(seen) ?? usual ?? ROOT;
+  const hasPrivilege = inForce.escalation || inForce.capabilities?.some((name) => name !== BIND.value);
+  const isRootWritable = (inForce.profile ?? profile) !== "hardened";
+  const level = { user, isRootWritable, isRestricted: user.uid !== 0 && !hasPrivilege && !isNoProfile };
+  const covering = isNoProfile ? [] : coverAll(binding, level, seen);
+  if (!Array.isArray(covering)) return [];
+  // A copy that only makes a directory its user's own was left out because a trial showed that it is spare.
+  const isSettled = (grant: Grant): boolean => isPath(grant) && (inForce.writable ?? []).includes(grant.value);
+  const grants = normalized([...base, ...covering.filter((grant) => !(inForce.proof && isSettled(grant)))]);
+  const hinted = evidence.flatMap((each) => (each.type === "may-write" && cover(each, level, seen)) || []);
+  const withHints = withFewerPaths([...grants, ...hinted], user, seen) ?? grants;
+  return [grants, withHints].map((each) => ({ level, base, grants: each, isInForce: true }));
+}
+
+export function caseOf(seen: Seen, evidence: Evidence[], goal: Goal): Case {
+  // A test speaks only for what it exercises, so it counts for less where the container could not be seen whole.
+  const isTested = seen.test !== undefined && !evidence.some(({ type }) => type === "unread");
+  const binding = evidence.filter(({ isHint }) => !(isHint && isTested));
+  const found: Case = { seen, evidence, binding, proposals: [], ruledOut: [] };
+  const fresh: Proposal[] = [];
+  for (const step of stepsFor(seen, goal)) {
+    const proposal = proposalFor(step, found, goal);
+    if ("type" in proposal) {
+      found.ruledOut.push({ level: step.level, by: proposal });
+      continue;
+    }
+    const { user, isRestricted, isRootWritable } = step.level;
+    // A program that fails as several users gets its further tries as the likeliest one.
+    const first = fresh[0]?.level;
+    const isOtherUser = isRestricted && first && (first.user.uid !== user.uid || first.user.gid !== user.gid);
+    if (isOtherUser && (!step.takesHints || isRootWritable !== first.isRootWritable)) continue;
+    fresh.push(proposal);
+  }
+  const all = [...proposalsInForce(found, goal), ...fresh];
+  return { ...found, proposals: all.filter(({ level }) => level.isRestricted || !goal.isEnforced) };
 }

@@ -1,36 +1,38 @@
-import type { Profile } from "../../../shared/policy/policy.ts";
-import { Agenda, type Verdict, withNeeds, works } from "./agenda.ts";
-import { climb } from "./climb.ts";
-import { keepsUser } from "./data.ts";
-import type { Denial } from "./denials.ts";
-import { isVolatile } from "./directories.ts";
-import { type Facts, factsOf, type Known, type Use, withLowPorts } from "./facts.ts";
-import { type Need, without } from "./need.ts";
-import { shrink } from "./shrink.ts";
+import type { Proof } from "../../../shared/policy/needs.ts";
+import { type Conclusion, conclude, isInDoubt } from "./conclusion.ts";
+import type { Container } from "./container.ts";
+import { keyOfDenial, mayBeHarmless } from "./denials.ts";
+import type { Evidence } from "./evidence.ts";
+import { gather, type Sources } from "./gather.ts";
+import { type Attempt, loosen } from "./loosen.ts";
+import { type Minimised, minimise } from "./minimise.ts";
+import { grantsOf, type Need } from "./need.ts";
+import { type Goal, startsFromInForce } from "./proposals.ts";
 import { type Candidate, CONTROL, type Trial, type TrialFailure } from "./trial.ts";
+import { isFinal, type Verdict, Verdicts, works } from "./verdicts.ts";
 
-export interface Question {
-  containers: Known[];
+// One container's way from evidence to result:
+//   gather      what the live pods, the survey and the control show, as one list of evidence
+//   proposals   at each level of lockdown, the needs that cover that evidence; a level that cannot is ruled out
+//   loosen      tries the proposals, the tightest first, and answers their denials, until the pod works
+//   minimise    takes away the needs that no evidence asks for
+//   conclusion  the reason for each need, what became of each piece of evidence, and the proof
+
+export interface Question extends Goal {
+  containers: Container[];
   /** The name of the main one. */
   main: string;
-  profile: Profile;
 }
-
-/** Why a need is kept. */
-export type Evidence =
-  | Use
-  | { type: "listens"; ports: number[] }
-  | { type: "image-content" | "starts-as" }
-  | { type: "can-use-data" | "owners-unknown"; volumes: string[] }
-  | { type: "fails-without"; failure?: TrialFailure };
 
 export interface Found {
   type: "found";
-  needs: (Need & { evidence: Evidence })[];
-  facts: Facts[];
+  containers: Conclusion[];
+  /** The trial that passed with just these needs. */
+  trial: Trial;
+  /** For a pod with a claim. */
+  newVolume?: { state: NonNullable<Proof["newVolume"]>; failure?: TrialFailure };
   /** Why there was no control. */
   controlRefusal?: TrialFailure;
-  tolerated: Denial[];
 }
 
 export type Answer =
@@ -38,74 +40,147 @@ export type Answer =
   /** No pod of this workload is admitted, or none can start. */
   | { type: "cannot-try"; failure?: TrialFailure }
   | { type: "control-failed"; failure?: TrialFailure }
-  | { type: "none-works"; failure?: TrialFailure; refusal?: TrialFailure };
+  /** `evidence` has ruled out all that the namespace admits, if no trial has failed. */
+  | {
+      type: "none-works";
+      container?: string;
+      failure?: TrialFailure;
+      refusal?: TrialFailure;
+      evidence?: Evidence;
+      isEnforced: boolean;
+    };
 
 /** The trials to have running, the most urgent first, or the answer once none is wanted. */
 export type Step = { wanted: Candidate[]; answer?: undefined } | { wanted: []; answer: Answer };
 
-function isRefused({ failure }: Verdict): boolean {
+/** For a pod of one container, with its survey and its control. It leaves room for the trials of the result. */
+const MOST_TRIALS = 22;
+const MORE_FOR_A_CONTAINER = 8;
+
+function isRefused({ failure }: Pick<Verdict, "failure">): boolean {
   return failure?.type === "refused";
 }
 
-/** The evidence for a need that takes no trial. */
-function seenInUse(need: Need, needs: readonly Need[], pod: readonly Facts[], profile: Profile): Evidence | undefined {
-  const facts = pod.find(({ name }) => name === need.container);
-  if (!facts) return undefined;
-  const { lowPorts, data, directories, survey } = facts;
-  const own = needs.filter(({ container }) => container === need.container);
-  if (need.field === "lowPorts") return lowPorts.length > 0 ? { type: "listens", ports: lowPorts } : undefined;
-  if ((need.field === "runAsUser" || need.field === "runAsGroup") && data.length > 0) {
-    const volumes = data.map(({ volume }) => volume);
-    return { type: data.some(keepsUser) ? "owners-unknown" : "can-use-data", volumes };
-  }
-  // Beside such a capability the core leaves the user to the image, so to name it is the tighter choice.
-  const hasCapability = own.some(({ field, value }) => field === "capabilities" && value !== "NET_BIND_SERVICE");
-  if (need.field === "runAsUser" && hasCapability) return { type: "starts-as" };
-  if (need.field === "writableCopy") {
-    const hasContent = directories.get(need.value)?.hasContent ?? survey.directories.get(need.value)?.isEmpty === false;
-    return hasContent && !isVolatile(need.value) ? { type: "image-content" } : undefined;
-  }
-  const isLoosened = own.some(({ field }) => field === "profile");
-  const use = need.field === "writable" && profile === "hardened" && !isLoosened && directories.get(need.value);
-  if (!use) return undefined;
-  const { hasContent: _, ...evidence } = use;
-  return evidence;
+function noneWorks(attempts: readonly Attempt[], { isEnforced }: Goal): Answer {
+  const { seen, failed = [], ruledOut = [] } = attempts.find(({ proposals }) => proposals.length === 0) ?? {};
+  const tries = failed.filter((each) => !isRefused(each));
+  const { failure } =
+    tries.findLast(({ proposal }) => proposal.level.user.uid === tries[0]?.proposal.level.user.uid) ?? {};
+  const evidence = failure ? undefined : ruledOut[0]?.by;
+  return {
+    type: "none-works",
+    container: seen?.name,
+    failure,
+    refusal: failed.find(isRefused)?.failure,
+    evidence,
+    isEnforced,
+  };
 }
 
-function answer({ containers, main, profile }: Question, agenda: Agenda): Answer | undefined {
-  const control = agenda.prove(CONTROL);
-  let survey = agenda.prove({ type: "survey", isLockedDown: false });
-  const isLockedDown = isRefused(survey);
-  if (isLockedDown) survey = agenda.prove({ type: "survey", isLockedDown: true });
+function hasClaims({ data }: Container): boolean {
+  return data.some(({ isClaim }) => isClaim);
+}
+
+/** A trial with `fsGroup` starts on a new volume, and then again on its own files with the modes that `fsGroup` gives. */
+function isOnNewVolume(needs: readonly Need[], containers: readonly Container[]): boolean {
+  const holders = containers.filter(hasClaims);
+  if (holders.length === 0) return false;
+  const isAllNew = holders.every(
+    ({ data, fsGroup }) => fsGroup === "authored" && data.every(({ owners }) => owners === "none"),
+  );
+  const hasServedNew = holders.every(({ inForce }) => inForce?.proof?.newVolume === "works");
+  return isAllNew || hasServedNew || needs.some(({ field }) => field === "fsGroup");
+}
+
+/** The result as it would have to be to serve a new volume too: with `fsGroup`, if its user needs that and may have it. */
+function forNewVolume(
+  needs: readonly Need[],
+  attempts: readonly Attempt[],
+  conclusions: Conclusion[],
+): readonly Need[] {
+  const holder = attempts.find(({ seen, proposals }) => hasClaims(seen) && proposals[0]?.level.user.uid !== 0);
+  const user = holder?.proposals[0]?.level.user;
+  if (!user || holder.seen.fsGroup !== "allowed" || holder.seen.unavailable.includes("fsGroup")) return needs;
+  // It changes the stored files for good, so it takes proof.
+  if (conclusions.some(({ by }) => by === "none") || needs.some(({ field }) => field === "fsGroup")) return needs;
+  return [...needs, { container: holder.seen.name, field: "fsGroup", value: user.gid || user.uid }];
+}
+
+/** Proves the least needs by a whole trial, and on a new volume. `undefined` while that waits for a trial. */
+function prove(attempts: Attempt[], least: Minimised, verdicts: Verdicts): Found | undefined {
+  const candidate = verdicts.candidateOf(least.needs);
+  const verdict = verdicts.prove(candidate);
+  const concluded = (needs: readonly Need[], trial: Trial): Found => ({
+    type: "found",
+    containers: attempts.map((attempt) => conclude(attempt, { ...least, needs }, trial, verdicts)),
+    trial,
+  });
+  if (!verdict.trial) return undefined;
+  const found = concluded(least.needs, verdict.trial);
+  const holders = attempts.filter(({ seen }) => hasClaims(seen));
+  if (holders.length === 0) return found;
+  if (candidate.type === "needs" && candidate.isOnNewVolume) return { ...found, newVolume: { state: "works" } };
+  // The needs in force were tried on a new volume when they were found.
+  const isAsBefore = attempts.every(({ proposals: [first], learned }) => first?.isInForce && learned.length === 0);
+  if (isAsBefore && holders.every(({ seen }) => seen.inForce?.proof?.newVolume === "fails"))
+    return { ...found, newVolume: { state: "fails" } };
+  const needs = forNewVolume(least.needs, attempts, found.containers);
+  const onNew = verdicts.prove({ type: "needs", needs, isOnNewVolume: true });
+  if (!isFinal(onNew) || !onNew.trial) return undefined;
+  if (works(onNew))
+    return { ...(needs === least.needs ? found : concluded(needs, onNew.trial)), newVolume: { state: "works" } };
+  return { ...found, newVolume: { state: isRefused(onNew) ? "untried" : "fails", failure: onNew.failure } };
+}
+
+function findNeeds(question: Question, sources: Sources, verdicts: Verdicts): Answer | undefined {
+  const { containers } = question;
+  const tolerated = new Set<string>();
+  verdicts.isTolerated = (denial): boolean =>
+    tolerated.has(keyOfDenial(denial)) ||
+    (mayBeHarmless(denial) && containers.some(({ name, test }) => name === denial.container && test));
+  const tolerate = (keys: string[]): void => void keys.map((key) => tolerated.add(key));
+  const rules = { isGuess: isInDoubt, tolerate: sources.control ? undefined : tolerate };
+
+  const loosened = loosen(gather(containers, sources, question, verdicts), rules, verdicts);
+  if (!loosened) return undefined;
+  const { attempts, needs } = loosened;
+  if (!needs) return noneWorks(attempts, question);
+  const standIn = verdicts.on(verdicts.candidateOf(needs)).trial;
+  if (!sources.control && !sources.standIn && standIn) return findNeeds(question, { ...sources, standIn }, verdicts);
+
+  const doubtful = needs.filter((need) =>
+    attempts.some((it) => it.seen.name === need.container && isInDoubt(need, it)),
+  );
+  const least = minimise(needs, doubtful, MOST_TRIALS + MORE_FOR_A_CONTAINER * (containers.length - 1), verdicts);
+  return least && prove(attempts, least, verdicts);
+}
+
+/** The needs in force mostly still hold, so their trial need not wait for the evidence. */
+function anticipateInForce({ containers, profile }: Question, verdicts: Verdicts): void {
+  if (!containers.every(startsFromInForce)) return;
+  const needs = containers.flatMap(({ name, inForce = {} }) =>
+    grantsOf(inForce, profile).map((grant) => ({ ...grant, container: name })),
+  );
+  verdicts.sample(needs);
+}
+
+function answer(question: Question, verdicts: Verdicts): Answer | undefined {
+  const control = verdicts.prove(CONTROL);
+  let survey = verdicts.prove({ type: "survey", isLockedDown: false });
+  if (isRefused(survey)) survey = verdicts.prove({ type: "survey", isLockedDown: true });
   const hasControl = !isRefused(control);
   if (hasControl && control.state === "failed") return { type: "control-failed", failure: control.failure };
   if (survey.state === "failed") return { type: "cannot-try", failure: survey.failure };
-  if (survey.state !== "passed" || (hasControl && !works(control))) return undefined;
-
-  const gathered = containers.flatMap((known) => {
-    const image = survey.trial?.surveys?.get(known.name);
-    return image ? factsOf(known, image, control.trial?.observations?.get(known.name), isLockedDown) : [];
-  });
-  const trusted = hasControl ? [control.trial] : agenda.trials.values();
-  const listening = [...containers.flatMap(({ live }) => live), ...trusted].flatMap((it) => it?.ports ?? []);
-  const facts = withLowPorts(gathered, listening, main);
-  const isInDoubt = (need: Need, needs: readonly Need[]): boolean => !seenInUse(need, needs, facts, profile);
-  const isGuess = (need: Need): boolean => need.field !== "writable" && isInDoubt(need, []);
-
-  const climbed = climb(facts, { profile, hasControl, isGuess }, agenda);
-  if (!climbed) return undefined;
-  if ("exhausted" in climbed) {
-    const { exhausted } = climbed;
-    const failure = exhausted.find((verdict) => !isRefused(verdict))?.failure;
-    return { type: "none-works", failure, refusal: exhausted.find(isRefused)?.failure };
+  if (survey.state !== "passed" || !survey.trial || (hasControl && !works(control))) {
+    anticipateInForce(question, verdicts);
+    return undefined;
   }
-  const least = shrink(climbed.needs, isInDoubt, agenda);
-  if (!least) return undefined;
-  const needs = least.map((need): Found["needs"][number] => {
-    const { failure } = agenda.verdictOn(withNeeds(without(least, [need])));
-    return { ...need, evidence: seenInUse(need, least, facts, profile) ?? { type: "fails-without", failure } };
-  });
-  return { type: "found", needs, facts, controlRefusal: control.failure, tolerated: agenda.tolerated };
+  const found = findNeeds(
+    question,
+    { survey: survey.trial, control: hasControl ? control.trial : undefined },
+    verdicts,
+  );
+  return found?.type === "found" ? { ...found, controlRefusal: control.failure } : found;
 }
 
 /**
@@ -113,9 +188,9 @@ function answer({ containers, main, profile }: Question, agenda: Agenda): Answer
  * work so far, so one that fails late simply leads the next call another way. The answer rests on finished trials.
  */
 export function search(question: Question, trials: ReadonlyMap<string, Trial>): Step {
-  const agenda = new Agenda(trials);
-  const found = answer(question, agenda);
-  const wanted = agenda.wanted();
+  const verdicts = new Verdicts(trials, (needs) => isOnNewVolume(needs, question.containers));
+  const found = answer(question, verdicts);
+  const wanted = verdicts.pending();
   const isSettled = found && (found.type === "control-failed" || found.type === "cannot-try" || wanted.length === 0);
   return isSettled ? { wanted: [], answer: found } : { wanted };
 }

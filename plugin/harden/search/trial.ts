@@ -1,54 +1,34 @@
 import type { Denial } from "./denials.ts";
 import { keyOfNeed, type Need } from "./need.ts";
+import type { Activity, Loss, Observation, Survey } from "./observation.ts";
 
-export interface User {
-  uid: number;
-  gid: number;
-}
-
-/** A directory of the root file system in which a program has written. */
-export interface Written {
-  path: string;
-  /** One of the files. */
-  example: string;
-  /** Whether the image has something there, which an empty directory would hide. */
-  hasContent: boolean;
-}
-
-/** What a container was seen to do. */
-export interface Observation {
-  /** Who it starts as. */
-  user: User;
-  home: string;
-  processes: (User & { directory?: string })[];
-  /** The pod's containers share these. */
-  ports: { port: number; protocol: "TCP" | "UDP" }[];
-  written: Written[];
-}
-
-/** What an image holds before its program has run. */
-export interface Survey {
-  user: User;
-  workingDirectory: string;
-  accounts: (User & { name: string })[];
-  /** By path, to a limited depth. */
-  directories: Map<string, User & { isEmpty: boolean }>;
-  /** The directories that the container's variables name. */
-  mentioned: string[];
-}
-
-/** What a trial pod is made from. A survey runs none of the pod's programs. */
+/** What a trial is made from. A survey runs none of the pod's programs, and the control runs them as written. */
 export type Candidate =
-  { type: "survey"; isLockedDown: boolean } | { type: "control" } | { type: "needs"; needs: readonly Need[] };
+  | { type: "survey"; isLockedDown: boolean }
+  | { type: "control" }
+  | { type: "needs"; needs: readonly Need[]; isOnNewVolume: boolean };
 
-export interface TrialFailure {
-  type: "exited" | "not-started" | "not-ready" | "not-listening" | "check" | "denial" | "refused";
+export type TrialFailure = {
   container?: string;
   exitCode?: number;
-  port?: number;
   /** In the words of the program, the kubelet or the API server. */
   output?: string;
   afterRestart?: boolean;
+} & (
+  | Loss
+  | { type: "exited" | "not-started" | "not-ready" | "check" | "denial" | "stop-hook" | "lost-log" | "refused" }
+  /** Its user cannot write to a new volume. */
+  | { type: "closed-volume"; path: string }
+  /** The faults that are ours: the container that makes its copies, or a need that the defaults would not give. */
+  | { type: "copy-killed" | "copy-failed" | "skipped" }
+);
+
+/** What could not be read whole. */
+export interface Unread {
+  container: string;
+  what: string;
+  /** False if there is no way to look, as into an image with no shell. Then nothing was cut short. */
+  isPartial: boolean;
 }
 
 export interface Trial {
@@ -61,16 +41,22 @@ export interface Trial {
   isRunning: boolean;
   failure?: TrialFailure;
   denials: Denial[];
-  /** By container, for the control. */
-  observations?: Map<string, Observation>;
-  /** By container, for a survey. */
+  unread: Unread[];
+  /** The rest is by container. What it did from the time it worked until it had settled. */
+  activities?: Map<string, Activity>;
+  /** For the control, and where there is none for the other trials. The latest comes last. */
+  observations?: Map<string, Observation[]>;
   surveys?: Map<string, Survey>;
-  /** What the pod listened on. */
-  ports?: Observation["ports"];
+  /** The containers that wrote to their log. */
+  logged?: Set<string>;
+  /** What a stop hook said as it failed. */
+  failedHooks?: Map<string, string>;
+  digests?: Map<string, string>;
 }
 
 export const CONTROL: Candidate = { type: "control" };
 
 export function keyOfCandidate(candidate: Candidate): string {
-  return JSON.stringify(candidate.type === "needs" ? candidate.needs.map(keyOfNeed) : candidate);
+  if (candidate.type !== "needs") return JSON.stringify(candidate);
+  return JSON.stringify([candidate.isOnNewVolume, ...candidate.needs.map(keyOfNeed).sort()]);
 }

@@ -1,25 +1,32 @@
-import { containersOf } from "../../../shared/defaults/pod.ts";
+import { containersOf, isSidecar, items } from "../../../shared/defaults/pod.ts";
+import type { KubeObject } from "../../../shared/kube/objects.ts";
+import { EVENTS, pathOf } from "../../../shared/kube/resources.ts";
 import { Failure } from "../../app/errors.ts";
 import { statusesOf } from "../../health/pod-causes.ts";
-import type { Observation, TrialFailure } from "../search/trial.ts";
+import { OBSERVE, parseObservation, scratchMountsOf } from "../scripts/observe.ts";
+import { parseSurvey } from "../scripts/survey.ts";
+import { lasting } from "../search/observation.ts";
 import { lastingContainers, runsToCompletion } from "../subject.ts";
-import { LIST_PORTS, OBSERVE, parseObservation, parsePorts, parseSurvey } from "./scripts.ts";
-import { checkCommand, observerArguments, restartCommand, withTools } from "./tools.ts";
-import { TrialFailed, type TrialPod, timesEnded } from "./trial-pod.ts";
+import { digestsIn, timesEnded } from "./pod-status.ts";
+import { excerpt, type RunningPod, TrialFailed } from "./running-pod.ts";
+import {
+  closedPathCommand,
+  groupModesCommand,
+  hookLookCommand,
+  hookResultCommand,
+  restartCommand,
+  withTools,
+} from "./tools.ts";
+import { groupForStoredFiles } from "./volumes.ts";
+import { argumentsFor, type Control, type Looks, waitUntilWorking } from "./working.ts";
 
-const RETRY = 1000;
-const USUAL_START_UP = 40_000;
-/** A declared port may be one that the program never opens. */
-const WAIT_FOR_DECLARED_PORT = 30_000;
+// The course of one trial.
 
-/** A candidate gets several times as long as the control took, and more on a node that is slow to run a command. */
-function timeToWork({ trial, slowness, blueprint: { timeout, yardstick } }: TrialPod): number {
-  const usual = trial.candidate.type === "control" ? timeout : USUAL_START_UP + 5 * (yardstick.startUp ?? 0);
-  return Math.min(usual, timeout) * slowness;
-}
+/** Even a slow starter has to stay up for this long once it works. */
+const SHORTEST_SETTLE = 2000;
 
 /** A pod that is out of time with none of its own containers running says nothing about their needs. */
-async function overdue(pod: TrialPod): Promise<never> {
+async function overdue(pod: RunningPod): Promise<never> {
   const statuses = statusesOf(pod.current).filter(({ name }) => !name.startsWith("kubectl-app-"));
   const running = statuses.filter(({ state }) => state?.running).map(({ name }) => name);
   const container = running.find((name) => !pod.lasting.includes(name)) ?? running.at(-1);
@@ -29,139 +36,170 @@ async function overdue(pod: TrialPod): Promise<never> {
   throw new Failure(`a trial pod did not start in time (${why}); see the namespace's events, or raise --timeout`);
 }
 
-/** A port that the pod should listen on by now, and does not. */
-function missingPort({ trial, blueprint }: TrialPod, waited: number): number | undefined {
-  const { subject, timeout, yardstick } = blueprint;
-  const isOpen = (wanted: number): boolean => (trial.ports ?? []).some(({ port }) => port === wanted);
-  if (trial.candidate.type === "needs" && yardstick.ports) return yardstick.ports.find((port) => !isOpen(port));
-  const declared = lastingContainers(subject).flatMap(({ ports }) => ports ?? []);
-  const isEarly = waited < Math.min(WAIT_FOR_DECLARED_PORT, timeout / 2) && subject.checks.size === 0;
-  const isSilent = !declared.some(({ containerPort }) => isOpen(containerPort));
-  return isEarly && isSilent ? declared[0]?.containerPort : undefined;
+function record(pod: RunningPod, container: string, output: string, what: string, isLatest = true): void {
+  const { trial, current } = pod;
+  const observation = parseObservation(output, scratchMountsOf(container, current.spec));
+  if (!observation) {
+    pod.markUnread(container, what);
+    return;
+  }
+  const others = trial.observations?.get(container) ?? [];
+  trial.observations = new Map(trial.observations).set(
+    container,
+    isLatest ? [...others, observation] : [observation, ...others],
+  );
 }
 
-async function whyNotWorking(pod: TrialPod, waited: number): Promise<TrialFailure | undefined> {
-  const { subject, timeout } = pod.blueprint;
-  const [first = ""] = pod.lasting;
-  const listing = await pod.timedExec(first, withTools(LIST_PORTS));
-  if (listing.exitCode === undefined) return { type: "not-ready", container: first };
-  pod.trial.ports = parsePorts(listing.stdout);
-  const unready = pod.lasting.find((name) => !pod.statusOf(name)?.ready);
-  if (unready) return { type: "not-ready", container: unready };
-  const timeToCheck = Math.min(timeToWork(pod), timeout);
-  for (const [container, checks] of subject.checks) {
-    for (const check of checks) {
-      const { exitCode, stdout, stderr } = await pod.exec(container, checkCommand(check), timeToCheck);
-      if (exitCode !== 0) return { type: "check", container, exitCode, output: `${stdout}${stderr}` };
+/** The control is looked at thoroughly, and so are the other trials where the namespace admits no control. */
+async function observe(pod: RunningPod, control: Control, isFirst: boolean): Promise<void> {
+  const isStandIn = control.trial?.failure?.type === "refused" && isFirst;
+  if (pod.trial.candidate.type !== "control" && !isStandIn) return;
+  for (const name of pod.containers) {
+    if (pod.lasting.includes(name)) {
+      const { stdout } = await pod.exec(name, withTools(OBSERVE, argumentsFor(pod, name)));
+      record(pod, name, stdout, "all of its files and processes in a trial");
+    } else if (isFirst) {
+      // A container that has ended has left its observation in its log.
+      const { ours = [] } = (await pod.readLog(name)).at(-1) ?? {};
+      if (ours.length > 0) record(pod, name, ours.join("\n"), "all of its files in a trial");
     }
   }
-  const port = missingPort(pod, waited);
-  return port === undefined ? undefined : { type: "not-listening", container: first, port };
-}
-
-async function waitUntilWorking(pod: TrialPod): Promise<void> {
-  const started = Date.now();
-  for (;;) {
-    const waited = Date.now() - started;
-    const failure = await whyNotWorking(pod, waited);
-    if (!failure) break;
-    if (waited >= timeToWork(pod)) await pod.fail(failure);
-    // On a slow node, running out of time says nothing about the needs.
-    if (waited >= pod.blueprint.timeout) {
-      if (pod.trial.candidate.type === "control") await pod.fail(failure);
-      throw new Failure("the node is too slow to tell whether a trial works; raise --timeout");
-    }
-    await pod.pause(Math.max(RETRY, waited / 5));
-  }
-  await pod.readLogs();
-}
-
-/** When a command of ours fails, the likely cause is a crash, which shows in a moment and fails the trial instead. */
-async function unlessCrashed(pod: TrialPod, message: string): Promise<never> {
-  await pod.pause(10 * RETRY * pod.slowness);
-  throw new Failure(message);
-}
-
-/** A container that has ended has left its observation in its log. */
-async function observe(pod: TrialPod): Promise<void> {
-  const { trial, blueprint } = pod;
-  if (trial.candidate.type !== "control") return;
-  const observations = new Map<string, Observation>();
-  for (const container of containersOf(pod.current.spec ?? { containers: [] })) {
-    const { name } = container;
-    if (!pod.containers.includes(name)) continue;
-    const isLasting = pod.lasting.includes(name);
-    const command = withTools(OBSERVE, observerArguments(container));
-    const output = isLasting ? (await pod.exec(name, command)).stdout : await pod.readLog(name);
-    const observation = parseObservation(output) ?? trial.observations?.get(name);
-    if (observation) observations.set(name, observation);
-    else if (isLasting) await unlessCrashed(pod, `cannot look into container ${name} of a trial pod`);
-  }
-  trial.observations = observations;
-  blueprint.yardstick.ports = trial.ports?.filter(({ protocol }) => protocol === "TCP").map(({ port }) => port);
 }
 
 /** From now on, no container that is to keep running may end more than `times`. */
-function allowEnding(pod: TrialPod, times: number): void {
+function allowEnding(pod: RunningPod, times: number): void {
   for (const name of pod.lasting) {
     const status = pod.statusOf(name);
     pod.mayEnd.set(name, (status ? timesEnded(status) : 0) + times);
   }
 }
 
-/** Takes a server from its start through the time to settle. `ends` is how often it is to end first. */
-async function serve(pod: TrialPod, ends: number): Promise<void> {
-  const { trial, blueprint, lasting } = pod;
-  const restarts = new Map(lasting.map((name) => [name, (pod.statusOf(name)?.restartCount ?? 0) + ends]));
+/** Where each lasting container mounts a claim that it may write. */
+function claimMounts({ blueprint: { subject, data } }: RunningPod): [string, string[]][] {
+  const claims = data.filter(({ isClaim }) => isClaim).map(({ volume }) => volume);
+  return lastingContainers(subject).flatMap(({ name, volumeMounts }): [string, string[]][] => {
+    const paths = items(volumeMounts).filter((mount) => claims.includes(mount.name) && !mount.readOnly);
+    return paths.length > 0 ? [[name, paths.map(({ mountPath }) => mountPath)]] : [];
+  });
+}
+
+/** A server may start on a volume that it cannot write, and fail only at its first write. */
+async function requireOpenVolumes(pod: RunningPod): Promise<void> {
+  for (const [container, paths] of claimMounts(pod)) {
+    const path = (await pod.exec(container, closedPathCommand(paths))).stdout.trim();
+    if (path) throw new TrialFailed({ type: "closed-volume", container, path });
+  }
+}
+
+/** Takes a server from its start through the time to settle. Resolves with a look at it before and after that. */
+async function serve(pod: RunningPod, control: Control, isRestarted: boolean): Promise<[Looks, Looks]> {
+  const { trial, blueprint } = pod;
+  const ends = Number(isRestarted);
+  const restarts = new Map(pod.lasting.map((name) => [name, (pod.statusOf(name)?.restartCount ?? 0) + ends]));
   // One container may well crash once while another, which it depends on, is still starting.
-  allowEnding(pod, ends + Number(lasting.length > 1));
+  allowEnding(pod, ends + Number(pod.lasting.length > 1));
   const isRunning = (name: string): boolean => {
     const status = pod.statusOf(name);
     return Boolean(status?.state?.running && status.restartCount >= (restarts.get(name) ?? 0));
   };
-  if (!(await pod.waitFor(() => lasting.every(isRunning), blueprint.timeout))) {
-    if (ends > 0) throw new Failure("the node did not restart a trial pod in time; raise --timeout");
+  const timeToStop = 1000 * (blueprint.subject.template.spec.terminationGracePeriodSeconds ?? 0);
+  if (!(await pod.waitFor(() => pod.lasting.every(isRunning), blueprint.timeout + ends * timeToStop))) {
+    if (isRestarted) throw new Failure("the node did not restart a trial pod in time; raise --timeout");
     await overdue(pod);
   }
 
   const runningAt = Date.now();
-  await waitUntilWorking(pod);
-  const workingAt = Date.now();
+  const first = await waitUntilWorking(pod, { control, isRestarted });
+  const settledAt = Math.max(runningAt + blueprint.settle, Date.now() + Math.min(blueprint.settle, SHORTEST_SETTLE));
   allowEnding(pod, 0);
-  if (ends === 0) {
-    if (trial.candidate.type === "control") blueprint.yardstick.startUp = workingAt - runningAt;
-    await observe(pod);
+  if (!isRestarted) {
+    if (trial.candidate.type === "control") [control.startUp, trial.activities] = [Date.now() - runningAt, first];
+    if (trial.candidate.type === "needs" && trial.candidate.isOnNewVolume) await requireOpenVolumes(pod);
+    await observe(pod, control, true);
     Object.assign(trial, { state: "working", hasWorked: true });
   }
-  await pod.pause(workingAt + blueprint.settle - Date.now());
-  await waitUntilWorking(pod);
-  if (ends === 0) await observe(pod);
+  await pod.pause(settledAt - Date.now());
+  return [first, await waitUntilWorking(pod, { control, isRestarted })];
 }
 
-async function serveTwice(pod: TrialPod): Promise<void> {
-  await serve(pod, 0);
+async function restart(pod: RunningPod): Promise<void> {
+  const { spec } = pod.current;
+  const group = spec && pod.trial.candidate.type === "needs" ? groupForStoredFiles(spec, pod.blueprint) : undefined;
+  if (group !== undefined)
+    for (const [name, paths] of claimMounts(pod)) await pod.exec(name, groupModesCommand(group, paths));
   const { exitCode, stderr } = await pod.exec(pod.lasting[0] ?? "", restartCommand(pod.lasting));
-  if (exitCode !== 0) await unlessCrashed(pod, `cannot restart a trial pod: ${stderr}`);
-  await serve(pod, 1).catch((error: unknown) => {
+  if (exitCode === 0) return;
+  // The likely cause is a crash, which shows in a moment and fails the trial instead.
+  await pod.pause(10_000 * pod.slowness);
+  throw new Failure(`cannot restart a trial pod: ${stderr}`);
+}
+
+/** The kubelet has run the stop hooks for the restart. */
+async function readHooks(pod: RunningPod): Promise<void> {
+  const { trial, blueprint, run } = pod;
+  const failed = new Map<string, string>();
+  for (const { name, lifecycle } of lastingContainers(blueprint.subject)) {
+    if (lifecycle?.preStop?.exec) {
+      const { exitCode, stdout } = await pod.exec(name, hookResultCommand(name));
+      if (exitCode !== 0) failed.set(name, excerpt(stdout));
+      else if (trial.candidate.type === "control")
+        record(pod, name, (await pod.exec(name, hookLookCommand(name))).stdout, "what its stop hook wrote", false);
+    } else if (lifecycle?.preStop?.httpGet) {
+      const fields = `involvedObject.name=${pod.name},involvedObject.fieldPath=spec.containers{${name}},reason=FailedPreStopHook`;
+      const { client, namespace } = run.cluster;
+      const [event] = await client.list<KubeObject>(pathOf(EVENTS, namespace), { query: { fieldSelector: fields } });
+      if (event) failed.set(name, String(event.message));
+    }
+  }
+  trial.failedHooks = failed;
+}
+
+async function serveTwice(pod: RunningPod, control: Control): Promise<void> {
+  const { trial } = pod;
+  const [first, settled] = await serve(pod, control, false);
+  await observe(pod, control, false);
+  await restart(pod);
+  const [, again] = await serve(pod, control, true).catch((error: unknown) => {
     throw error instanceof TrialFailed ? new TrialFailed({ ...error.failure, afterRestart: true }) : error;
   });
+  await readHooks(pod);
+  if (trial.candidate.type !== "control") return void Object.assign(trial, { activities: settled });
+  // A port that differs after a restart was chosen at random.
+  const usual = [...settled].map(([name, look]) => {
+    const steady = lasting(first.get(name) ?? look, look);
+    return [name, { ...steady, ports: lasting(look, again.get(name) ?? look).ports, filled: look.filled }] as const;
+  });
+  trial.activities = new Map(usual);
+}
+
+async function readSurveys(pod: RunningPod): Promise<void> {
+  const surveys = pod.containers.map(async (name) => {
+    const survey = parseSurvey((await pod.readLog(name)).at(-1)?.ours.join("\n") ?? "");
+    if (!survey)
+      throw new Failure(`could not read all that the image of container ${name} holds: its list is too long for a log`);
+    return [name, survey] as const;
+  });
+  pod.trial.surveys = new Map(await Promise.all(surveys));
+}
+
+async function runToEnd(pod: RunningPod, control: Control): Promise<void> {
+  const { subject, timeout } = pod.blueprint;
+  const isSurvey = pod.trial.candidate.type === "survey";
+  // Not the pod's phase: a sidecar that a mesh has added may never end.
+  const sidecars = isSurvey ? [] : items(subject.template.spec.initContainers).filter(isSidecar);
+  const ending = containersOf(subject.template.spec).filter((container) => !sidecars.includes(container));
+  const isDone = (): boolean => ending.every(({ name }) => pod.statusOf(name)?.state?.terminated);
+  if (!(await pod.waitFor(isDone, timeout))) await overdue(pod);
+  if (isSurvey) return readSurveys(pod);
+  await pod.readLogs();
+  await observe(pod, control, true);
 }
 
 /** Resolves if the pod does its job, and throws `TrialFailed` if it does not. It records what it sees in the trial. */
-export async function prove(pod: TrialPod): Promise<void> {
-  const { subject, timeout } = pod.blueprint;
-  const isSurvey = pod.trial.candidate.type === "survey";
+export async function prove(pod: RunningPod, control: Control): Promise<void> {
   await pod.waitForNode();
-  if (!isSurvey && !runsToCompletion(subject)) return serveTwice(pod);
-  // Not the pod's phase: a sidecar that a mesh has added may never end.
-  const ending = containersOf(subject.template.spec).filter(({ restartPolicy }) => isSurvey || !restartPolicy);
-  const isDone = (): boolean => ending.every(({ name }) => pod.statusOf(name)?.state?.terminated);
-  if (!(await pod.waitFor(isDone, timeout))) await overdue(pod);
-  if (isSurvey) {
-    const surveys = pod.containers.map(async (name) => [name, parseSurvey(await pod.readLog(name))] as const);
-    pod.trial.surveys = new Map(await Promise.all(surveys));
-  } else {
-    await pod.readLogs();
-    await observe(pod);
-  }
+  const ends = pod.trial.candidate.type === "survey" || runsToCompletion(pod.blueprint.subject);
+  await (ends ? runToEnd(pod, control) : serveTwice(pod, control));
+  pod.markGapsInLogs();
+  pod.trial.digests = digestsIn(pod.current);
 }

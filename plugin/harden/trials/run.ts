@@ -1,16 +1,19 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
-import { setTimeout as sleep } from "node:timers/promises";
+import type { V1PodSpec } from "@kubernetes/client-node";
 import { createClient } from "../../../shared/kube/client.ts";
 import type { Cluster } from "../../../shared/kube/cluster.ts";
-import { ApiError } from "../../../shared/kube/errors.ts";
+import { ApiError, ignoring } from "../../../shared/kube/errors.ts";
+import { waitUntilGone } from "../../../shared/kube/gone.ts";
 import { type Informer, informerKey, startInformer } from "../../../shared/kube/informer.ts";
 import { parseRejection } from "../../../shared/kube/messages.ts";
 import type { KubeObject, Metadata } from "../../../shared/kube/objects.ts";
-import { CONFIG_MAPS, PODS, pathOf, SECRETS, SERVICE_ACCOUNTS } from "../../../shared/kube/resources.ts";
+import { CONFIG_MAPS, JOBS, PODS, pathOf, SECRETS, SERVICE_ACCOUNTS } from "../../../shared/kube/resources.ts";
+import { pollUntil } from "../../../shared/poll.ts";
 import { Failure } from "../../app/errors.ts";
 import type { PodTemplate } from "../../app/templates.ts";
 import type { Pod } from "../../health/health.ts";
+import { expiringJob, secondsToExpiry } from "./expiry.ts";
 
 /** On all that a run makes: the run's name, which is also that of the ConfigMap that owns the rest. */
 export const RUN_LABEL = "kubectl-app.dev/trial";
@@ -49,9 +52,9 @@ async function removeRun({ client, namespace }: Cluster, run: string): Promise<v
   const query = { labelSelector: `${RUN_LABEL}=${run}` };
   const removeAll = (resource: typeof PODS): Promise<boolean> => client.remove(pathOf(resource, namespace), { query });
   await Promise.all([PODS, SECRETS, SERVICE_ACCOUNTS].map(removeAll));
-  const deadline = Date.now() + LONGEST_DELETE;
-  while (Date.now() < deadline && (await client.list(pathOf(PODS, namespace), { query })).length > 0) await sleep(250);
+  await waitUntilGone(client, [{ path: pathOf(PODS, namespace), ...query }], { deadline: Date.now() + LONGEST_DELETE });
   await removeAll(CONFIG_MAPS);
+  await client.remove(pathOf(JOBS, namespace, run)).catch(ignoring(403));
 }
 
 /** Removes what killed runs have left, and nothing of a run that is still going. */
@@ -69,6 +72,8 @@ export class Run {
   private readonly active = new Set<string>();
   private made = 0;
   private freedAt = Date.now();
+  /** Resolves with the time at which the Job that ends the run was made. */
+  private expiring: Promise<number> | undefined;
 
   constructor(
     readonly cluster: Cluster,
@@ -76,10 +81,39 @@ export class Run {
     private readonly uid: string,
   ) {
     const { client, namespace } = cluster;
-    const renew = (): void => void client.patch(pathOf(CONFIG_MAPS, namespace, name), signOfLife()).catch(() => {});
-    this.renewing = setInterval(renew, RENEW_EVERY).unref();
+    this.renewing = setInterval(() => void this.renew().catch(() => {}), RENEW_EVERY).unref();
     const watch = { signal: this.watching.signal, query: { labelSelector: `${RUN_LABEL}=${name}` } };
     this.pods = startInformer(client, pathOf(PODS, namespace), { ...watch, keep: (pod: Pod) => pod });
+  }
+
+  private async renew(): Promise<void> {
+    const { client, namespace } = this.cluster;
+    await client.patch(pathOf(CONFIG_MAPS, namespace, this.name), signOfLife());
+    if (!this.expiring) return;
+    const spec = { activeDeadlineSeconds: secondsToExpiry(await this.expiring) };
+    await client.patch(pathOf(JOBS, namespace, this.name), { spec });
+  }
+
+  /** From now on, the cluster removes all of this run soon after it is last heard of. `spec` is one that it admits. */
+  async expireWhenSilent(spec: V1PodSpec): Promise<void> {
+    const { client, namespace } = this.cluster;
+    const create = async (): Promise<number> => {
+      const madeAt = Date.now();
+      const job = await client.create(
+        pathOf(JOBS, namespace),
+        expiringJob(this.name, { [RUN_LABEL]: this.name }, spec),
+      );
+      const ownerReferences = [
+        { apiVersion: JOBS.apiVersion, kind: JOBS.kind, name: this.name, uid: job.metadata.uid },
+      ];
+      await client.patch(pathOf(CONFIG_MAPS, namespace, this.name), { metadata: { ownerReferences } });
+      return madeAt;
+    };
+    this.expiring ??= create().catch((error: unknown) => {
+      if (!(error instanceof ApiError)) throw error;
+      throw new Failure(`no Secret was copied, as the Job that would remove the copies is refused: ${error.message}`);
+    });
+    await this.expiring;
   }
 
   /** For an object of this run. */
@@ -104,28 +138,31 @@ export class Run {
     const { client, namespace } = this.cluster;
     const name = `${this.name}-${workload.slice(0, 40).replace(/[^a-z0-9]+/g, "-")}-${++this.made}`;
     const own = { ...metadata, ...this.metadata(name, metadata?.labels) };
-    for (; ; await sleep(5 * POLL, undefined, { signal })) {
-      if (this.active.size >= MOST_PODS) continue;
+    const create = async (): Promise<boolean> => {
+      if (this.active.size >= MOST_PODS) return false;
       this.active.add(name);
       try {
         await client.create(pathOf(PODS, namespace), { apiVersion: "v1", kind: "Pod", metadata: own, spec });
-        return name;
+        return true;
       } catch (error) {
         this.active.delete(name);
         const rejection = error instanceof ApiError ? parseRejection(error.message) : undefined;
         if (!rejection?.type.startsWith("quota")) throw error;
         const mayFreeUp = this.pods.items.size > 0 || Date.now() < this.freedAt + QUOTA_LAG;
         if (!mayFreeUp) throw new Failure(`a quota refuses its trial pods: ${rejection.detail}`);
+        return false;
       }
-    }
+    };
+    await pollUntil(create, { every: 5 * POLL, signal });
+    return name;
   }
 
   /** Resolves when the pod is gone. */
   async deletePod(name: string): Promise<void> {
-    await this.cluster.client.remove(pathOf(PODS, this.cluster.namespace, name));
-    const deadline = Date.now() + LONGEST_DELETE;
-    do await sleep(POLL);
-    while (this.pod(name) && Date.now() < deadline);
+    const { client, namespace } = this.cluster;
+    const path = pathOf(PODS, namespace, name);
+    await client.remove(path);
+    await waitUntilGone(client, [{ path }], { deadline: Date.now() + LONGEST_DELETE });
     this.active.delete(name);
     this.freedAt = Date.now();
   }

@@ -1,23 +1,28 @@
-import type { V1Container, V1Probe } from "@kubernetes/client-node";
-import { items, literally } from "../../../shared/defaults/pod.ts";
-import { OBSERVE } from "./scripts.ts";
+import type { V1Probe } from "@kubernetes/client-node";
+import { literally } from "../../../shared/defaults/pod.ts";
+import { OBSERVE_END } from "../scripts/observe.ts";
 
 // An image may have no shell, so each container of a trial pod is given a static busybox. These are its commands.
 
+export const TOOLS = "kubectl-app-trial";
 export const TOOLS_PATH = "/.kubectl-app-trial";
 const BUSYBOX = `${TOOLS_PATH}/busybox`;
 const APPLETS = `${TOOLS_PATH}/bin`;
 
-/** Runs in the tools image. */
+/** The exit code of `INSTALL_TOOLS` for a busybox that names a loader. */
+export const NOT_STATIC = 78;
+
+/** Runs in the tools image. Not each busybox installs a link under its own name. */
 export const INSTALL_TOOLS = [
   "sh",
   "-c",
-  `cp -f /bin/busybox ${BUSYBOX} && mkdir -p ${APPLETS} && ${BUSYBOX} --install -s ${APPLETS}`,
+  `! head -c 1024 /bin/busybox | grep -q /ld- || exit ${NOT_STATIC}
+cp -f /bin/busybox ${BUSYBOX} && mkdir -p ${APPLETS} && ${BUSYBOX} --install -s ${APPLETS} && ln -sf ${BUSYBOX} ${APPLETS}/busybox`,
 ];
 
 /** Runs a script with busybox's programs alone. */
 export function withTools(script: string, words: readonly string[] = []): string[] {
-  return [BUSYBOX, "sh", "-c", `PATH=${APPLETS}\n${script}`, "sh", ...words];
+  return [BUSYBOX, "sh", "-c", `image_path=$PATH PATH=${APPLETS}\n${script}`, "sh", ...words];
 }
 
 /** A user's check runs in the image's own shell and with its programs, and falls back on busybox's. */
@@ -26,16 +31,45 @@ export function checkCommand(check: string): string[] {
   return [BUSYBOX, "sh", "-c", script, "sh", check];
 }
 
-export function observerArguments({ terminationMessagePath, volumeMounts }: V1Container): string[] {
-  return [terminationMessagePath ?? "/dev/termination-log", ...items(volumeMounts).map(({ mountPath }) => mountPath)];
+/** Some builds of busybox would run their own program of that name, rather than the image's. */
+const FIND_PROGRAM = `program=$(${BUSYBOX} which "$1") || program=$1; shift`;
+
+function observingEnd(observerArguments: readonly string[]): string {
+  const quoted = observerArguments.map((word) => `'${word.replaceAll("'", "'\\''")}'`);
+  return `PATH=${APPLETS}; set -- ${quoted.join(" ")}; ${OBSERVE_END}`;
 }
 
 /** Goes in front of the command of a container that ends, so that it logs what it has done before it is gone. */
-export function observingWrapper(container: V1Container): string[] {
-  const quoted = observerArguments(container).map((word) => `'${word.replaceAll("'", "'\\''")}'`);
-  const script = `program=$(${BUSYBOX} which "$1") || program=$1; shift; "$program" "$@" || exit
-PATH=${APPLETS}; set -- ${quoted.join(" ")}; echo; ${OBSERVE}`;
+export function observingWrapper(observerArguments: readonly string[]): string[] {
+  const script = `${FIND_PROGRAM}; "$program" "$@" || exit\necho; ${observingEnd(observerArguments)}`;
   return literally([BUSYBOX, "sh", "-c", script, "sh"]);
+}
+
+function hookRecord(container: string): string {
+  return `${TOOLS_PATH}/hook-${container}`;
+}
+
+/**
+ * Goes in front of a stop hook, whose end the kubelet reports only in an event that it may drop. With
+ * `observerArguments` it also records what the hook wrote.
+ */
+export function hookWrapper(container: string, observerArguments?: readonly string[]): string[] {
+  const record = hookRecord(container);
+  const look = observerArguments ? `(${observingEnd(observerArguments)}) >${record}.look` : "";
+  const script = `${FIND_PROGRAM}; "$program" "$@" >${record}.output 2>&1; code=$?; echo $code >${record}\n${look}\nexit $code`;
+  return [BUSYBOX, "sh", "-c", script, "sh"];
+}
+
+/** Prints the end of the hook's output, and exits as the hook did. One that was cut off has no exit code. */
+export function hookResultCommand(container: string): string[] {
+  const record = hookRecord(container);
+  return withTools(
+    `tail -n 20 ${record}.output; read -r code <${record} || { echo it did not end in its grace period; exit 1; }; exit $code`,
+  );
+}
+
+export function hookLookCommand(container: string): string[] {
+  return [BUSYBOX, "cat", `${hookRecord(container)}.look`];
 }
 
 function restartMarker(container: string): string {
@@ -43,17 +77,30 @@ function restartMarker(container: string): string {
 }
 
 /** Process 1 hears no signal that it has not asked for, so the kubelet has to do the restart: this probe fails once. */
-export function restartProbe(container: string, settleSeconds: number): V1Probe {
+export function restartProbe(container: string, delay: number, gracePeriod: number): V1Probe {
   return {
     exec: { command: [BUSYBOX, "sh", "-c", `! ${BUSYBOX} rm ${restartMarker(container)} 2>/dev/null`] },
-    initialDelaySeconds: settleSeconds,
+    initialDelaySeconds: delay,
     periodSeconds: 1,
     timeoutSeconds: 120,
     failureThreshold: 1,
-    terminationGracePeriodSeconds: 5,
+    terminationGracePeriodSeconds: gracePeriod,
   };
 }
 
 export function restartCommand(containers: readonly string[]): string[] {
   return [BUSYBOX, "touch", ...containers.map(restartMarker)];
+}
+
+/** Prints the first of the paths that the container's user cannot write. */
+export function closedPathCommand(paths: readonly string[]): string[] {
+  return withTools('for path; do [ -w "$path" ] || { echo "$path"; break; }; done', paths);
+}
+
+/** Does to the container's own files what the kubelet does to those of a claim under `fsGroup`. */
+export function groupModesCommand(group: number, paths: readonly string[]): string[] {
+  return withTools(
+    `chgrp -R ${group} "$@"; chmod -R ug+rw "$@"; find "$@" -type d -exec chmod ug+x,g+s {} +; true`,
+    paths,
+  );
 }

@@ -1,0 +1,74 @@
+import type { Activity, Port } from "../search/observation.ts";
+import { Lines, script, userOf } from "./lines.ts";
+
+/** Its arguments, after the first, are the container's mounts, each as `KIND:PATH`. `each KIND` prints their real paths. */
+export const ARGUMENTS = `log=$1; shift
+arguments=$(for each; do echo "\${each%%:*}:$(readlink -f "\${each#*:}")"; done)
+each() { echo "$arguments" | sed -n "s/^$1://p"; }`;
+
+// A pod's containers may share their processes, but not their mounts. What `exec` started, as this script and each
+// probe, is in a session whose leader has no parent here and is not the container's first process.
+export const PROCESSES = `read -r own </proc/self/mountinfo
+pids= first=
+for process in /proc/[0-9]*; do
+  read -r line <$process/mountinfo && [ "$line" = "$own" ] || continue
+  pid=\${process#/proc/}; pids="$pids $pid"
+  [ -n "$first" ] && [ $first -lt $pid ] || first=$pid
+done
+fields() { read -r line </proc/$1/stat && set -- \${line##*) } && state=$1 parent=$2 session=$4 ticks=$((\${12} + \${13} + \${14} + \${15})); }
+lasting=
+for pid in $pids; do
+  fields $pid || continue
+  [ $session = $first ] || { fields $session && [ $parent = 0 ] && continue; }
+  fields $pid && [ $pid != $$ ] || continue
+  while read -r key one two _; do
+    case $key in Name:) name=$one ;; Uid:) uid=$two ;; Gid:) gid=$two ;; CapPrm:) capabilities=$one; break ;; esac
+  done </proc/$pid/status || continue
+  echo "process $pid $parent $uid $gid $capabilities $state $ticks $name"
+  lasting="$lasting $pid:$uid:$gid"
+done`;
+
+export const SOCKETS = `for table in tcp tcp6 udp udp6 raw raw6; do
+  sed -nE "s/^ *[0-9]+: [0-9A-F]+:([0-9A-F]+) [0-9A-F:]+ (0A|07) .*/socket $table \\2 \\1/p" /proc/net/$table
+done | sort -u`;
+
+export const FILLED = `each writable | while read -r path; do
+  [ ! -d "$path" ] || [ -z "$(find "$path/" -mindepth 1 -maxdepth 1 ! -name lost+found | head -n 1)" ] || echo "filled $path"
+done`;
+
+export const ACTIVITY = script(ARGUMENTS, PROCESSES, SOCKETS, FILLED);
+
+/** From here up, the kernel hands out ports, which differ from one start to the next. */
+const FIRST_EPHEMERAL_PORT = 32768;
+
+function parsePorts(lines: Lines): Port[] {
+  const all = lines.rows("socket", 3).flatMap(([table = "", state, port = ""]): Port[] => {
+    const protocol = table.slice(0, 3).toUpperCase() as Port["protocol"];
+    return protocol === "TCP" && state !== "0A" ? [] : [{ port: Number.parseInt(port, 16), protocol }];
+  });
+  const fixed = all.filter(({ port }) => port < FIRST_EPHEMERAL_PORT).sort((a, b) => a.port - b.port);
+  return [...new Map(fixed.map((each) => [`${each.port}/${each.protocol}`, each])).values()];
+}
+
+export function activityIn(lines: Lines): Activity {
+  return {
+    processes: lines.rows("process", 8).map(([pid, parent, uid, gid, capabilities = "", , , name = ""]) => ({
+      pid: Number(pid),
+      parent: Number(parent),
+      ...userOf(uid, gid),
+      name,
+      hasCapabilities: /[^0]/.test(capabilities),
+    })),
+    ports: parsePorts(lines),
+    filled: lines.values("filled"),
+  };
+}
+
+/** With how much its processes have computed so far, in ticks of the clock, and whether one wants to go on. */
+export function parseActivity(output: string): (Activity & { ticks: number; isBusy: boolean }) | undefined {
+  const lines = new Lines(output);
+  const rows = lines.rows("process", 8);
+  const ticks = rows.reduce((sum, row) => sum + Number(row[6]), 0);
+  const isBusy = rows.some((row) => row[5] === "R" || row[5] === "D");
+  return lines.isWhole ? { ...activityIn(lines), ticks, isBusy } : undefined;
+}

@@ -1,0 +1,55 @@
+// Who may read and write a file, by its owner and mode.
+
+export interface User {
+  uid: number;
+  gid: number;
+}
+
+export interface Ownership extends User {
+  mode: number;
+}
+
+const [READ, WRITE, ENTER] = [4, 2, 1];
+
+function may(wanted: number, { uid, gid }: User, groups: readonly number[], file: Ownership): boolean {
+  // An owner can change the mode.
+  if (uid === file.uid) return true;
+  const bits = gid === file.gid || groups.includes(file.gid) ? file.mode >> 3 : file.mode;
+  return (bits & wanted) === wanted;
+}
+
+export function canRead(user: User, groups: readonly number[], file: Ownership): boolean {
+  return may(READ, user, groups, file);
+}
+
+export function canWrite(user: User, groups: readonly number[], file: Ownership): boolean {
+  return may(READ | WRITE, user, groups, file);
+}
+
+export function canEnter(user: User, groups: readonly number[], directory: Ownership): boolean {
+  return may(ENTER, user, groups, directory);
+}
+
+/** A volume that outlives the pod, as one container mounts it. Trials have scratch in its place. */
+export interface Data {
+  volume: string;
+  /** `files` has each owner and mode once. "unknown" if not all could be read; "none" for a claim not yet there. */
+  owners: { top: Ownership; files: Ownership[] } | "unknown" | "none";
+  /** Whether it is a claim, of which another install would get a new one. */
+  isClaim: boolean;
+}
+
+export function canUse(
+  user: User,
+  groups: readonly number[],
+  { top, files }: Exclude<Data["owners"], string>,
+): boolean {
+  // Data is often kept one level down, in a top directory that stays root's.
+  const hasRoom = canWrite(user, groups, top) || (files.length > 0 && (top.mode & 0o005) === 0o005);
+  return hasRoom && files.every((file) => canWrite(user, groups, file));
+}
+
+/** Whether `fsGroup` would open the data to a user without opening what is now private to another. */
+export function opensByGroup(user: User, { files }: Exclude<Data["owners"], string>): boolean {
+  return files.every((file) => canRead(user, [], file));
+}

@@ -1,0 +1,174 @@
+import type { Proof } from "../../../shared/policy/needs.ts";
+import { answersTo, cover, type Level } from "./cover.ts";
+import { type Denial, denialsIn } from "./denials.ts";
+import type { Evidence } from "./evidence.ts";
+import type { Attempt } from "./loosen.ts";
+import type { Minimised } from "./minimise.ts";
+import { type Grant, includes, isPath, keyOfGrant, type Need } from "./need.ts";
+import type { Proposal } from "./proposals.ts";
+import { isSpareCopy } from "./scratch.ts";
+import type { Trial, TrialFailure } from "./trial.ts";
+import { unprivilegedUser } from "./users.ts";
+import type { Verdicts } from "./verdicts.ts";
+
+/** Why a need is kept. */
+export type Reason =
+  | Evidence
+  | { type: "fails-without"; failure?: TrialFailure }
+  | { type: "starts-as" | "runs-as" | "tried-user" | "image-content" | "own-directory" | "in-force" | "new-volume" }
+  | { type: "authored-looser" | "not-tighter" | "not-tried" };
+
+/** What became of one piece of evidence. Only a check or a completed run makes a hint `disproved`. */
+export interface Outcome {
+  evidence: Evidence;
+  outcome: "covered" | "looser" | "disproved" | "unknown";
+}
+
+/** What stands between a container and the next tighter result. */
+export interface Hindrance {
+  goal: "restricted" | "read-only root";
+  cause: Evidence | { type: "failed"; uid: number; failure?: TrialFailure };
+}
+
+/** All that the search has to say of one container. */
+export interface Conclusion {
+  name: string;
+  needs: (Grant & { evidence: Reason })[];
+  by: Proof["by"];
+  evidence: Outcome[];
+  hindrances: Hindrance[];
+  /** What it logs under the result and not as written, though it works. */
+  complaints: Denial[];
+}
+
+function proposalOf({ proposals }: Attempt): Proposal {
+  return proposals[0] as Proposal;
+}
+
+/** The first piece of binding evidence that takes this need. A fact comes before a hint. */
+function evidenceFor(need: Grant, attempt: Attempt): Evidence | undefined {
+  const { level } = proposalOf(attempt);
+  const takes = (evidence: Evidence): boolean =>
+    (cover(evidence, level, attempt.seen) ?? []).some((grant) => includes(need, grant));
+  return attempt.binding.find((each) => !each.isHint && takes(each)) ?? attempt.binding.find(takes);
+}
+
+/** Whether a trial may take the need away. Without a test that holds only for a guess, which no evidence asks for. */
+export function isInDoubt(need: Grant, attempt: Attempt): boolean {
+  const { seen, learned, binding, evidence } = attempt;
+  const isAmong = (grants: readonly Grant[]): boolean => grants.some((grant) => keyOfGrant(grant) === keyOfGrant(need));
+  if (isAmong(proposalOf(attempt).base)) return false;
+  const isTested = seen.test !== undefined && binding.length === evidence.filter(({ isHint }) => !isHint).length;
+  // Even a guessed directory is mounted with what the image has there.
+  if (need.field === "writableCopy") return isTested && isSpareCopy(need, seen);
+  if (evidenceFor(need, attempt)) return false;
+  return isTested || !isAmong(learned.map(({ grant }) => grant));
+}
+
+/** Quotes the denial that this need answers. Any other one was not the reason, and is left out. */
+function failureWithout(
+  need: Grant,
+  lacking: readonly Need[],
+  attempt: Attempt,
+  verdicts: Verdicts,
+): TrialFailure | undefined {
+  const { failure, denials } = verdicts.on(verdicts.candidateOf(lacking));
+  if (!failure) return undefined;
+  const { level } = proposalOf(attempt);
+  const isAnswered = ({ ...denial }: Denial): boolean => {
+    if (need.field === "escalation") return denial.type === "escalation" || denial.type === "operation";
+    if (need.field === "capabilities") return denial.type !== "read-only" && denial.type !== "escalation";
+    return answersTo(denial, lacking, level, attempt.seen).some((grant) => includes(need, grant));
+  };
+  const answered =
+    denials.findLast((denial) => isAnswered(denial) && !verdicts.isTolerated(denial)) ?? denials.findLast(isAnswered);
+  if (answered) return { ...failure, type: "denial", output: answered.line };
+  const lines = (failure.output ?? "").split("\n").filter((line) => denialsIn("", line).every(isAnswered));
+  return { ...failure, output: lines.join("\n") };
+}
+
+function reasonFor(need: Need, attempt: Attempt, { missed }: Minimised, verdicts: Verdicts): Reason {
+  const { seen, learned } = attempt;
+  const { level, base, isInForce } = proposalOf(attempt);
+  const lacking = missed.get(need);
+  if (lacking) return { type: "fails-without", failure: failureWithout(need, lacking, attempt, verdicts) };
+  const isBase = base.some((grant) => keyOfGrant(grant) === keyOfGrant(need));
+  if (isBase && isInForce) return (need.field !== "writableCopy" && evidenceFor(need, attempt)) || { type: "in-force" };
+  if (need.field === "writableCopy") return { type: isSpareCopy(need, seen) ? "own-directory" : "image-content" };
+  if (need.field === "tighten") return { type: "authored-looser" };
+  if (need.field === "profile") return { type: "not-tighter" };
+  if (need.field === "runAsUser" || need.field === "runAsGroup") {
+    if (level.user.uid === seen.startsAs?.uid) return { type: "starts-as" };
+    const data = attempt.binding.find(({ type }) => type === "data");
+    const isRunning = seen.current.some(({ processes }) => processes.some(({ uid }) => uid === level.user.uid));
+    return data ?? { type: isRunning ? "runs-as" : "tried-user" };
+  }
+  const answer = learned.find(({ grant }) => includes(need, grant));
+  const evidence = evidenceFor(need, attempt);
+  if (evidence && !(evidence.isHint && answer)) return evidence;
+  if (answer) return { type: "fails-without", failure: answer.failure };
+  return { type: need.field === "fsGroup" ? "new-volume" : "not-tried" };
+}
+
+function hindrancesOf(attempt: Attempt, asked: Level | undefined): Hindrance[] {
+  const { level } = proposalOf(attempt);
+  function hindrance(goal: Hindrance["goal"], reaches: (other: Level) => boolean): Hindrance[] {
+    // The last try as the likeliest user had the most to work with.
+    const tries = attempt.failed.filter(({ proposal }) => reaches(proposal.level));
+    const tried = tries.findLast(({ proposal }) => proposal.level.user.uid === tries[0]?.proposal.level.user.uid);
+    if (tried) return [{ goal, cause: { type: "failed", uid: tried.proposal.level.user.uid, failure: tried.failure } }];
+    const cause = attempt.ruledOut.findLast((each) => reaches(each.level))?.by;
+    return cause ? [{ goal, cause }] : [];
+  }
+  const isLocked = (other: Level): boolean => !other.isRootWritable && other.isRestricted === level.isRestricted;
+  return [
+    ...(level.isRestricted ? [] : hindrance("restricted", (other) => other.isRestricted)),
+    ...(level.isRootWritable && !asked?.isRootWritable ? hindrance("read-only root", isLocked) : []),
+  ];
+}
+
+function proofOf({ seen, evidence }: Attempt, level: Level, trial: Trial, complaints: Denial[]): Proof["by"] {
+  const unread = [...evidence.flatMap((each) => (each.type === "unread" ? each : [])), ...trial.unread];
+  if (unread.some(({ container, isPartial }) => container === seen.name && isPartial)) return "none";
+  if (seen.test) return seen.test;
+  const user = unprivilegedUser(seen);
+  const isSame = user?.uid === level.user.uid && user.gid === level.user.gid;
+  const mayRise = evidence.some(({ type }) => type === "may-use-sudo");
+  return isSame && !mayRise && complaints.length === 0 ? "permissions" : "none";
+}
+
+/** `trial` is the one that passed with these needs. */
+export function conclude(attempt: Attempt, least: Minimised, trial: Trial, verdicts: Verdicts): Conclusion {
+  const { seen, evidence, binding, ruledOut, failed } = attempt;
+  const { level } = proposalOf(attempt);
+  const own = least.needs.filter(({ container }) => container === seen.name);
+  const complaints = verdicts.on(trial.candidate).denials.filter(({ container }) => container === seen.name);
+  const hindrances = hindrancesOf(attempt, ruledOut[0]?.level ?? failed[0]?.proposal.level);
+
+  function outcomeOf(each: Evidence): Outcome["outcome"] {
+    if (each.type === "unread" || (each.type === "data" && each.owners === "unknown")) return "unknown";
+    const isGiven = (grant: Grant): boolean => own.some((need) => includes(need, grant));
+    const grants = cover(each, level, seen)?.filter((grant) => !isPath(grant) || !isSpareCopy(grant, seen));
+    if (!binding.includes(each) && !grants?.every(isGiven)) return "disproved";
+    const isAhead = (other: Level): boolean =>
+      (other.isRestricted && !level.isRestricted) || (!other.isRootWritable && level.isRootWritable);
+    return ruledOut.some(({ by, level: other }) => by === each && isAhead(other)) ? "looser" : "covered";
+  }
+
+  return {
+    name: seen.name,
+    needs: own.map((need) => {
+      const { container: _, ...grant } = need;
+      return { ...grant, evidence: reasonFor(need, attempt, least, verdicts) };
+    }),
+    by: proofOf(attempt, level, trial, complaints),
+    evidence: [
+      ...evidence.map((each) => ({ evidence: each, outcome: outcomeOf(each) })),
+      ...trial.unread
+        .filter(({ container }) => container === seen.name)
+        .map((each): Outcome => ({ evidence: { type: "unread", ...each }, outcome: "unknown" })),
+    ],
+    hindrances,
+    complaints,
+  };
+}

@@ -1,0 +1,166 @@
+import { posix } from "node:path";
+import { API_TOKEN_PATH } from "../../../shared/policy/policy.ts";
+import { canRead, canUse, canWrite, type Data, opensByGroup, type User } from "./access.ts";
+import type { Seen } from "./container.ts";
+import { type Denial, mayBeHarmless } from "./denials.ts";
+import { ancestorsOf, deniedDirectories, holdsOthers, realPath, scratchPlace } from "./directories.ts";
+import { type Evidence, isInRoot } from "./evidence.ts";
+import { BIND, capabilities, ESCALATION, type Grant, includes, isInside, LOW_PORTS, TOKEN } from "./need.ts";
+import { closedAbove, hasPrivateFile, scratchFor, type Wanted } from "./scratch.ts";
+import { userInForce } from "./users.ts";
+
+// Which needs cover a piece of evidence or answer a denial, at one level of lockdown.
+
+/** How far a container is locked down, before its needs. */
+export interface Level {
+  user: User;
+  isRootWritable: boolean;
+  /** Whether it has to pass Pod Security `restricted`, and so gets no privilege. */
+  isRestricted: boolean;
+}
+
+/** What it takes to hand files over, become another user and record that. */
+export const TO_SWITCH_USER = capabilities("AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "SETGID", "SETUID");
+/** What a master that stays root takes to confine and stop its workers. */
+export const TO_SUPERVISE = capabilities("KILL", "SYS_CHROOT");
+
+/** The needs that cover it. Empty if it takes none, and `undefined` if nothing at this level would do. */
+type Cover = Grant[] | undefined;
+
+function privileged(grants: Grant[], { isRestricted }: Level): Cover {
+  return isRestricted ? undefined : grants;
+}
+
+function writable(wanted: Wanted, { user, isRootWritable }: Level, seen: Seen): Cover {
+  const { survey, startsAs, groups } = seen;
+  if (isRootWritable) {
+    const existing = ancestorsOf(wanted.path).find((path) => survey.directories.has(path));
+    const directory = survey.directories.get(existing ?? "/");
+    if (user.uid === 0) return capabilities(...(directory?.uid ? ["DAC_OVERRIDE"] : []));
+    const isOpen = directory && canWrite(user, groups, directory) && !closedAbove(wanted.path, user, seen);
+    if (isOpen || user.uid === startsAs?.uid) return [];
+  }
+  // The program would start without a file that it has today, and might not say so.
+  const losesFile = user.uid !== startsAs?.uid && !holdsOthers(wanted.path) && hasPrivateFile(wanted.path, user, seen);
+  return losesFile && !closedAbove(wanted.path, user, seen) ? undefined : scratchFor(wanted, user, seen);
+}
+
+/** A file is made writable with its directory, or alone where scratch cannot go there. */
+function writableFile(path: string, level: Level, seen: Seen): Cover {
+  const directory = posix.dirname(path);
+  const inDirectory = scratchPlace(directory) && writable({ path: directory }, level, seen);
+  return inDirectory || writable({ path, hasContent: true }, level, seen);
+}
+
+function sameHome(path: string, { user }: Level, { survey, variables, startsAs, unavailable, mounts }: Seen): Cover {
+  const own = survey.accounts.find(({ uid }) => uid === user.uid)?.home ?? "/";
+  if (user.uid === startsAs?.uid || realPath(own) === path || variables.includes("HOME")) return [];
+  if (!unavailable.includes("env")) return [{ field: "env", name: "HOME", value: path }];
+  return mounts.some((mount) => isInside(mount, path)) ? undefined : [];
+}
+
+function usable({ owners }: Data, { user }: Level, seen: Seen): Cover {
+  const { groups, startsAs, fsGroup, test } = seen;
+  if (user.uid === 0) {
+    const isRoots = typeof owners === "object" && [owners.top, ...owners.files].every(({ uid }) => uid === 0);
+    return isRoots || owners === "none" ? [] : capabilities("CHOWN", "DAC_OVERRIDE", "FOWNER");
+  }
+  const group: Cover =
+    fsGroup === "allowed" && !seen.unavailable.includes("fsGroup")
+      ? [{ field: "fsGroup", value: user.gid || user.uid }]
+      : undefined;
+  const runsOnItToday = user.uid === startsAs?.uid || user.uid === userInForce(seen)?.uid;
+  if (owners === "none") return fsGroup === "authored" ? [] : (group ?? (runsOnItToday ? [] : undefined));
+  if (owners === "unknown") return runsOnItToday ? [] : undefined;
+  if (user.uid === startsAs?.uid || canUse(user, groups, owners)) return [];
+  // That changes the stored files for good, so it takes proof.
+  return test && opensByGroup(user, owners) ? group : undefined;
+}
+
+/** What would answer a denial, short of more privilege. `given` is what the container had when it was denied. */
+export function answersTo(denial: Denial, given: readonly Grant[], level: Level, seen: Seen): Grant[] {
+  const { survey } = seen;
+  if (denial.type === "port") return [LOW_PORTS];
+  if (denial.type === "escalation") return [];
+  if (
+    denial.type === "operation" &&
+    denial.paths.some((path) => /\/s?bin\//.test(path)) &&
+    /\bexec\b/i.test(denial.line)
+  )
+    return [BIND];
+  const paths = denial.paths.map((path) => realPath(path, survey.workingDirectory));
+  // Scratch would turn a file that it may not read into one that is missing, which many programs pass over in silence.
+  const isUnreadable = (path: string): boolean =>
+    !survey.directories.has(path) && hasPrivateFile(path, level.user, seen);
+  if (denial.type === "permission" && paths.some(isUnreadable)) return [];
+  // A user that the image does not know has / for its home, which cannot be scratch.
+  const hasNoHome =
+    paths.some((path) => /^\/(\.|nonexistent)/.test(path)) && !given.some(({ field }) => field === "env");
+  if (hasNoHome && !seen.startsAs && !seen.variables.includes("HOME"))
+    return [{ field: "env", name: "HOME", value: "/tmp" }];
+  return deniedDirectories(denial, survey).flatMap((path) => {
+    const isOwned =
+      denial.type === "operation" || given.some((grant) => includes(grant, { field: "writable", value: path }));
+    return (isInRoot(path, seen) && scratchFor({ path, isOwned }, level.user, seen)) || [];
+  });
+}
+
+/** The defaults withhold the token, and a program that misses it names its path or its account. */
+export function missesToken(output: string): boolean {
+  return output.includes(API_TOKEN_PATH.replace(/^\/var/, ""));
+}
+
+export function cover(evidence: Evidence, level: Level, seen: Seen): Cover {
+  const { user, isRootWritable } = level;
+  const isRoot = user.uid === 0;
+  switch (evidence.type) {
+    case "written":
+      return writable(evidence, level, seen);
+    case "may-write":
+      return evidence.isFile ? writableFile(evidence.path, level, seen) : writable(evidence, level, seen);
+    case "listens":
+    case "may-listen":
+      return seen.unavailable.includes("lowPorts") ? [] : [LOW_PORTS];
+    case "raw-socket":
+      return privileged([...capabilities("NET_RAW"), ...(isRoot ? [] : [ESCALATION])], level);
+    case "home":
+      return sameHome(evidence.path, level, seen);
+    case "mount": {
+      const closed =
+        user.uid === seen.startsAs?.uid ? undefined : closedAbove(posix.dirname(evidence.path), user, seen);
+      return closed && isInRoot(closed, seen) ? scratchFor({ path: closed }, user, seen) : [];
+    }
+    case "reads":
+      if (canRead(user, seen.groups, evidence.file)) return [];
+      if (isRoot) return capabilities("DAC_OVERRIDE");
+      return user.uid === seen.startsAs?.uid ? [] : undefined;
+    case "data":
+      return usable(evidence, level, seen);
+    case "supervises":
+      // As another user it has nobody to become, and a trial shows that its workers still start.
+      return isRoot ? capabilities("KILL", "SETGID", "SETUID") : [];
+    case "will-switch":
+      // What a job writes is seen only when it is due.
+      return isRoot && (isRootWritable || !evidence.isScheduled)
+        ? [...TO_SWITCH_USER, ...capabilities("KILL")]
+        : undefined;
+    case "may-use-root":
+      return isRoot ? [...TO_SWITCH_USER, ...TO_SUPERVISE] : [];
+    case "may-use-sudo":
+      return isRootWritable ? privileged([ESCALATION, ...TO_SWITCH_USER], level) : undefined;
+    case "may-use-token":
+      return [TOKEN];
+    case "authored-capability":
+      return evidence.name === BIND.value ? [BIND] : privileged(capabilities(evidence.name), level);
+    case "authored-escalation":
+      return privileged([ESCALATION], level);
+    case "denied": {
+      const answers = answersTo(evidence.denial, [], level, seen);
+      const isAnswered = answers.length > 0 || evidence.denial.type !== "read-only" || mayBeHarmless(evidence.denial);
+      const isInMount = evidence.denial.paths.some((path) => !isInRoot(realPath(path), seen));
+      return isAnswered || isInMount || isRootWritable ? answers : undefined;
+    }
+    case "unread":
+      return [];
+  }
+}

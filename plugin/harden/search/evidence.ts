@@ -1,0 +1,128 @@
+import { posix } from "node:path";
+import { canRead, type Data, type Ownership } from "./access.ts";
+import type { Seen } from "./container.ts";
+import type { Denial } from "./denials.ts";
+import { isProvided, realPath, scatteredCaches } from "./directories.ts";
+import { isInside } from "./need.ts";
+import type { Observation, Port, Written } from "./observation.ts";
+import type { Unread } from "./trial.ts";
+import { homeOf, processesOf } from "./users.ts";
+
+/** What a container was seen to do or have. Each result covers it, whatever the trials show. */
+export type Fact =
+  | ({ type: "written" } & Written)
+  | { type: "listens"; ports: number[] }
+  | { type: "raw-socket" }
+  | { type: "home"; path: string }
+  /** A volume of its author's, which a new user has to be able to reach. */
+  | { type: "mount"; path: string }
+  | { type: "reads"; path: string; file: Ownership }
+  | ({ type: "data" } & Data)
+  /** A process of root's has children of another user. */
+  | { type: "supervises"; program: string }
+  /** A process of root's is set to become a user that it has not been seen to become. */
+  | { type: "will-switch"; program: string; user: string; file: string; isScheduled: boolean }
+  /** A live pod that is locked down already has logged this. */
+  | { type: "denied"; denial: Denial };
+
+/** What a container may come to do. Only a check or a completed run sets it aside. */
+export type Hint =
+  | { type: "may-write"; path: string; isFile?: boolean; why: string }
+  | { type: "may-listen"; ports: number[] }
+  | { type: "may-use-root" }
+  | { type: "may-use-sudo" }
+  | { type: "may-use-token" }
+  | { type: "authored-capability"; name: string }
+  | { type: "authored-escalation" }
+  | Extract<Fact, { type: "reads" | "will-switch" }>;
+
+export type Evidence =
+  (Fact & { isHint?: false }) | (Hint & { isHint: true }) | ({ type: "unread"; isHint?: false } & Unread);
+
+/** Whether it lies in the root file system, where a need can reach it. */
+export function isInRoot(path: string, { mounts }: Pick<Seen, "mounts">): boolean {
+  return !isProvided(path) && !mounts.some((mount) => isInside(path, mount));
+}
+
+function writes(seen: Seen): Evidence[] {
+  const written = seen.observations.flatMap((observation) => observation.written);
+  const caches = new Set(scatteredCaches(written));
+  const kept = written.filter((each) => !caches.has(each) && isInRoot(each.path, seen));
+  return kept.map((each) => ({ type: "written", ...each }));
+}
+
+/** Whether the name is that of one of its programs, as `.name`, `name.d` or `name-2` would be. */
+export function isNamesake(path: string, { observations, image }: Seen): boolean {
+  const name = posix.basename(path).replace(/^\./, "");
+  const programs = [
+    ...observations.flatMap((each) => each.programs),
+    ...(posix.basename(image).match(/^[a-z]{3,}/) ?? []),
+  ];
+  return programs.some((program) => name.startsWith(program));
+}
+
+/** What the image has in its home and the program is likely to read. A copy by another user would leave it out. */
+function readsInHome(seen: Seen): Evidence[] {
+  const { survey, observations } = seen;
+  const file = survey.directories.get(survey.home);
+  const named = [survey, ...observations].flatMap((each) => each.named);
+  return survey.homeEntries.flatMap((path): Evidence[] => {
+    if (!file || !isInRoot(path, seen)) return [];
+    if (isNamesake(path, seen) || named.some((each) => isInside(each.path, path)))
+      return [{ type: "reads", path, file }];
+    const isMentioned = observations.some(({ mentioned }) => mentioned.includes(path));
+    return isMentioned ? [{ type: "reads", path, file, isHint: true }] : [];
+  });
+}
+
+function reads(seen: Seen): Evidence[] {
+  const processes = processesOf(seen);
+  const isReadable = (file: Ownership): boolean =>
+    processes.length === 0 || processes.some((user) => user.uid === 0 || canRead(user, seen.groups, file));
+  const found = seen.current.flatMap((observation) => observation.reads);
+  return found.flatMap(({ path, file, isGuess }): Evidence[] => {
+    if (!isGuess) return [{ type: "reads", path, file }];
+    return isReadable(file) ? [{ type: "reads", path, file, isHint: true }] : [];
+  });
+}
+
+function switches({ processes, switches: signs }: Observation, { survey }: Seen): Evidence[] {
+  return signs.flatMap(({ pid, file, kind, words }): Evidence[] => {
+    const process = processes.find((each) => each.pid === pid);
+    const isScheduled = kind === "timetable";
+    const isPending = (uid: number): boolean =>
+      isScheduled || (uid !== 0 && !processes.some((child) => child.parent === pid && child.uid === uid));
+    const account = survey.accounts.find(
+      ({ name, uid }) => isPending(uid) && (words.includes(name) || (uid >= 100 && words.includes(String(uid)))),
+    );
+    if (!process || !account) return [];
+    const found = { type: "will-switch", program: process.name, user: account.name, file, isScheduled } as const;
+    // No check lasts until a job is due, or until a script comes round again.
+    return [kind === "configuration" ? { ...found, isHint: true } : found];
+  });
+}
+
+function supervision({ processes }: Observation): Evidence[] {
+  const masters = processes.filter(
+    ({ uid, pid }) => uid === 0 && processes.some((child) => child.parent === pid && child.uid !== 0),
+  );
+  return masters.map(({ name }) => ({ type: "supervises", program: name }));
+}
+
+/** All that the container was seen to do. `ports` are those of the pod's that fall to it. */
+export function factsOf(seen: Seen, ports: readonly Port[]): Evidence[] {
+  const home = homeOf(seen);
+  const low = ports.filter(({ port, protocol }) => protocol !== "RAW" && port < 1024).map(({ port }) => port);
+  return [
+    ...writes(seen),
+    ...(low.length > 0 ? [{ type: "listens", ports: [...new Set(low)].sort((a, b) => a - b) } as const] : []),
+    ...(ports.some(({ protocol }) => protocol === "RAW") ? [{ type: "raw-socket" } as const] : []),
+    ...(home && home !== "/" ? [{ type: "home", path: realPath(home) } as const] : []),
+    ...seen.mounts.map((path): Evidence => ({ type: "mount", path })),
+    ...reads(seen),
+    ...readsInHome(seen),
+    ...seen.data.map((data): Evidence => ({ type: "data", ...data })),
+    ...seen.current.flatMap((observation) => [...supervision(observation), ...switches(observation, seen)]),
+    ...seen.live.denials.map((denial): Evidence => ({ type: "denied", denial })),
+  ];
+}

@@ -1,0 +1,66 @@
+import { toJson } from "../../../shared/json.ts";
+import type { Container, Seen } from "./container.ts";
+import { type Evidence, factsOf } from "./evidence.ts";
+import { hintsOf } from "./hints.ts";
+import type { Port } from "./observation.ts";
+import { type Case, caseOf, type Goal } from "./proposals.ts";
+import type { Trial } from "./trial.ts";
+import type { Verdicts } from "./verdicts.ts";
+
+/** The trials that evidence comes from. */
+export interface Sources {
+  survey: Trial;
+  /** None where the namespace refuses the pod as written. */
+  control?: Trial;
+  /** In its place, a trial that is locked down shows what the container's processes name and write. */
+  standIn?: Trial;
+}
+
+function seenOf(container: Container, { survey: surveyed, control, standIn }: Sources, verdicts: Verdicts): Seen[] {
+  const { name, authored, live, inForce } = container;
+  const survey = surveyed.surveys?.get(name);
+  if (!survey) return [];
+  const controlled = control?.observations?.get(name) ?? [];
+  const observations = [...live.observations, ...controlled, ...(standIn?.observations?.get(name) ?? [])];
+  // A live pod that runs on needs already does not show the container as its author wrote it.
+  const current = [...(inForce ? [] : live.observations), ...controlled.slice(-1)];
+  const isAsWritten = surveyed.candidate.type === "survey" && !surveyed.candidate.isLockedDown;
+  const own = authored.uid === undefined ? undefined : { uid: authored.uid, gid: authored.gid ?? survey.user.gid };
+  const startsAs = isAsWritten
+    ? survey.user
+    : (own ?? current[0]?.user ?? (authored.isNonRoot ? survey.user : undefined));
+  const denials = live.denials.filter((denial) => !verdicts.isUsual(denial));
+  return [{ ...container, live: { ...live, denials }, survey, startsAs, current, observations }];
+}
+
+function unreadIn(seen: Seen, { survey, control }: Sources): Evidence[] {
+  const { name, live, test, current } = seen;
+  const all = [...live.unread, ...survey.unread, ...(control?.unread ?? [])].filter(
+    ({ container }) => container === name,
+  );
+  // Only a container whose spec has a command can be looked at as it ends.
+  const isUnseen = test === "completion" && control && current.length === 0 && all.length === 0;
+  const unseen = isUnseen
+    ? [{ container: name, what: "what it wrote, as its spec has no command", isPartial: false }]
+    : [];
+  return [...all, ...unseen].map((each) => ({ type: "unread", ...each }));
+}
+
+/** One list of evidence for each container, and the proposals that cover it. */
+export function gather(
+  containers: readonly Container[],
+  sources: Sources,
+  goal: Goal & { main: string },
+  verdicts: Verdicts,
+): Case[] {
+  const pod = containers.flatMap((container) => seenOf(container, sources, verdicts));
+  const ports = pod.flatMap(({ observations }) => observations.flatMap((each) => each.ports));
+  // A pod's containers share its ports. One goes to the container that declares it, else to the main one.
+  const holderOf = ({ port }: Port): string =>
+    pod.find(({ declaredPorts }) => declaredPorts.includes(port))?.name ?? goal.main;
+  return pod.map((seen) => {
+    const own = ports.filter((port) => holderOf(port) === seen.name);
+    const all = [...factsOf(seen, own), ...hintsOf(seen), ...unreadIn(seen, sources)];
+    return caseOf(seen, [...new Map(all.map((each) => [toJson(each), each])).values()], goal);
+  });
+}

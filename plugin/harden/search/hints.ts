@@ -1,0 +1,121 @@
+import { posix } from "node:path";
+import { API_TOKEN_PATH } from "../../../shared/policy/policy.ts";
+import type { Seen } from "./container.ts";
+import { ancestorsOf, holdsOthers, isStatic, realPath, scratchPlace } from "./directories.ts";
+import { type Evidence, type Hint, isInRoot, isNamesake } from "./evidence.ts";
+import { isInside } from "./need.ts";
+import type { Named, Survey } from "./observation.ts";
+import { isSmall } from "./scratch.ts";
+import { homeOf, runningAs, unprivilegedUser } from "./users.ts";
+
+// What a container may come to do, though it has not been seen to.
+
+type MayWrite = Extract<Hint, { type: "may-write" }>;
+
+function mayWrite(why: string, paths: readonly string[]): MayWrite[] {
+  return paths.map((path) => ({ type: "may-write", path, why }));
+}
+
+/** A user other than root can write only where owners and modes allow it, so these are all the places. */
+function permitted(uid: number, { survey, current }: Seen): MayWrite[] {
+  const places = [survey, ...current].flatMap((each) => each.places).filter((place) => place.uid === uid);
+  const why = `user ${uid} may write there`;
+  return places.map(({ path, isFile }) => ({ type: "may-write", path, isFile, why }));
+}
+
+/** Even among the system's programs, an empty directory is there to be filled. In /etc, that is by an administrator. */
+function isEmptyOutsideEtc(path: string, { directories }: Survey): boolean {
+  return directories.get(path)?.isEmpty === true && !isInside(path, "/etc");
+}
+
+/** Where a name leads. One that does not exist yet may be meant as a file or a directory, so its parent is opened. */
+function placeOf({ path, existing, isFile }: Named, survey: Survey): string | undefined {
+  if (existing === path) {
+    const directory = isFile ? posix.dirname(path) : path;
+    const isOpen = !isStatic(directory) || isEmptyOutsideEtc(directory, survey);
+    return isOpen && scratchPlace(directory) ? directory : undefined;
+  }
+  if (isFile || (isStatic(path) && !isEmptyOutsideEtc(existing, survey))) return undefined;
+  if (scratchPlace(existing) && isSmall(existing, survey)) return existing;
+  const next = ancestorsOf(path).find((each) => posix.dirname(each) === existing);
+  return next && !(next === path && posix.extname(path)) ? scratchPlace(next) : undefined;
+}
+
+/** Empty directories that the image made for a purpose. Those deep in another program's tree are that program's. */
+function emptyDirectories(seen: Seen, owners: readonly number[]): string[] {
+  const isForIt = (path: string): boolean => {
+    const [, top] = /^(\/var\/[^/]+\/[^/]+)\//.exec(path) ?? [];
+    return top === undefined || isNamesake(top, seen) || !holdsOthers(posix.dirname(top));
+  };
+  return [...seen.survey.directories]
+    .filter(([path, { isEmpty, uid }]) => isEmpty && owners.includes(uid) && !isStatic(path) && !holdsOthers(path))
+    .map(([path]) => path)
+    .filter(isForIt);
+}
+
+/** Root can write anywhere, so these are only the likely places. */
+function likely(seen: Seen): MayWrite[] {
+  const { survey, observations } = seen;
+  const looks = [survey, ...observations];
+  const owners = [0, ...runningAs(seen).map(({ uid }) => uid)];
+  const directories = [...survey.directories];
+  const home = homeOf(seen);
+  const workplaces = [survey.workingDirectory, ...observations.flatMap(({ workplaces }) => workplaces)];
+  const isOrdinary = (path: string): boolean => scratchPlace(path) !== undefined;
+  const namesakes = directories.flatMap(([path]) =>
+    /^\/(run|srv|var(\/[^/]+)?)\/[^/]+$/.test(path) && isNamesake(path, seen) && !holdsOthers(path) ? path : [],
+  );
+  return [
+    ...mayWrite("its image declares this volume", looks.flatMap(({ volumes }) => volumes).filter(isOrdinary)),
+    ...mayWrite("it works there", workplaces.filter(isOrdinary)),
+    ...mayWrite("that is its home", home && isOrdinary(home) && survey.directories.has(home) ? [home] : []),
+    ...looks
+      .flatMap(({ named }) => named)
+      .flatMap((each) => mayWrite(`${each.by} names ${each.path}`, [placeOf(each, survey) ?? []].flat())),
+    ...owners.slice(1).flatMap((uid) => (uid === 0 ? [] : permitted(uid, seen))),
+    ...mayWrite("it is named after its program", namesakes),
+    ...mayWrite("each program may write there", survey.directories.has("/var/tmp") ? ["/var/tmp"] : []),
+    ...mayWrite("its image made this empty directory", emptyDirectories(seen, owners)),
+  ];
+}
+
+function places(seen: Seen): MayWrite[] {
+  const { startsAs, authored, inForce } = seen;
+  const uid = unprivilegedUser(seen)?.uid ?? startsAs?.uid;
+  const earlier = mayWrite("it can write there today", [
+    ...(inForce?.writable ?? []),
+    ...(inForce?.writableCopy ?? []),
+  ]);
+  if (authored.isReadOnly) return earlier;
+  return [...(uid ? permitted(uid, seen) : likely(seen)), ...earlier];
+}
+
+function privileges(seen: Seen): Hint[] {
+  const { survey, authored, startsAs } = seen;
+  const plain = unprivilegedUser(seen);
+  const uid = plain?.uid ?? startsAs?.uid ?? 0;
+  const hasRule = uid !== 0 && (survey.sudoers === "all" || survey.sudoers.includes(uid));
+  const sudo: Hint[] = hasRule && authored.allowsEscalation !== false ? [{ type: "may-use-sudo" }] : [];
+  // Its lasting processes have no capability, so only its start can use one, and each trial shows the start.
+  if (plain) return sudo;
+  return [
+    ...sudo,
+    ...(uid === 0 ? [{ type: "may-use-root" } as const] : []),
+    ...authored.capabilities.map((name): Hint => ({ type: "authored-capability", name })),
+    ...(authored.allowsEscalation ? [{ type: "authored-escalation" } as const] : []),
+  ];
+}
+
+export function hintsOf(seen: Seen): Evidence[] {
+  const { declaredPorts, losesToken, survey, observations } = seen;
+  const low = declaredPorts.filter((port) => port < 1024);
+  const named = [survey, ...observations].flatMap((each) => each.named);
+  const namesToken = named.some(({ path }) => isInside(path, realPath(API_TOKEN_PATH)));
+  const hints: Hint[] = [
+    ...places(seen).filter(({ path }) => isInRoot(path, seen)),
+    ...(low.length > 0 ? [{ type: "may-listen", ports: low } as const] : []),
+    ...(losesToken && namesToken ? [{ type: "may-use-token" } as const] : []),
+    ...privileges(seen),
+  ];
+  return hints.map((hint) => ({ ...hint, isHint: true }));
+}
