@@ -14,15 +14,19 @@ import { readDocuments, readEntries } from "../input/read.ts";
 import { readContexts, readPolicyFiles } from "../render/contexts.ts";
 import { renderApp } from "../render/render-app.ts";
 import { resultJson, resultText } from "../report/harden.ts";
+import { notHardenedText } from "../report/harden-values.ts";
 import { conflictText } from "../report/policy-conflicts.ts";
 import { toManifest } from "../report/yaml.ts";
 import { type Args, defineCommand, type Flags } from "./cli/command.ts";
 import { APP_FLAGS } from "./cli/flags.ts";
 import { findResults, type Surroundings } from "./cli/hardening.ts";
+import { checkHelmUsage, HELM_FLAGS, type HelmInput, notHardened, readHelmInput, usesHelm } from "./cli/helm-input.ts";
+import { printValues } from "./cli/helm-values.ts";
 import type { CommandSession } from "./cli/session.ts";
 
 const flags = {
   all: { type: "boolean", describe: "Harden every workload of the namespace, but for Jobs and CronJobs" },
+  ...HELM_FLAGS,
   ...APP_FLAGS,
   image: { type: "list", describe: "An image to harden by itself; with -f, REPO=REF as in apply" },
   port: { type: "integer", describe: "The port on which the --image takes connections once it works" },
@@ -54,7 +58,7 @@ const flags = {
   output: {
     type: "string",
     short: "o",
-    choices: ["policy", "workload", "patch", "json"] as const,
+    choices: ["policy", "workload", "patch", "values", "json"] as const,
     describe: "The form of the result: an overlay for a Workload, and otherwise a policy, by default",
   },
 } satisfies Flags;
@@ -65,13 +69,18 @@ interface Input extends Selection {
   /** As the files have them, and as they expand. Live workloads have neither. */
   documents?: KubeObject[];
   objects?: KubeObject[];
+  helm?: HelmInput;
 }
 
 function checkUsage(args: HardenArgs, hasFiles: boolean): void {
   const isImage = args.image.length > 0 && !hasFiles;
-  const sources = [args.all, isImage, hasFiles || args.positionals.length > 0].filter(Boolean);
-  if (sources.length !== 1)
-    throw new InputError("give one of: a workload such as deployment/web, --all, -f FILE, --image IMAGE");
+  const isHelm = usesHelm(args);
+  const sources = [args.all, isImage, isHelm, hasFiles || (args.positionals.length > 0 && !isHelm)].filter(Boolean);
+  if (sources.length !== 1) {
+    const all = "a workload such as deployment/web, --all, -f FILE, --image IMAGE, --release NAME or --chart CHART";
+    throw new InputError(`give one of: ${all}${isHelm && hasFiles ? "; a chart's values go in --values" : ""}`);
+  }
+  checkHelmUsage(args);
   if (isImage && args.image.length > 1) throw new InputError("give one --image at a time");
   if (args.port !== undefined && !isImage)
     throw new InputError("--port goes with --image; a workload has ports and probes of its own");
@@ -100,6 +109,18 @@ async function readFiles(args: HardenArgs, namespace: string, session: CommandSe
     throw new InputError(`the input names namespace ${elsewhere}, and trials run in ${namespace}; choose with -n`);
   const objects = all.filter(({ metadata }) => (metadata.namespace ?? namespace) === namespace);
   return { ...selection, documents: documents.map(({ object }) => object), objects };
+}
+
+async function readInput(
+  args: HardenArgs,
+  hasFiles: boolean,
+  cluster: Cluster,
+  live: KubeObject[],
+  session: CommandSession,
+): Promise<Input> {
+  if (!usesHelm(args)) return hasFiles ? readFiles(args, cluster.namespace, session) : selectLive(args, cluster, live);
+  const helm = await readHelmInput(args, cluster, live, session);
+  return { ...helm, helm };
 }
 
 async function readChecks(args: HardenArgs, session: CommandSession): Promise<Check[]> {
@@ -139,6 +160,10 @@ export const command = defineCommand({
       "After an upgrade, try only what has changed",
       "kubectl app harden -f next.yaml --checks checks.yaml --policy needs.yaml > next-needs.yaml",
     ],
+    [
+      "Write values that harden a Helm release",
+      "kubectl app harden --release shop --chart ./shop -n shop --checks checks.yaml -o values > hardened.yaml",
+    ],
     ["Write an overlay for a Workload", "kubectl app harden -f app.yaml > hardened.yaml"],
     ["See what an image needs", "kubectl app harden --image nginx:1.30 --port 80"],
   ],
@@ -152,29 +177,35 @@ export const command = defineCommand({
     const cluster = await session.cluster();
     const { namespace } = cluster;
     const live = await listNamespace(cluster);
-    const input: Input = await (hasFiles ? readFiles(args, namespace, session) : selectLive(args, cluster, live));
-    const { workloads, passedOver, objects = [] } = input;
-    for (const { workload, reason } of passedOver) stderr.line(`passed over ${workload}: ${reason}`);
-    if (workloads.length === 0) throw new Failure(`there is nothing to harden in namespace ${namespace}`);
+    const input = await readInput(args, hasFiles, cluster, live, session);
+    const { workloads, objects = [], helm } = input;
+    for (const { workload, reason } of helm ? [] : input.passedOver) stderr.line(`passed over ${workload}: ${reason}`);
+    if (workloads.length === 0 && !helm) throw new Failure(`there is nothing to harden in namespace ${namespace}`);
     const assigned = assignChecks(checks, workloads, [...live, ...objects]);
 
     const defaults = { policy: [], policyObjects: given, fromCluster: true, toolsImage: args.toolsImage };
     const contexts = await readContexts({ input: objects, namespace, scope: [namespace] }, defaults, session);
     const subjects = workloads.map((object, index) => subjectOf(object, assigned[index] ?? new Map(), contexts));
-    const surroundings = { cluster, live, objects, given };
+    const surroundings = { cluster, live, objects, given, onHold: helm?.onHold };
     const { results, searches } = await findResults(subjects, surroundings, args, session);
 
-    stderr.line(`${searches.length > 0 ? "\n" : ""}${results.map(resultText).join("\n\n")}`);
+    const passedOver = helm ? notHardened(helm, results) : input.passedOver;
+
+    if (results.length > 0) stderr.line(`${searches.length > 0 ? "\n" : ""}${results.map(resultText).join("\n\n")}`);
+    if (helm?.found) return printValues(helm, helm.found, { results, searches }, surroundings, args, session);
+    // A release is hardened only if all of it is: Pod Security refuses a hook as it does any pod.
+    const isPartial = helm !== undefined && passedOver.length > 0;
+    if (isPartial) stderr.line(`\n${notHardenedText(passedOver)}`);
     if (args.output === "json") {
       stdout.json({
         profile: args.profile,
         workloads: results.map((result) => resultJson(result, searches)),
         passedOver,
       });
-      return exitCodeOf(results);
+      return isPartial ? 1 : exitCodeOf(results);
     }
     const { manifest, isWhole } = manifestOf(results, input, args, surroundings, session);
     stdout.write(toManifest(manifest));
-    return isWhole ? exitCodeOf(results) : 1;
+    return isWhole && !isPartial ? exitCodeOf(results) : 1;
   },
 });

@@ -34,7 +34,8 @@ function likeness(subject: Subject): string {
   });
   const containers = spec.containers.map(unnamed);
   const initContainers = items(spec.initContainers).map(unnamed);
-  const own = writableOutsideVolumes(subject).length > 0 || runsToCompletion(subject) ? nameOf(subject) : undefined;
+  const isUnique = writableOutsideVolumes(subject).length > 0 || runsToCompletion(subject) || subject.rendered;
+  const own = isUnique ? nameOf(subject) : undefined;
   const { affinity: _affinity, topologySpreadConstraints: _spread, ...rest } = spec;
   return toJson(sortKeys({ ...rest, containers, initContainers, own, annotations: metadata?.annotations }));
 }

@@ -90,5 +90,11 @@ export async function readQuestion(
     return { ...described, data, live: { observations, denials: denials.map(renamed), unread: unread.map(renamed) } };
   });
   const isEnforced = enforcesRestricted(subject.context);
-  return { containers: await Promise.all(containers), main: mainContainer(subject.template), profile, isEnforced };
+  return {
+    containers: await Promise.all(containers),
+    main: mainContainer(subject.template),
+    profile,
+    isEnforced,
+    isRendered: subject.rendered !== undefined,
+  };
 }

@@ -1,7 +1,9 @@
+import type { V1Container } from "@kubernetes/client-node";
 import { containersOf } from "../../shared/defaults/pod.ts";
 import { type Ref, refOf } from "../../shared/kube/objects.ts";
 import type { Needs } from "../../shared/policy/needs.ts";
 import type { Profile } from "../../shared/policy/policy.ts";
+import type { PodTemplate } from "../app/templates.ts";
 import { DEFAULT_MINOR, type Standard, type Violation, violationsOf } from "../audit/pod-security.ts";
 import type { Start } from "./in-force.ts";
 import { type Settings, securityAlone } from "./locked-down.ts";
@@ -13,7 +15,15 @@ import type { Answer, Found } from "./search/search.ts";
 import type { TrialFailure } from "./search/trial.ts";
 import { runsToCompletion, type Subject, writableOutsideVolumes } from "./subject.ts";
 
-export interface ContainerResult extends Pick<Conclusion, "evidence" | "hindrances"> {
+export interface Standing {
+  /** The tightest Pod Security level that its pod meets for it. */
+  level: "restricted" | "baseline" | "privileged";
+  readOnlyRoot: boolean;
+  /** What keeps it from the next level. */
+  obstacles: Violation[];
+}
+
+export interface ContainerResult extends Standing, Pick<Conclusion, "evidence" | "hindrances"> {
   name: string;
   image: string;
   /** With its profile and its proof. */
@@ -21,11 +31,6 @@ export interface ContainerResult extends Pick<Conclusion, "evidence" | "hindranc
   reasons: Conclusion["needs"];
   /** Against the needs that the search started from, if there were any. */
   changes?: { added: Grant[]; removed: Grant[] };
-  /** The tightest Pod Security level that its pod meets for it. */
-  level: "restricted" | "baseline" | "privileged";
-  readOnlyRoot: boolean;
-  /** What keeps it from the next level. */
-  obstacles: Violation[];
 }
 
 /** What the trials have not shown. */
@@ -65,6 +70,22 @@ export interface Result {
 
 type Details = Pick<ContainerResult, "reasons" | "evidence" | "hindrances" | "changes">;
 
+export function standingIn(pod: PodTemplate, { name, securityContext }: V1Container): Standing {
+  const violations = (level: Standard["level"]): Violation[] =>
+    violationsOf(pod, { level, minor: DEFAULT_MINOR }).filter(({ container = name }) => container === name);
+  const [own, grave] = [violations("restricted"), violations("baseline")];
+  const tightest = own.length > 0 ? "baseline" : "restricted";
+  return {
+    level: grave.length > 0 ? "privileged" : tightest,
+    readOnlyRoot: securityContext?.readOnlyRootFilesystem === true,
+    obstacles: grave.length > 0 ? grave : own,
+  };
+}
+
+export function isWhole({ level, readOnlyRoot }: Standing, profile: Profile): boolean {
+  return level === "restricted" && (readOnlyRoot || profile !== "hardened");
+}
+
 /** Judges the pod that the needs make, not the needs: the author's own settings are in it. */
 function containerResults(
   subject: Subject,
@@ -72,23 +93,10 @@ function containerResults(
   detailsOf: (name: string) => Details,
 ): ContainerResult[] {
   const { pod } = securityAlone(subject, settings);
-  const violations = (name: string, level: Standard["level"]): Violation[] =>
-    violationsOf(pod, { level, minor: DEFAULT_MINOR }).filter(({ container = name }) => container === name);
   return containersOf(pod.spec).flatMap((container) => {
-    const { name, image = "", securityContext } = container;
+    const { name, image = "" } = container;
     const needs = settings[name];
-    if (!needs) return [];
-    const [own, grave] = [violations(name, "restricted"), violations(name, "baseline")];
-    const tightest = own.length > 0 ? "baseline" : "restricted";
-    return {
-      name,
-      image,
-      needs,
-      level: grave.length > 0 ? "privileged" : tightest,
-      readOnlyRoot: securityContext?.readOnlyRootFilesystem === true,
-      obstacles: grave.length > 0 ? grave : own,
-      ...detailsOf(name),
-    };
+    return needs ? { name, image, needs, ...standingIn(pod, container), ...detailsOf(name) } : [];
   });
 }
 
@@ -100,9 +108,7 @@ function judged(
   failure?: TrialFailure,
 ): Pick<Result, "containers" | "isLockedDown" | "passes" | "newVolume"> {
   const failsOnNew = containers.some(({ needs }) => needs.proof?.newVolume === "fails");
-  const isWhole = ({ level, readOnlyRoot }: ContainerResult): boolean =>
-    level === "restricted" && (readOnlyRoot || profile !== "hardened");
-  const isLockedDown = containers.every(isWhole) && !(failsOnNew && newVolumes.length > 0);
+  const isLockedDown = containers.every((each) => isWhole(each, profile)) && !(failsOnNew && newVolumes.length > 0);
   const passes = isLockedDown && containers.every(({ needs }) => needs.proof && needs.proof.by !== "none");
   return { containers, isLockedDown, passes, newVolume: failsOnNew ? { failure, volumes: newVolumes } : undefined };
 }
@@ -203,7 +209,7 @@ export function unchangedResult({ subject, keepsToken }: Start, profile: Profile
 }
 
 /** 0 if each workload is locked down and proved, 3 if one lacks only its proof, and otherwise 1. */
-export function exitCodeOf(results: readonly Result[]): number {
+export function exitCodeOf(results: readonly Pick<Result, "isLockedDown" | "passes">[]): number {
   if (!results.every(({ isLockedDown }) => isLockedDown)) return 1;
   return results.every(({ passes }) => passes) ? 0 : 3;
 }

@@ -30,7 +30,7 @@ function whyNotAsWritten(live: KubeObject): string | undefined {
   return "the webhook has written its defaults into it; harden its workload, or its file with -f";
 }
 
-function whyUnfit(object: KubeObject): string | undefined {
+export function whyUnfit(object: KubeObject): string | undefined {
   const { length } = templatesIn(object);
   if (length !== 1) return `it has ${length} pod templates, and harden takes a workload with one`;
   return whyUnsafe(templateIn(object));

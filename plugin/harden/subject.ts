@@ -23,6 +23,8 @@ export interface Subject {
   inForce: Map<string, Needs>;
   /** The fields that each container's needs cannot be stated in. The search finds what works without them. */
   unavailable?: ReadonlyMap<string, readonly Grant["field"][]>;
+  /** Its pod as a chart renders it with the values of a result. That one pod is tried, and nothing is searched for. */
+  rendered?: PodTemplate;
 }
 
 /** A live Pod has been given a node and a token, which its copies get for themselves. */

@@ -17,6 +17,10 @@ export interface HelmRelease {
 /** Helm's own rule. */
 const RELEASE_NAME = /^(?=.{1,53}$)[a-z\d]([-a-z\d]*[a-z\d])?(\.[a-z\d]([-a-z\d]*[a-z\d])?)*$/;
 
+export function checkReleaseName(name: string): void {
+  if (!RELEASE_NAME.test(name)) throw new InputError(`"${name}" cannot be the name of a Helm release`);
+}
+
 /** For these, Helm has no flag. Leaving one out would read the release from another cluster, or as another user. */
 const UNKNOWN_TO_HELM = {
   cluster: "--cluster",
@@ -55,7 +59,7 @@ export async function readHelmRelease(
   flags: ConnectionFlags,
   ownEnv: NodeJS.ProcessEnv,
 ): Promise<HelmRelease> {
-  if (!RELEASE_NAME.test(name)) throw new InputError(`--release takes the name of a Helm release, not "${name}"`);
+  checkReleaseName(name);
   const env = connectedEnv(flags, ownEnv);
   const helm = (...words: string[]): Promise<string> => runHelm([...words, `--namespace=${namespace}`], { env });
 

@@ -37,3 +37,21 @@ export async function runHelm(words: string[], { env, stdin = "", signal }: Helm
     throw new HelmError(errorIn(stderr ?? "", words) || `helm exited with code ${code}`);
   }
 }
+
+export interface HelmSetUp {
+  major: number;
+  minor: number;
+  /** Whether our post-renderer is installed as a plugin, as Helm 4 needs it. */
+  hasPlugin: boolean;
+}
+
+export async function readHelmSetUp(env: NodeJS.ProcessEnv): Promise<HelmSetUp> {
+  const [version = "", plugins = ""] = await Promise.all(
+    [
+      ["version", "--short"],
+      ["plugin", "list"],
+    ].map((words) => runHelm(words, { env })),
+  );
+  const [major = 0, minor = 0] = (version.match(/\d+/g) ?? []).map(Number);
+  return { major, minor, hasPlugin: /^kubectl-app\s/m.test(plugins) };
+}

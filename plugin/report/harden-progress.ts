@@ -19,12 +19,14 @@ function needsText(needs: readonly Need[]): string {
 }
 
 /** Long lists that differ by one need are hard to tell apart, so such a trial goes by the need that it lacks. */
-function candidateText({ candidate }: Pick<Trial, "candidate">, trials: Search["trials"]): string {
+function candidateText({ candidate }: Pick<Trial, "candidate">, search: Search): string {
+  const { plan, trials } = search;
   if (candidate.type === "survey") return "a look at its images";
   if (candidate.type === "control") return "as written";
+  if (plan.subject.rendered) return "as the chart renders it with the values";
   const { needs, isOnNewVolume } = candidate;
   if (isOnNewVolume)
-    return `on a new volume, ${candidateText({ candidate: { ...candidate, isOnNewVolume: false } }, trials)}`;
+    return `on a new volume, ${candidateText({ candidate: { ...candidate, isOnNewVolume: false } }, search)}`;
   for (const { candidate: other, hasWorked } of needs.length > LONG_LIST ? trials.values() : []) {
     if (!hasWorked || other.type !== "needs" || other.needs.length !== needs.length + 1) continue;
     const lacking = other.needs.filter((need) => !needs.some((own) => keyOfNeed(own) === keyOfNeed(need)));
@@ -43,12 +45,15 @@ function drawn(searches: readonly Search[], elapsed: number, { colors, stream }:
   const busy = searches.filter(({ results }) => !results).length;
   const each = Math.max(0, Math.floor((room - searches.length) / Math.max(1, busy)));
   const fitted = (line: string): string => printable(line).slice(0, (stream.columns || 80) - 3);
-  const lines = searches.flatMap(({ plan, trials, results }) => {
+  const lines = searches.flatMap((search) => {
+    const { plan, trials, results } = search;
     const heading = fitted(`${nameOf(plan.subject)}: ${trials.size} ${trials.size === 1 ? "trial" : "trials"}`);
     const marks: Record<number, string> = { 0: colors.green("✓"), 1: colors.red("✗"), 3: colors.yellow("?") };
-    if (results) return `${marks[exitCodeOf(results)]} ${heading}`;
+    // The trial of a rendered pod says only whether it works.
+    const code = plan.subject.rendered ? Number(results?.some(({ problem }) => problem)) : exitCodeOf(results ?? []);
+    if (results) return `${marks[code]} ${heading}`;
     const running = [...trials.values()].filter(({ isRunning }) => isRunning).slice(0, each);
-    const cells = running.map((trial) => [stateText(trial), candidateText(trial, trials)]);
+    const cells = running.map((trial) => [stateText(trial), candidateText(trial, search)]);
     const rows = cells.length > 0 ? table(cells).split("\n") : [];
     return [`${spinner} ${heading}`, ...rows.map((row) => `  ${colors.dim(fitted(row))}`)];
   });
@@ -65,15 +70,16 @@ export async function withTrialProgress<T>(
 ): Promise<T> {
   const view = stderr.isTerminal ? await createLiveView(stderr) : undefined;
   const started = Date.now();
-  const told = new Set<Trial>();
+  const told = new Set(searches.flatMap(({ trials }) => [...trials.values()]));
   let height = 0;
 
   function tellEnded(): void {
-    for (const { plan, trials } of searches) {
+    for (const search of searches) {
+      const { plan, trials } = search;
       for (const trial of trials.values()) {
         if (told.has(trial) || trial.candidate.type === "survey" || !isFinal(trial)) continue;
         told.add(trial);
-        stderr.line(`${nameOf(plan.subject)}: ${candidateText(trial, trials)}: it ${stateText(trial)}`);
+        stderr.line(`${nameOf(plan.subject)}: ${candidateText(trial, search)}: it ${stateText(trial)}`);
       }
     }
   }

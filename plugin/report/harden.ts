@@ -9,11 +9,11 @@ import { failureText, failureWithLine, grantText, reasonText, tellingLine } from
 import { table } from "./table.ts";
 
 /** Joins the parts that are there. */
-function joined(parts: (string | false | undefined)[], separator = "\n"): string {
+export function joined(parts: (string | false | undefined)[], separator = "\n"): string {
   return parts.filter(Boolean).join(separator);
 }
 
-function indented(text: string, prefix = "  "): string {
+export function indented(text: string, prefix = "  "): string {
   return text.replace(/^/gm, prefix);
 }
 
@@ -38,7 +38,7 @@ function hindranceText({ goal, cause }: Hindrance): string {
   return `${goal === "restricted" ? "not restricted" : "no read-only root"}: ${why}`;
 }
 
-const PROOFS = {
+export const PROOFS = {
   check: "proved by its check",
   completion: "proved by running to its end",
   permissions: "proved by permissions: its user can still write wherever it could",
@@ -87,13 +87,13 @@ function untestedText(untested: Untested): string {
   }
 }
 
-function quoted(failure: TrialFailure | undefined): string {
+export function quoted(failure: TrialFailure | undefined): string {
   const who = failure?.container ? `container ${failure.container}` : "its pod";
   const output = failure?.output?.trim();
   return `${who} ${failureText(failure)}${output ? `\n${indented(output, "  | ")}` : ""}`;
 }
 
-function problemText(problem: NonNullable<Result["problem"]>): string {
+export function problemText(problem: NonNullable<Result["problem"]>): string {
   switch (problem.type) {
     case "error":
       return problem.message;

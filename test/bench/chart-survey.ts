@@ -13,7 +13,7 @@ import type { Wish } from "../../plugin/harden/chart/demands.ts";
 import { express } from "../../plugin/harden/chart/express.ts";
 import { findKeys } from "../../plugin/harden/chart/find-keys.ts";
 import { heldKeys } from "../../plugin/harden/chart/held.ts";
-import { type OpenChart, withChart } from "../../plugin/harden/chart/open.ts";
+import { type OpenChart, openChart } from "../../plugin/harden/chart/open.ts";
 import { podsOf } from "../../plugin/harden/chart/pods.ts";
 import { whyUnsafe } from "../../plugin/harden/subject.ts";
 import { runHelm } from "../../plugin/input/helm.ts";
@@ -25,6 +25,7 @@ import { isRecord } from "../../shared/json.ts";
 import { messageOf } from "../../shared/kube/errors.ts";
 import { NEEDS, type Needs } from "../../shared/policy/needs.ts";
 import { AREAS, OUR_VOLUMES } from "../../shared/policy/policy.ts";
+import { tempDir } from "../harness/files.ts";
 
 const IDENTITY = { release: "surveyed", namespace: "surveys" };
 /** No image is run, so each container is taken to need what a typical one does. */
@@ -105,8 +106,10 @@ if (!folder) throw new Error("name a folder of charts, each with its dependencie
 for (const name of only.length > 0 ? only : readdirSync(folder).sort()) {
   const chart = join(folder, name);
   const options = { ...IDENTITY, chart, isInstalled: false, supplied: {}, env: process.env };
-  const row = await withChart(options, (open) => survey(open, chart)).catch((error: unknown) => ({
-    left: messageOf(error),
-  }));
+  const row = await openChart(options, tempDir())
+    .then((open) => survey(open, chart))
+    .catch((error: unknown) => ({
+      left: messageOf(error),
+    }));
   console.log(JSON.stringify({ name, ...row }));
 }

@@ -36,5 +36,5 @@ test("a missing helm, a flag that helm lacks and a name that is none each get an
   const ns = await cluster.namespace();
   expect((await ns.app("audit --release shop", { env: { PATH: tempDir() } })).stderr).toContain("not on the PATH");
   expect((await ns.app("audit --release shop --as me --as-uid 1")).stderr).toContain("helm has no --as-uid");
-  expect((await ns.app("audit --release=--debug")).stderr).toContain("takes the name of a Helm release");
+  expect((await ns.app("audit --release=--debug")).stderr).toContain("cannot be the name of a Helm release");
 });

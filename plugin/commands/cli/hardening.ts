@@ -6,7 +6,7 @@ import { Failure, InputError } from "../../app/errors.ts";
 import { newVolumesOf } from "../../harden/claims.ts";
 import { harden, type Search } from "../../harden/harden.ts";
 import { readStart } from "../../harden/in-force.ts";
-import { planTrials } from "../../harden/plan.ts";
+import { type Plan, planTrials } from "../../harden/plan.ts";
 import { readConfigMaps } from "../../harden/proof.ts";
 import { type Result, unchangedResult } from "../../harden/result.ts";
 import type { Subject } from "../../harden/subject.ts";
@@ -27,6 +27,8 @@ export interface Surroundings {
   live: KubeObject[];
   objects: KubeObject[];
   given: KubeObject[];
+  /** The workloads that may not be run, each with the reason. */
+  onHold?: ReadonlyMap<KubeObject, string>;
 }
 
 async function askToRun(notice: string, isAgreed: boolean, session: CommandSession): Promise<void> {
@@ -36,34 +38,67 @@ async function askToRun(notice: string, isAgreed: boolean, session: CommandSessi
   if (!(await confirm(session))) throw new Failure("nothing was run");
 }
 
-/** A result for each subject, in their order. It asks before it runs trials, and runs none for what is unchanged. */
+export type TrialArgs = TrialOptions & { parallel: boolean; yes: boolean };
+
+/** A later round for the same workload need not look at its images, or run it as written, again. */
+function reusableTrials({ subject }: Plan, earlier: readonly Search[]): Search["trials"] {
+  const own = earlier.filter(({ plan }) => plan.subject.object === subject.object).flatMap(({ trials }) => [...trials]);
+  return new Map(own.filter(([, trial]) => trial.candidate.type !== "needs" && trial.state === "passed"));
+}
+
+/** Runs the trials of each subject, after asking about those that no `earlier` search has had. */
+export async function runTrials(
+  subjects: readonly Subject[],
+  { cluster, live, objects }: Surroundings,
+  { profile, settle, timeout, parallel, yes }: TrialArgs,
+  session: CommandSession,
+  earlier: readonly Search[] = [],
+): Promise<{ results: Result[]; searches: Search[] }> {
+  if (subjects.length === 0) return { results: [], searches: [] };
+  const { namespace } = cluster;
+  const plans = planTrials(subjects, [...live, ...objects], parallel);
+  const agreed = earlier.flatMap(({ plan }) => [plan.subject, ...plan.alike]).map(({ object }) => object);
+  const unasked = plans.filter(({ subject }) => !agreed.includes(subject.object));
+  if (unasked.length > 0) await askToRun(trialNotice(unasked, namespace), yes, session);
+
+  const searches = plans.map((plan): Search => ({ plan, trials: reusableTrials(plan, earlier) }));
+  const configMaps = await readConfigMaps(subjects, objects, cluster);
+  const inputs = await fillSecrets(cluster, { name: "", namespace, objects }, false);
+  const signal = session.interruption(CLEAN_UP_TIME);
+  const options = { cluster, objects: live, profile, configMaps, settle, timeout, inputs, signal };
+  await withTrialProgress(searches, session.stderr, signal, () => harden(searches, options));
+  const found = searches.flatMap((search) => search.results ?? []);
+  return { results: subjects.flatMap((subject) => found.filter((each) => each.subject === subject)), searches };
+}
+
+/**
+ * A result for each subject, in their order. It runs no trials for what is unchanged. A workload that is on hold gets
+ * a result only if it is.
+ */
 export async function findResults(
   subjects: readonly Subject[],
-  { cluster, live, objects, given }: Surroundings,
-  { profile, settle, timeout, parallel, yes }: TrialOptions & { parallel: boolean; yes: boolean },
+  surroundings: Surroundings,
+  options: TrialArgs,
   session: CommandSession,
 ): Promise<{ results: Result[]; searches: Search[] }> {
-  const { namespace } = cluster;
+  const { cluster, live, objects, given, onHold } = surroundings;
+  const { profile, timeout } = options;
   const setting = { profile, configMaps: await readConfigMaps(subjects, objects, cluster) };
   const policies = given.filter(isPolicy) as unknown as Policy[];
   const today = { cluster, objects: live, timeout, signal: new AbortController().signal };
   const starts = await inParallel(subjects, (subject) => readStart(subject, policies, setting, today));
 
-  const changed = starts.filter(({ isUnchanged }) => !isUnchanged).map(({ subject }) => subject);
-  const plans = planTrials(changed, [...live, ...objects], parallel);
-  const searches = plans.map((plan): Search => ({ plan, trials: new Map() }));
-  if (searches.length > 0) {
-    await askToRun(trialNotice(plans, namespace), yes, session);
-    const inputs = await fillSecrets(cluster, { name: "", namespace, objects }, false);
-    const options = { ...today, ...setting, settle, inputs, signal: session.interruption(CLEAN_UP_TIME) };
-    await withTrialProgress(searches, session.stderr, options.signal, () => harden(searches, options));
-  }
-
-  const found = searches.flatMap((search) => search.results ?? []);
-  const results = starts.map(
-    (start) =>
-      found.find(({ subject }) => subject === start.subject) ??
-      unchangedResult(start, profile, newVolumesOf(start.subject, live)),
+  const due = starts.filter(({ isUnchanged, subject }) => !isUnchanged && !onHold?.has(subject.object));
+  const tried = await runTrials(
+    due.map(({ subject }) => subject),
+    surroundings,
+    options,
+    session,
   );
-  return { results, searches };
+  const results = starts.flatMap((start) =>
+    start.isUnchanged
+      ? unchangedResult(start, profile, newVolumesOf(start.subject, live))
+      : tried.results.filter(({ subject }) => subject === start.subject),
+  );
+  return { results, searches: tried.searches };
 }

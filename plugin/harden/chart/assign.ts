@@ -10,7 +10,7 @@ import {
   effective,
   isInherited,
   isSameValue,
-  REQUIRES,
+  requirementsOf,
   type Setting,
   type Wish,
 } from "./demands.ts";
@@ -211,6 +211,8 @@ function addCopies(draft: Draft, demand: DemandOf<"copy">): Cause | undefined {
   const present = listIn<V1Container>(draft, inits).map(({ name }) => name);
   // The chart decides where in the list the copying comes, and it may be after an init container that needs it.
   if (present.includes(container ?? "")) return { type: "no-key" };
+  // An earlier result's copier cannot be given more paths: lists are only added to.
+  if (demand.copiers.some(({ name, args }) => args && present.includes(name))) return { type: "no-key" };
   const copiers = demand.copiers.filter(({ name }) => !present.includes(name));
   function withImages(key: Key): Write | Cause {
     const value = copiers.map((each) => (each.args ? { ...each, image: key.images?.[each.image ?? ""] } : each));
@@ -265,7 +267,7 @@ export function assign(task: Task): { writes: Write[]; gaps: Gap[] } {
   );
   const lost = new Set(withheld);
   const lacks = (settings: Set<string>, { pod, owners, setting }: Demand): boolean =>
-    owners.every((owner) => [setting, ...REQUIRES[setting]].some((each) => settings.has(idOf(pod, owner, each))));
+    owners.every((owner) => requirementsOf(setting).some((each) => settings.has(idOf(pod, owner, each))));
   const causes = new Map<Demand, Cause>();
   for (;;) {
     const demands = all.filter((demand) => !lacks(lost, demand));

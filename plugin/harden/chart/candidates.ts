@@ -38,12 +38,19 @@ function purposeOf({ path, mentions }: Hinted): Purpose | undefined {
 /** The maps that a file's `.word` may be read from: those that it names, and those that have another of its words. */
 function mapsBehind(file: FileMentions, values: unknown, maps: readonly Path[]): Path[] {
   const words = new Set(file.filter(({ isAbsolute }) => !isAbsolute).map(({ words }) => words[0]));
-  const named = file.filter(({ isAbsolute }) => isAbsolute).map(({ words }) => words);
+  const named = file
+    .filter((each) => each.isAbsolute && !each.isPrintedWhole && !each.isCondition)
+    .map(({ words }) => words);
   return maps.filter((path) => {
     const own = Object.keys(valueAt(values, path) as object);
     if (own.length === 0) return named.some((each) => each.length === path.length && startsWith(each, path));
     return own.filter((word) => words.has(word)).length >= Math.min(own.length / 2, 3);
   });
+}
+
+function likeliest({ words, bases }: Mention, parents: readonly Path[], values: unknown): readonly Path[] {
+  const having = words.length > 1 ? parents.filter((path) => valueAt(values, [...path, ...words.slice(0, 1)])) : [];
+  return [bases, having].find(({ length }) => length > 0) ?? parents;
 }
 
 /** Every path that the templates may read, with the mentions that suggest it. */
@@ -72,7 +79,7 @@ function hintedPaths(scope: Scope, values: unknown, typed: readonly Path[]): Hin
       // `.name` or `.mountPath` under `volumes:` is read from an item of some list, and is no key of its own.
       const isBlock = mention.isIndented && !CONTEXT_WORDS.has(words.at(-1) ?? "");
       if (isBlock || (purposeByName(words.at(-1)) && (words.length > 1 || !CONTEXT_WORDS.has(words[0] ?? ""))))
-        for (const parent of mention.bases.length > 0 ? mention.bases : parents) hint([...parent, ...words], mention);
+        for (const parent of likeliest(mention, parents, values)) hint([...parent, ...words], mention);
     }
   }
   // A chart that prints a map whole reads keys that its templates never name.

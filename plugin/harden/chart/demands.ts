@@ -9,16 +9,13 @@ import { fieldOf, type Slot } from "./pods.ts";
 /** A container gets each of these whole or not at all. */
 export type Setting = "seccomp" | "escalation" | "user" | "group" | "capabilities" | "scratch" | "readOnlyRoot";
 
-/** No trial has shown a setting to work without these. Root with no capabilities cannot switch users, for one. */
-export const REQUIRES: Record<Setting, Setting[]> = {
-  seccomp: [],
-  escalation: [],
-  user: [],
-  group: ["user"],
-  capabilities: ["user"],
-  scratch: ["user"],
-  readOnlyRoot: ["user", "scratch"],
-};
+/**
+ * No trial has shown a setting to work without these. Root with no capabilities cannot switch users, and another user
+ * may not be allowed to write where root did, unless it gets its scratch.
+ */
+export function requirementsOf(setting: Setting): Setting[] {
+  return setting === "seccomp" || setting === "escalation" ? [setting] : [setting, "user", "scratch"];
+}
 
 /** What one of the chart's pods is to become. */
 export interface Wish {

@@ -12,6 +12,7 @@ export type Cause =
   | { type: "refused"; key: string; error: string }
   /** It makes sense only together with another field, which cannot be set. */
   | { type: "incomplete" }
+  /** The chart's own pod failed its trial with it. */
   | { type: "withheld" };
 
 export interface Gap {

@@ -19,6 +19,8 @@ export interface Mention extends Chain {
   /** Whether the template may print it as a block of text. */
   isIndented: boolean;
   isCondition: boolean;
+  /** Whether it is printed as it is, so that the template reads no field of it. */
+  isPrintedWhole: boolean;
   /** Those that are tested just around it. */
   conditions: Condition[];
   /** The values that a chain which is not absolute may start from, going by its line and the variables in it. */
@@ -173,9 +175,11 @@ export function mentionsIn(templates: readonly string[]): FileMentions[] {
       const isIndented = lines.slice(at, at + 3).some((line) => /indent|\btpl\b|fromYaml/.test(line.text));
       const conditions = lines.slice(Math.max(0, at - 4), at + 2).flatMap(conditionsIn);
       const isCondition = CONDITION.test(text);
+      const isPrintedWhole =
+        /to(Yaml|Json)/.test(text) || lines.slice(at, at + 3).some((line) => /to(Yaml|Json) \.\W/.test(line.text));
       const chains = chainsIn(text);
       const bases = chains.every(({ isAbsolute }) => isAbsolute) ? [] : basesAt(lines, at);
-      return chains.map((chain) => ({ ...chain, purpose, isIndented, isCondition, conditions, bases }));
+      return chains.map((chain) => ({ ...chain, purpose, isIndented, isCondition, isPrintedWhole, conditions, bases }));
     }),
   );
 }

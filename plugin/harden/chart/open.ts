@@ -1,5 +1,5 @@
-import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
-import { availableParallelism, devNull, tmpdir } from "node:os";
+import { mkdir, rm, writeFile } from "node:fs/promises";
+import { availableParallelism, devNull } from "node:os";
 import { dirname, join } from "node:path";
 import pLimit from "p-limit";
 import { fromJson, toJson } from "../../../shared/json.ts";
@@ -8,17 +8,11 @@ import { withoutCredentials } from "../../input/credentials.ts";
 import { HelmError, type HelmOptions, runHelm } from "../../input/helm.ts";
 import { parseDocuments } from "../../input/parse.ts";
 import { splitDocuments, wholeFile } from "../../input/source.ts";
+import type { Capabilities } from "./capabilities.ts";
 import type { Chart, Render, Rendered, Values } from "./chart.ts";
 import { mergeValues } from "./key.ts";
 import { counterparts, podsOf } from "./pods.ts";
 import { type ChartReference, fetchArchive, takeScopes, unpack } from "./unpack.ts";
-
-/** What a chart sees as `.Capabilities`. */
-export interface Capabilities {
-  version: string;
-  /** For each API version: itself, and itself with each of its kinds. */
-  apiVersions: string[][];
-}
 
 export interface ChartOptions extends ChartReference, Omit<HelmOptions, "stdin"> {
   /** The chart's own name, if there is none. */
@@ -97,7 +91,8 @@ function inBothModes(first: Render, second: Render): Render {
   };
 }
 
-async function open(options: ChartOptions, directory: string): Promise<OpenChart> {
+/** Fetches and unpacks a chart once, into an empty directory. No render reaches a cluster. */
+export async function openChart(options: ChartOptions, directory: string): Promise<OpenChart> {
   const shown = withoutCredentials(options.chart);
   const archive = await fetchArchive(options, join(directory, "archive"), options);
   const copy = join(directory, "chart");
@@ -132,17 +127,4 @@ async function open(options: ChartOptions, directory: string): Promise<OpenChart
   const { supplied } = options;
   const base = [...first.objects, ...beyond];
   return { release, scopes, supplied, values, base, render: renderAt(archive), renderUnchecked: renderAt(copy) };
-}
-
-/** Fetches and unpacks a chart once, for as long as `use` takes. No render reaches a cluster. */
-export async function withChart<Result>(
-  options: ChartOptions,
-  use: (chart: OpenChart) => Promise<Result>,
-): Promise<Result> {
-  const directory = await mkdtemp(join(tmpdir(), "kubectl-app-chart-"));
-  try {
-    return await use(await open(options, directory));
-  } finally {
-    await rm(directory, { recursive: true, force: true });
-  }
 }

@@ -8,6 +8,7 @@ import { type Attempt, loosen } from "./loosen.ts";
 import { type Minimised, minimise } from "./minimise.ts";
 import { grantsOf, type Need } from "./need.ts";
 import { type Goal, startsFromInForce } from "./proposals.ts";
+import { tryRendered } from "./rendered.ts";
 import { type Candidate, CONTROL, type Trial, type TrialFailure } from "./trial.ts";
 import { isFinal, type Verdict, Verdicts, works } from "./verdicts.ts";
 
@@ -22,6 +23,8 @@ export interface Question extends Goal {
   containers: Container[];
   /** The name of the main one. */
   main: string;
+  /** Whether the pod to try is given, as a chart has rendered it. */
+  isRendered?: boolean;
 }
 
 export interface Found {
@@ -189,7 +192,7 @@ function answer(question: Question, verdicts: Verdicts): Answer | undefined {
  */
 export function search(question: Question, trials: ReadonlyMap<string, Trial>): Step {
   const verdicts = new Verdicts(trials, (needs) => isOnNewVolume(needs, question.containers));
-  const found = answer(question, verdicts);
+  const found = (question.isRendered ? tryRendered : answer)(question, verdicts);
   const wanted = verdicts.pending();
   const isSettled = found && (found.type === "control-failed" || found.type === "cannot-try" || wanted.length === 0);
   return isSettled ? { wanted: [], answer: found } : { wanted };

@@ -3,7 +3,7 @@ import { parseRejection } from "../../../shared/kube/messages.ts";
 import { pollUntil } from "../../../shared/poll.ts";
 import { withheldNeed } from "../locked-down.ts";
 import { type Answer, type Question, search } from "../search/search.ts";
-import { type Candidate, keyOfCandidate, type Trial } from "../search/trial.ts";
+import { type Candidate, CONTROL, keyOfCandidate, type Trial } from "../search/trial.ts";
 import type { Blueprint } from "./blueprint.ts";
 import type { UseCopies } from "./inputs.ts";
 import { toolsPod } from "./own-containers.ts";
@@ -73,7 +73,7 @@ export async function driveSearch(question: Question, drive: Drive): Promise<Ans
   /** The trials that have a pod, even one that is on its way out. */
   const active = new Map<string, { stop: AbortController; gone: Promise<void> }>();
   const errors: unknown[] = [];
-  const control: Control = {};
+  const control: Control = { trial: trials.get(keyOfCandidate(CONTROL)) };
   let searched = "";
 
   function start(key: string, candidate: Candidate): void {

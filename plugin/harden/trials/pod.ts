@@ -47,6 +47,7 @@ export function podUnder(
 ): PodTemplate {
   if (candidate.type === "control") return asWritten(subject);
   if (candidate.type === "needs") {
+    if (subject.rendered) return asWritten({ ...subject, template: subject.rendered });
     const pod = lockedDown(subject, settingsFor(subject, profile, candidate.needs));
     return candidate.needs.some(({ field }) => field === "token") ? withToken(pod, subject) : pod;
   }

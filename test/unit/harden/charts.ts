@@ -2,7 +2,7 @@ import { dirname } from "node:path";
 import { express } from "../../../plugin/harden/chart/express.ts";
 import { findKeys } from "../../../plugin/harden/chart/find-keys.ts";
 import { heldKeys } from "../../../plugin/harden/chart/held.ts";
-import { withChart } from "../../../plugin/harden/chart/open.ts";
+import { openChart } from "../../../plugin/harden/chart/open.ts";
 import { podsOf } from "../../../plugin/harden/chart/pods.ts";
 import { applyDefaults } from "../../../shared/defaults/apply-defaults.ts";
 import { containersOf } from "../../../shared/defaults/pod.ts";
@@ -41,7 +41,9 @@ export function chartFiles({ name = "c", values = "", metadata = "", files = {},
 export async function opened(files, { supplied = {}, version = 4, ...options }, use) {
   const PATH = dirname(await (version === 3 ? findTool("helm") : binary("helm")));
   const env = { PATH, HOME: tempDir() };
-  return withChart({ ...IDENTITY, chart: tempDir(files), isInstalled: false, supplied, env, ...options }, use);
+  return use(
+    await openChart({ ...IDENTITY, chart: tempDir(files), isInstalled: false, supplied, env, ...options }, tempDir()),
+  );
 }
 
 /** The values for a chart whose containers have these needs, by name. A pod with a container that has none is not tried. */

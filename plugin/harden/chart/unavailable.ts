@@ -1,0 +1,55 @@
+import type { Grant } from "../search/need.ts";
+import type { Demand } from "./demands.ts";
+import type { Cause, Gap } from "./gap.ts";
+import type { Key } from "./key.ts";
+import { type Holder, isSameSlot } from "./pods.ts";
+
+type Field = Grant["field"];
+
+/** The need behind a demand, if the search might find a way round it. */
+function needBehind(demand: Demand): Field | undefined {
+  if (demand.type === "variable") return "env";
+  if (demand.type === "copy") return "writableCopy";
+  if (demand.type === "scratch") return demand.setting === "scratch" ? "writable" : undefined;
+  return ({ "securityContext.sysctls": "lowPorts", "securityContext.fsGroup": "fsGroup" } as const)[
+    demand.field as string
+  ];
+}
+
+function isOwnFault({ cause }: Gap): boolean {
+  return cause.type !== "incomplete" && cause.type !== "withheld";
+}
+
+/** Whether other needs could help the pod: some container lacks a key for one, and has those for its user. */
+export function isWorthAnotherSearch(gaps: readonly Gap[], pod: number): boolean {
+  const own = gaps.filter((gap) => gap.demand.pod === pod && isOwnFault(gap));
+  const withoutUser = own.flatMap(({ demand }) => (/\.runAs(User|NonRoot)$/.test(demand.field) ? demand.owners : []));
+  return own.some(({ demand }) => needBehind(demand) && demand.owners.some((owner) => !withoutUser.includes(owner)));
+}
+
+/** The fields of a container's needs that its chart has no key for, or whose key turned out to be of no use. */
+export function unavailableTo(
+  { pod, container }: Required<Holder>,
+  keys: readonly Key[],
+  barred: ReadonlyMap<Key, Cause>,
+  gaps: readonly Gap[],
+): Field[] {
+  const keysFor = (field: string, holder?: string): Key[] =>
+    keys.filter(
+      (key) => !barred.has(key) && key.reach.some((slot) => isSameSlot(slot, { pod, container: holder, field })),
+    );
+  const hasScratch = keysFor("volumes").length > 0 && keysFor("volumeMounts", container).length > 0;
+  const available = {
+    writable: hasScratch,
+    writableCopy: hasScratch && keysFor("initContainers").some(({ images }) => images),
+    env: keysFor("env", container).length > 0,
+    lowPorts: keysFor("securityContext.sysctls").length > 0,
+    fsGroup: keysFor("securityContext.fsGroup").length > 0,
+  };
+  const failed = gaps.filter(
+    (gap) => gap.demand.pod === pod && gap.demand.owners.includes(container) && isOwnFault(gap),
+  );
+  return (Object.keys(available) as (keyof typeof available)[]).filter(
+    (field) => !available[field] || failed.some(({ demand }) => needBehind(demand) === field),
+  );
+}
