@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { apply, cronJob, deployment, field, json, service, widgetCrd, withWrites } from "../harness/apps.ts";
+import { apply, configMap, cronJob, deployment, field, json, service, widgetCrd, withWrites } from "../harness/apps.ts";
 import { ok, sharedCluster } from "../harness/index.ts";
 
 const cluster = await sharedCluster();
@@ -33,6 +33,14 @@ describe.concurrent("status, list and scale", () => {
     await ok(judge("True", "Accepted", ""));
     expect(await waiting.done).toMatchObject({ code: 0, stdout: expect.stringContaining("is Ready") });
     await ok(ns.kubectl(`delete crd widgets.${group}`));
+  });
+
+  test("list notices a missing object that has no health, and is not misled by a lost label", async () => {
+    const ns = await cluster.namespace();
+    for (const name of ["gone", "unlabelled"]) await ok(apply(ns, [configMap(name)], name));
+    await ok(ns.kubectl("delete configmap gone"));
+    await ok(ns.kubectl("label configmap unlabelled applyset.kubernetes.io/part-of-"));
+    expect((await json(ns.app("list -o json"))).apps.map(({ phase }) => phase)).toEqual(["Degraded", "Ready"]);
   });
 
   test("list takes as many requests for five apps as for one, and tells each one's phase", async () => {

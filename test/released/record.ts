@@ -1,11 +1,11 @@
 // tsx test/released/record.ts CHECKOUT: writes recorded/ by running the built release in that directory.
 import assert from "node:assert";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { cleanUp, freePort, offline, ok, run, start, startProxy, tempDir, until } from "../harness/index.ts";
-import { APPS, clockAt, pluginOf, recordingPath } from "./build.ts";
+import { APPS, clockAt, pluginOf } from "./build.ts";
+import { appliedThrough, asCreated, save, storedOf } from "./recording.ts";
 import { RENDERS, renderedNames } from "./renders.ts";
-import { type Applied, fingerprintOf, isEntryOf, stateOf } from "./replay.ts";
 import { JSON_COMMANDS, shapeOf } from "./shapes.ts";
 import { APPLY, APPLY_CUSTOM, deployApps, INPUT_ENV, NAMESPACE, serveRollouts, startCluster } from "./story.ts";
 
@@ -15,20 +15,6 @@ const dist = join(checkout, "dist");
 const INSTALL =
   "webhook install --replicas 3 --failure-policy Ignore --node-image test.local/node:1 --image-pull-secret registry " +
   "--node-selector pool=system --toleration dedicated=system:NoSchedule --ca-lifetime 400d --cert-lifetime 30d";
-
-/** JSON with a line for each value at this depth. */
-function layOut(value, depth: number, indent = ""): string {
-  if (depth === 0 || typeof value !== "object") return JSON.stringify(value);
-  const [open, close] = Array.isArray(value) ? "[]" : "{}";
-  const lines = Object.entries(value).map(([key, item]) => {
-    const label = Array.isArray(value) ? "" : `${JSON.stringify(key)}: `;
-    return `${indent}  ${label}${layOut(item, depth - 1, `${indent}  `)}`;
-  });
-  return `${open}\n${lines.join(",\n")}\n${indent}${close}`;
-}
-
-const save = (name: string, value: object, depth: number) =>
-  writeFileSync(recordingPath(name), `${layOut(value, depth)}\n`);
 
 async function recordInterface(): Promise<void> {
   const app = pluginOf(dist, offline);
@@ -57,36 +43,6 @@ async function recordRenders(): Promise<void> {
   const renders = {};
   for (const args of RENDERS) renders[args] = await renderedNames(dist, tempDir(examples), args);
   save("renders", renders, 2);
-}
-
-function appliedThrough({ requests }): Applied[] {
-  const applies = requests.filter(({ isWrite, query }) => isWrite && query.has("force"));
-  const all = applies.map(({ path, query, body }) => ({
-    path,
-    manager: query.get("fieldManager"),
-    body: JSON.parse(body),
-  }));
-  return [...new Map<string, Applied>(all.map((each) => [each.path, each])).values()];
-}
-
-function asCreated({ metadata: { uid, resourceVersion, creationTimestamp, managedFields, ...metadata }, ...rest }) {
-  return { apiVersion: "v1", kind: "Secret", metadata, ...rest };
-}
-
-async function storedOf({ client }, app: string, sent: Applied[]) {
-  const secrets = (await client.list(`/api/v1/namespaces/${NAMESPACE}/secrets`)).map(asCreated);
-  const state = secrets.find(({ metadata }) => metadata.name === `kubectl-app.${app}`);
-  const revisions = secrets.filter(({ metadata }) => metadata.name.startsWith(`kubectl-app.${app}.`));
-  const applied: Applied[] = [];
-  for (const entry of stateOf(state).inventory) {
-    const last = sent.find((each) => isEntryOf(each, entry));
-    const live = await client.get(last.path);
-    const candidates = [last, { ...last, autoscaled: true }];
-    const match = candidates.find((each) => !entry.fingerprint || fingerprintOf(each, live) === entry.fingerprint);
-    assert(match, `cannot reproduce the fingerprint of ${last.path}`);
-    applied.push(match);
-  }
-  return { applied, revisions, state: [state] };
 }
 
 async function recordWebhook(cluster, shapes): Promise<void> {

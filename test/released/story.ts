@@ -40,6 +40,16 @@ export async function deployApps(app: Plugin): Promise<void> {
   await ok(app(APPLY.plain));
 }
 
+export const APPLY_STORE = "apply store -f store.yaml";
+
+/** A control plane with the apps' namespace, and no policy. */
+export async function startPlainCluster(): Promise<TestNamespace> {
+  const cluster = await startControlPlane({ controllers: CONTROLLERS.split(" ") });
+  const ns = await cluster.namespace({ name: NAMESPACE });
+  reportPodsStarted(ns, NAMESPACE);
+  return ns;
+}
+
 /** An app of one Argo Rollout, whose pod template the release gave no defaults. */
 export const APPLY_CUSTOM = "apply custom -f custom.yaml --no-wait";
 
