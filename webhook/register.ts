@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../shared/kube/client.ts";
 import { ignoring } from "../shared/kube/errors.ts";
 import type { KubeObject } from "../shared/kube/objects.ts";
@@ -14,6 +13,7 @@ import {
 } from "../shared/kube/resources.ts";
 import { policyCrd } from "../shared/policy/crd.ts";
 import { addsFields, whatCrdDrops } from "../shared/policy/dropped-fields.ts";
+import { pollUntil } from "../shared/poll.ts";
 import {
   type Configuration,
   PROBE_ACCOUNT,
@@ -51,9 +51,8 @@ export async function prepareCluster(client: Client): Promise<void> {
   await ensureCrd(client);
   for (const namespace of systemNamespaces()) await ensure(client, NAMESPACES, namespace);
   await ensure(client, SERVICE_ACCOUNTS, PROBE_ACCOUNT);
-  for (let tries = 0; tries < 200 && !(await client.get(pathOf(POLICIES), { query: { limit: 1 } })); tries++) {
-    await sleep(50);
-  }
+  const listPolicies = (): Promise<unknown> => client.get(pathOf(POLICIES), { query: { limit: 1 } });
+  await pollUntil(listPolicies, { deadline: Date.now() + 10_000, every: 50 });
 }
 
 /** Has the API server call `url`. The rest of a configuration that exists is left as it is. */

@@ -1,5 +1,5 @@
-import type { V1KeyToPath, V1PersistentVolumeClaim, V1PodSpec, V1StatefulSet } from "@kubernetes/client-node";
-import { containersOf, items } from "../../shared/defaults/pod.ts";
+import type { V1PersistentVolumeClaim, V1PodSpec, V1StatefulSet } from "@kubernetes/client-node";
+import { type Reference, referencesOf } from "../../shared/defaults/references.ts";
 import { isRecord, valueAt } from "../../shared/json.ts";
 import { groupKind, isKind, type KubeObject, type Metadata, type Typed } from "../../shared/kube/objects.ts";
 
@@ -60,35 +60,11 @@ export function mountedClaims(object: KubeObject): string[] {
   return (templateOf(object)?.spec.volumes ?? []).flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? []);
 }
 
-export interface Use {
-  kind: "Secret" | "ConfigMap";
-  name?: string;
-  /** All of them, if `undefined`. */
-  keys?: string[];
-  optional?: boolean;
-}
-
-function use(
-  kind: Use["kind"],
-  source?: { name?: string; key?: string; items?: V1KeyToPath[]; optional?: boolean },
-): Use[] {
-  if (!source) return [];
-  const keys = source.key ? [source.key] : source.items && items(source.items).map(({ key }) => key);
-  return [{ kind, name: source.name, keys, optional: source.optional }];
-}
+export type Use = Reference & { kind: "Secret" | "ConfigMap" };
 
 /** The Secrets and ConfigMaps that a pod's containers read. */
 export function usesOf(spec: V1PodSpec): Use[] {
-  const ofContainers = containersOf(spec).flatMap(({ env, envFrom }) => [
-    ...items(env).map(({ valueFrom }) => ({ secret: valueFrom?.secretKeyRef, configMap: valueFrom?.configMapKeyRef })),
-    ...items(envFrom).map(({ secretRef, configMapRef }) => ({ secret: secretRef, configMap: configMapRef })),
-  ]);
-  const ofVolumes = items(spec.volumes).flatMap(({ secret, configMap, projected }) => [
-    { secret: secret && { ...secret, name: secret.secretName }, configMap },
-    ...items(projected?.sources),
-  ]);
-  const sources = [...ofContainers, ...ofVolumes];
-  return sources.flatMap(({ secret, configMap }) => [...use("Secret", secret), ...use("ConfigMap", configMap)]);
+  return referencesOf(spec).filter((one): one is Use => one.through !== "image pull" && one.through !== "account");
 }
 
 export function usedBy(workload: KubeObject): Use[] {

@@ -42,7 +42,7 @@ export const command = defineCommand({
       return reportRevisionDiff(revisions, session, args.output);
     }
     const app = await loadAppWithLiveValues(name, args, session);
-    const options = { adopt: args.adopt, createNamespace: true };
+    const options = { adopt: args.adopt, pruneRelease: args.pruneRelease, createNamespace: true };
     const plan = await previewRelease(await session.cluster(), applyRequest(app), options);
     return reportDiff(plan, session, args.output);
   },

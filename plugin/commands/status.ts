@@ -41,7 +41,9 @@ export const command = defineCommand({
       const status = await readStatus(cluster.client, view);
       show(status);
       if (end === "timeout") throw new Failure(`timed out waiting for ${owner.name} to be ready`);
-      if (wait && (end !== "ready" || status.phase !== "Ready")) throw new Failure(`${owner.name} is not ready`);
+      // The wait may have seen a Job succeed that is gone by now.
+      const isStillReady = status.phase === "Ready" || (status.phase === "Unknown" && !view.outage);
+      if (wait && (end !== "ready" || !isStillReady)) throw new Failure(`${owner.name} is not ready`);
       if (!watch) break;
     }
     return 0;

@@ -1,10 +1,12 @@
 import { waitTargetsOf } from "../../shared/defaults/rules/wait-for.ts";
+import { holds } from "../../shared/kube/conditions.ts";
 import { groupKind, isCustom, isKind, type KubeObject, type Ref, refOf } from "../../shared/kube/objects.ts";
 import { APP_INIT } from "../../shared/policy/policy.ts";
 import { assessCronJob, assessRuns } from "./cron-jobs.ts";
 import { assessByStatus } from "./custom-resources.ts";
 import type { Assessment, Health, Pod } from "./health.ts";
 import { assessJob, assessPod, hasTimeToLive } from "./jobs.ts";
+import { assessRemovedJob } from "./removed-jobs.ts";
 import { assessClaim, assessDefinition, assessIngress, assessService } from "./resources.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { assessDaemonSet, assessDeployment, assessReplicaSet, assessStatefulSet } from "./workloads.ts";
@@ -36,17 +38,18 @@ export function awaitedBy(pod: Pod): string[] {
   return isWaiting ? waitTargetsOf(pod) : [];
 }
 
-function gone(known: KubeObject): Assessment {
-  return hasTimeToLive(known)
-    ? { state: "ready", summary: "finished, and removed by its time to live" }
-    : { state: "failed", summary: "missing" };
+function gone(known: KubeObject, snapshot: Snapshot): Assessment {
+  if (!hasTimeToLive(known)) return { state: "failed", summary: "missing" };
+  return holds(known, "Complete") ? assessJob(known, snapshot) : assessRemovedJob(snapshot.eventsOf(known));
 }
 
 /** How one object is doing. `known` is the object as it was written or last read. */
 export function assess(known: KubeObject, snapshot: Snapshot): Health {
   const ref = refOf(known);
   const object = snapshot.get(ref);
-  const assessment = object ? (ASSESSMENTS.get(groupKind(ref)) ?? assessByStatus)(object, snapshot) : gone(known);
+  const assessment = object
+    ? (ASSESSMENTS.get(groupKind(ref)) ?? assessByStatus)(object, snapshot)
+    : gone(known, snapshot);
   const health = { ref, causes: [], pods: [], ...assessment };
   const awaited = health.pods.map((pod) => awaitedBy(pod).join(", ")).find(Boolean);
   return awaited ? { ...health, summary: `${health.summary}, waiting for ${awaited}` } : health;

@@ -75,6 +75,10 @@ export interface Health {
   address?: string;
   /** For a Job: how many of its pods have succeeded. */
   succeeded?: number;
+  /** For a Job: all of it has succeeded. A suspended one is ready without that. */
+  hasSucceeded?: boolean;
+  /** For a Job that was removed: nothing tells how it ended. */
+  isUnknown?: boolean;
   /** A custom resource that no controller has reported on. */
   hasNoStatus?: boolean;
 }

@@ -33,7 +33,7 @@ function whyNoPodIsLeft(job: Typed<V1Job>, all: Pod[], snapshot: Snapshot): stri
 }
 
 export function assessJob(job: Typed<V1Job>, snapshot: Snapshot): Assessment {
-  if (holds(job, "Complete")) return { state: "ready", summary: "complete" };
+  if (holds(job, "Complete")) return { state: "ready", summary: "complete", hasSucceeded: true };
   if (job.spec?.suspend) return { state: "ready", summary: "suspended" };
   const all = podsOf(job, snapshot);
   const pods = all.filter(isActive);

@@ -1,13 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { RequestOptions } from "../../shared/kube/client.ts";
+import type { Client, RequestOptions } from "../../shared/kube/client.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import { isKind, type KubeObject, keyOf, refOf } from "../../shared/kube/objects.ts";
 import { retryOf } from "../../shared/kube/retry.ts";
+import { inParallel } from "../../shared/parallel.ts";
 import { requireApp } from "../inventory/apps.ts";
 import { readLive } from "../inventory/live.ts";
 import { isOwned, type Owner } from "../inventory/owner.ts";
 import type { Entry, StoredApp } from "../inventory/state.ts";
 import { hasHealth } from "./assess.ts";
+import type { Health } from "./health.ts";
+import { isUnconfirmedJob, readRemovedJob } from "./removed-jobs.ts";
 import type { Snapshot } from "./snapshot.ts";
 import { type Watch, type Watched, watchObjects } from "./watch.ts";
 
@@ -17,6 +20,8 @@ export interface Observation {
   watchable: Watched[];
   secrets: KubeObject[];
   missing: Entry[];
+  /** How the Jobs ended that are gone, and that no command saw succeed. */
+  removedJobs: Health[];
 }
 
 /** Reads the app's objects, or those that `only` picks. */
@@ -26,21 +31,27 @@ export async function observeApp(
   only: (entry: Entry) => boolean = () => true,
 ): Promise<Observation> {
   const entries = state.inventory.filter((entry) => !entry.kept && only(entry));
-  return observationOf(owner, entries, await readLive(cluster, owner, entries));
+  return observationOf(cluster.client, owner, entries, await readLive(cluster, owner, entries));
 }
 
 /** `live` is by `keyOf`, and may hold the objects of other apps too. */
-export function observationOf(owner: Owner, entries: Entry[], live: ReadonlyMap<string, Watched>): Observation {
+export async function observationOf(
+  client: Client,
+  owner: Owner,
+  entries: Entry[],
+  live: ReadonlyMap<string, Watched>,
+): Promise<Observation> {
   const found = entries.flatMap((entry) => {
     const one = live.get(keyOf(entry));
     return one && isOwned(one.object, owner, entry.uid) ? one : [];
   });
   // A finished Job may be cleaned up, and an entry with no UID may never have been written.
-  const expected = entries.filter((entry) => entry.uid && !entry.dropped && !isKind(entry, "Job.batch"));
+  const gone = entries.filter((entry) => entry.uid && !entry.dropped && !live.has(keyOf(entry)));
   return {
     watchable: found.filter(({ object }) => hasHealth(refOf(object))),
     secrets: found.map(({ object }) => object).filter((object) => isKind(object, "Secret")),
-    missing: expected.filter((entry) => !live.has(keyOf(entry))),
+    missing: gone.filter((entry) => !isKind(entry, "Job.batch")),
+    removedJobs: await inParallel(gone.filter(isUnconfirmedJob), (entry) => readRemovedJob(client, entry)),
   };
 }
 

@@ -15,19 +15,19 @@ import { type Address, addressesOf, type Health, isTroubled, type Pod } from "./
 import type { AppView, Observation } from "./observation.ts";
 import { claimsUsedBy, longRunningStatusesOf, statusesOf } from "./pod-causes.ts";
 import { podsOf, type Snapshot } from "./snapshot.ts";
-import { eventWarnings, historyWarnings, pauseWarning, refreshWarnings } from "./warnings.ts";
+import { eventWarnings, historyWarnings, pauseWarning, refreshWarnings, unknownEndWarning } from "./warnings.ts";
 
 type Phase = "Provisioning" | "Upgrading" | "Ready" | "Degraded" | "Unknown";
 
 /** How long a revision that nobody waited for counts as on its way. */
 const ROLLOUT = 10 * 60_000;
 
-export function healthsOf({ watchable, missing }: Observation, snapshot: Snapshot): Health[] {
+export function healthsOf({ watchable, missing, removedJobs }: Observation, snapshot: Snapshot): Health[] {
   const summary = "missing; apply again to restore it";
   const gone = missing.map(({ apiVersion, kind, namespace, name }): Health => {
     return { ref: { apiVersion, kind, namespace, name }, state: "failed", summary, causes: [], pods: [] };
   });
-  return [...watchable.map(({ object }) => assessInService(object, snapshot)), ...gone];
+  return [...watchable.map(({ object }) => assessInService(object, snapshot)), ...gone, ...removedJobs];
 }
 
 /** What a failed revision left to be looked at says nothing about the one that runs. */
@@ -44,6 +44,7 @@ export function phaseOf(stored: StoredApp, all: Health[], now: number): Phase {
   if (lockHolder(stored)) return moving;
   if (stored.state.revisions.at(-1)?.rollbackFailure) return "Degraded";
   if (healths.every(({ state }) => state === "ready")) return "Ready";
+  if (healths.every(({ state, isUnknown }) => state === "ready" || isUnknown)) return "Unknown";
   const recent = !current?.verified && now - Date.parse(current?.time ?? "") < ROLLOUT;
   return current?.status !== "failed" && (recent || healths.some(({ rolling }) => rolling)) ? moving : "Degraded";
 }
@@ -139,6 +140,7 @@ export async function readStatus(client: Client, view: AppView): Promise<AppStat
     causes: causes.map(withoutFullLog),
     warnings: [
       ...historyWarnings(stored),
+      ...healths.filter(({ isUnknown }) => isUnknown).map(unknownEndWarning),
       ...objects.filter(isPaused).map(pauseWarning),
       ...certificateWarnings(observation.secrets, new Date(now)),
       ...(await refreshWarnings(client, stored, objects, observation.secrets)),

@@ -85,9 +85,9 @@ export async function readSummaries(
     ...entriesOf(stored),
     ...stored.state.inventory.filter((entry) => gone.has(keyOf(entry))),
   ];
-  const observed = apps.map((stored) => ({
+  const observed = await inParallel(apps, async (stored) => ({
     stored,
-    observation: observationOf(stored.owner, judgedOf(stored), live),
+    observation: await observationOf(cluster.client, stored.owner, judgedOf(stored), live),
   }));
   const watchable = observed.flatMap(({ observation }) => observation.watchable);
   const snapshot = await readSnapshot(cluster.client, watchable, isClusterWide);

@@ -15,10 +15,15 @@ import { readSnapshot } from "./read-snapshot.ts";
 export async function recheckUnverifiedRevision(cluster: Cluster, owner: Owner, state: State): Promise<State> {
   const current = currentRevision(state);
   if (current?.status !== "deployed" || current.verified) return state;
-  const { watchable } = await observeApp(cluster, { owner, state }, (entry) => hasHealth(entry) && !entry.dropped);
+  const { watchable, removedJobs } = await observeApp(
+    cluster,
+    { owner, state },
+    (entry) => hasHealth(entry) && !entry.dropped,
+  );
   // What cannot be read is no sign of a fault.
   const snapshot = await readSnapshot(cluster.client, watchable).catch(() => undefined);
-  const troubled = snapshot && watchable.map(({ object }) => assess(object, snapshot)).find(isTroubled);
+  const healths = snapshot ? watchable.map(({ object }) => assess(object, snapshot)) : [];
+  const troubled = [...healths, ...removedJobs].find(isTroubled);
   if (!troubled) return state;
   const failure = `${labelOf(troubled.ref, owner.namespace)} did not come up: ${troubled.causes[0]?.reason ?? troubled.summary}`;
   const failed: Revision = { ...current, status: "failed", failure };

@@ -27,8 +27,8 @@ export async function waitForApp(cluster: Cluster, owner: Owner, wait: AppWait):
   }
   const stored = await pollUntil(readUnlocked, { deadline, every: LOOK_AT_LOCK_EVERY, signal });
   if (!stored) return "timeout";
-  const { watchable, secrets, missing } = await observeApp(cluster, stored, (entry) => !entry.dropped);
-  if (missing.length > 0) return "failed";
+  const { watchable, secrets, missing, removedJobs } = await observeApp(cluster, stored, (entry) => !entry.dropped);
+  if (missing.length > 0 || removedJobs.some(({ state }) => state !== "ready")) return "failed";
   const objects = watchable.filter(({ object }) => !isPaused(object));
   const { end } = await waitForReady(cluster, {
     ...wait,

@@ -44,6 +44,10 @@ export function eventWarnings(objects: KubeObject[], healths: Health[], snapshot
   });
 }
 
+export function unknownEndWarning({ ref }: Health): string {
+  return `nothing tells whether ${labelOf(ref)} succeeded; apply again, with a change to the Job if it has to run again`;
+}
+
 export function pauseWarning(object: KubeObject): string {
   return `${labelOf(refOf(object))} is annotated ${PAUSED}, so apply leaves it as it is`;
 }

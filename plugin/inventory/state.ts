@@ -112,6 +112,8 @@ export interface Entry extends Ref {
   kept?: true;
   /** For a Job with a time to live: the digest of what was applied, which outlasts the Job. */
   digest?: string;
+  /** For such a Job: no command has yet seen it succeed. */
+  unconfirmed?: true;
   /** No longer in the app. */
   dropped?: true;
 }

@@ -12,7 +12,7 @@ import { parseDocuments } from "../input/parse.ts";
 import { readLive } from "../inventory/live.ts";
 import { ownerOf } from "../inventory/owner.ts";
 import type { Entry } from "../inventory/state.ts";
-import { isWrite, type Note, type Plan, type Refusal, type Step, stepsWithHooks } from "./step.ts";
+import { isWrite, type Note, type Plan, type PlanOptions, type Refusal, type Step, stepsWithHooks } from "./step.ts";
 
 interface HelmAdoption {
   releases: string[];
@@ -69,25 +69,36 @@ export async function planHelmAdoption(cluster: Cluster, app: App): Promise<Helm
   return adoption;
 }
 
-/** `helm template` cannot look up a chart's generated passwords, so it makes up new ones. */
+/** Without the cluster, `helm template` cannot look up a chart's generated passwords, so it makes up new ones. */
 function changedSecretRefusal({ object, live, preview }: Step): Refusal | undefined {
   if (!live || !isKind(live, "Secret")) return undefined;
   const next = dataOf(preview ?? object);
   const keys = [...dataOf(live)].filter(([key, value]) => next.get(key) !== value).map(([key]) => key);
   if (keys.length === 0) return undefined;
-  const fix = 'give the chart the live values, or adopt the output of "helm get manifest"';
+  const fix =
+    'render with --dry-run=server, give the chart the live values, or adopt the output of "helm get manifest"';
   return {
     message: `adopting it would change the value of ${keys.join(", ")}, which helm template may have made up; ${fix}`,
   };
 }
 
-/** Amends a plan that takes releases whole: no Secret may change, and what Helm leaves goes only after a success. */
-export function takeFromHelm(plan: Plan, { releases, leftovers }: HelmAdoption): void {
+/** Without the cluster, `helm template` leaves out what a chart renders only where an API exists. */
+const NOT_IN_INPUT: Refusal = {
+  message:
+    "Helm's release has it and the input does not, so adopting would delete it\nrender with \"helm template --dry-run=server\" (and --validate under Helm 3) and the release's values, or pass --prune-release",
+};
+
+/**
+ * Amends a plan that takes releases whole: no Secret may change, and what Helm leaves goes only if that was asked for,
+ * and after a success.
+ */
+export function takeFromHelm(plan: Plan, { releases, leftovers }: HelmAdoption, { pruneRelease }: PlanOptions): void {
   if (releases.length === 0) return;
   for (const step of stepsWithHooks(plan).filter(isWrite)) step.refusal ??= changedSecretRefusal(step);
   const helms = new Set(leftovers.map(keyOf));
   for (const removal of plan.removals.filter(({ ref }) => helms.has(keyOf(ref)))) {
     removal.isHelms = true;
     if (removal.live.type === RECORD_TYPE) removal.reason = "helm-record";
+    else if (removal.action === "prune" && !pruneRelease) removal.refusal ??= NOT_IN_INPUT;
   }
 }

@@ -8,6 +8,7 @@ import { dataOf } from "../../shared/kube/secret-data.ts";
 import { isPaused, PAUSED, WORKLOAD } from "../app/app.ts";
 import { generatedKeys } from "../app/generated.ts";
 import { hasTimeToLive } from "../health/jobs.ts";
+import { readRemovedJob } from "../health/removed-jobs.ts";
 import { stillHolds } from "../inventory/apps.ts";
 import { isOwned, markedOwner, type Owner, PART_OF } from "../inventory/owner.ts";
 import { digestOf } from "../inventory/state.ts";
@@ -108,11 +109,16 @@ async function planUpdate(base: Step, live: KubeObject, context: PlanContext): P
   return changesNothing(checked, live, owner) ? { ...checked, action: "unchanged" } : checked;
 }
 
-/** A Job that is gone through its time to live has run, and runs again only when it changes. */
-function hasFinishedAndExpired({ ref, object, digest }: Step, { inventory, isSameRevision }: PlanContext): boolean {
-  const entry = inventory.get(keyOf(ref));
-  if (!hasTimeToLive(object) || !entry?.fingerprint) return false;
-  return entry.digest === undefined ? isSameRevision === true : entry.digest === digest;
+/** A Job that is gone through its time to live has run. It runs again only if it has changed, or is known to have failed. */
+async function reasonNotToRerun({ ref, object, digest }: Step, context: PlanContext): Promise<Reason | undefined> {
+  const entry = context.inventory.get(keyOf(ref));
+  if (!hasTimeToLive(object) || !entry?.fingerprint) return undefined;
+  const isSame = entry.digest === undefined ? context.isSameRevision : entry.digest === digest;
+  if (!isSame) return undefined;
+  if (!entry.unconfirmed) return "finished";
+  const { hasSucceeded, isUnknown } = await readRemovedJob(context.cluster.client, entry);
+  if (hasSucceeded) return "finished";
+  return isUnknown ? "end-unknown" : undefined;
 }
 
 /** Decides what to do about one object. */
@@ -125,8 +131,9 @@ export async function planStep(target: Target, context: PlanContext): Promise<St
       return { ...base, live: known, action: "unchanged" };
     return { ...base, live: known, action: "leave", reason: "only-apply-runs-jobs" };
   }
-  if (!known && hasFinishedAndExpired(base, context)) return { ...base, action: "leave", reason: "finished" };
   if (known) return planUpdate(base, known, context);
+  const reason = await reasonNotToRerun(base, context);
+  if (reason) return { ...base, action: "leave", reason };
   if (scopeOfTarget(target, context)?.length === 0) return { ...base, action: "leave", reason: "missing" };
 
   // The dry run also tells whether the name is taken, which saves a read for each new object.

@@ -116,7 +116,7 @@ export async function makePlan(
     restrictions: app.restrictions,
     scope: options.scope,
   };
-  if (helm) takeFromHelm(plan, helm);
+  if (helm) takeFromHelm(plan, helm, options);
   await planReplacements(plan, context);
   return plan;
 }

@@ -31,6 +31,7 @@ export type Reason =
   | "kept-for-inspection"
   | "protected"
   | "finished"
+  | "end-unknown"
   | "helm-record"
   | "missing"
   | "replaced-outside"
@@ -149,6 +150,8 @@ export interface PlanOptions {
   /** Only "apply" runs Jobs. A "rollback" also leaves claims and CRDs as they are. */
   mode: "apply" | "edit" | "rollback" | "delete";
   adopt?: boolean;
+  /** An adoption may delete the objects of a Helm release that the app does not have. */
+  pruneRelease?: boolean;
   purge?: boolean;
   /** The app's namespace will be made if it is missing. */
   createNamespace?: boolean;

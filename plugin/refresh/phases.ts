@@ -67,7 +67,8 @@ export function watchPhases(cluster: Cluster, { signal, emit }: LoopOptions): { 
       const from = before.get(app) ?? phase;
       phases.set(app, phase);
       if (from !== phase) emit({ type: "phase", owner: ownerOf({ name: app, namespace }), from, to: phase });
-      if (!["Ready", "Degraded"].includes(phase) && !dueAt.has(app)) dueAt.set(app, Date.now() + WHILE_MOVING);
+      if (!["Ready", "Degraded", "Unknown"].includes(phase) && !dueAt.has(app))
+        dueAt.set(app, Date.now() + WHILE_MOVING);
     }
   }
 

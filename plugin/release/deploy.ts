@@ -71,7 +71,9 @@ export function isUpToDate({ plan, state, partsToStore }: PreparedRelease): bool
   if (changesAnything(plan) || plan.staleEntries.length > 0) return false;
   if (state.revisions.some(({ rollbackFailure }) => rollbackFailure)) return false;
   const uids = new Map(state.inventory.map((entry) => [keyOf(entry), entry.uid]));
-  const present = plan.steps.filter(({ reason }) => reason !== "finished");
+  // That a Job has finished has to be recorded while its events still say so.
+  const unconfirmed = new Set(state.inventory.filter((entry) => entry.unconfirmed).map(keyOf));
+  const present = plan.steps.filter(({ ref, reason }) => reason !== "finished" || unconfirmed.has(keyOf(ref)));
   return present.every((step) => uids.get(keyOf(step.ref)) === step.live?.metadata.uid && !mayBeStuck(step));
 }
 

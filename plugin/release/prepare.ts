@@ -22,7 +22,7 @@ import { readKeptValues, readOverwrittenValues } from "./outside-values.ts";
 import { checkStateSize, findStrays, readFreeSecrets, revisionsToEvict } from "./preflight.ts";
 import type { Release, ReleaseRequest } from "./request.ts";
 
-export interface PrepareOptions extends Pick<PlanOptions, "adopt" | "createNamespace"> {
+export interface PrepareOptions extends Pick<PlanOptions, "adopt" | "pruneRelease" | "createNamespace"> {
   /** False runs no Helm hooks. */
   hooks?: boolean;
   message?: string;
@@ -104,7 +104,7 @@ export async function planRelease(
   known: State | undefined,
   options: PrepareOptions,
 ): Promise<Omit<PreparedRelease, "evicted">> {
-  const { adopt, createNamespace, message, historyMax = known?.historyMax } = options;
+  const { adopt, pruneRelease, createNamespace, message, historyMax = known?.historyMax } = options;
   const release = await request.build(cluster, known);
   const { app, mode, renewCertificates, restarts, target, rotated, scope } = release;
   const state = { salt: randomBytes(16).toString("hex"), revisions: [], inventory: [], ...known, historyMax };
@@ -121,7 +121,7 @@ export async function planRelease(
   const kept =
     mode === "rollback" && !scope ? await readKeptValues(cluster.client, release, state, revision.number) : undefined;
   const overrides = kept?.overrides ?? release.overrides;
-  const planOptions = { mode, adopt, createNamespace, operation, isSameRevision, scope, overrides };
+  const planOptions = { mode, adopt, pruneRelease, createNamespace, operation, isSameRevision, scope, overrides };
   const [isNamespaceMissing, plan] = await Promise.all([
     !known && mustCreateNamespace(cluster.client, app, options),
     makePlan(cluster, withRestarts({ ...app, objects }, restarts), state, planOptions),

@@ -1,13 +1,14 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { referencesOf } from "../../shared/defaults/references.ts";
 import { valueAt } from "../../shared/json.ts";
 import type { Client } from "../../shared/kube/client.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
-import { groupKind, isKind, type KubeObject } from "../../shared/kube/objects.ts";
+import { waitUntilGone } from "../../shared/kube/gone.ts";
+import { groupKind, isKind, type KubeObject, type Ref } from "../../shared/kube/objects.ts";
 import { CRDS, PODS, pathOf } from "../../shared/kube/resources.ts";
 import { matchLabelsOf, selectsPods } from "../../shared/kube/selector.ts";
 import { inParallel } from "../../shared/parallel.ts";
 import { Failure } from "../app/errors.ts";
-import { templateOf, usesOf } from "../app/templates.ts";
+import { templateOf } from "../app/templates.ts";
 import type { Pod } from "../health/health.ts";
 import type { Plan, Removal } from "../plan/step.ts";
 import { WAVES, type Wave, waveOf } from "../plan/waves.ts";
@@ -64,13 +65,7 @@ export async function carryOutRemovals(run: Run, removals: Removal[], action: "p
 
 function needsOf(object: KubeObject, namespace: string | undefined): string[] {
   const spec = templateOf(object)?.spec;
-  if (!spec) return [];
-  const all = [
-    ...usesOf(spec),
-    ...(spec.imagePullSecrets ?? []).map(({ name }) => ({ kind: "Secret", name })),
-    { kind: "ServiceAccount", name: spec.serviceAccountName },
-  ];
-  return all.map(({ kind, name }) => `${kind}/${namespace}/${name}`);
+  return spec ? referencesOf(spec).map(({ kind, name }) => `${kind}/${namespace}/${name}`) : [];
 }
 
 function goesWith({ live }: Removal, pod: Pod): boolean {
@@ -113,20 +108,15 @@ export async function pruneUnused(run: Run, plan: Plan): Promise<void> {
 /** Waits until deleted objects are really gone. */
 export async function waitForDeletion(run: Run, objects: Deleted[]): Promise<void> {
   const { cluster, owner, emit, signal, deadline } = run;
-  let left = objects;
-  for (let pause = 50; ; pause = Math.min(pause * 1.5, 1000)) {
-    const found = await inParallel(left, async (one) => {
-      const live = await cluster.client.get(one.path, { signal });
-      return live && live.metadata.uid === one.live.metadata.uid ? [{ ...one, live }] : [];
-    });
-    left = found.flat();
-    if (left.length === 0) return;
-    const held = left.map(({ ref, live }) => ({ ref, finalizers: live.metadata.finalizers ?? [] }));
-    if (Date.now() > deadline) {
-      const names = held.map((one) => describeTerminating(one, owner.namespace));
-      throw new Failure(`timed out waiting for the deletion of ${names.join(", ")}`);
-    }
-    if (pause > 500) for (const one of held) emit({ type: "waiting-for-deletion", ...one });
-    await sleep(pause, undefined, { signal });
+  const heldOf = ({ ref, live }: Deleted): { ref: Ref; finalizers: string[] } => ({
+    ref,
+    finalizers: live.metadata.finalizers ?? [],
+  });
+  function onSlow(remaining: Deleted[]): void {
+    for (const one of remaining) emit({ type: "waiting-for-deletion", ...heldOf(one) });
   }
+  const leaving = objects.map((one) => ({ ...one, uid: one.live.metadata.uid }));
+  const remaining = await waitUntilGone(cluster.client, leaving, { deadline, signal, onSlow });
+  const names = remaining.map((one) => describeTerminating(heldOf(one), owner.namespace));
+  if (names.length > 0) throw new Failure(`timed out waiting for the deletion of ${names.join(", ")}`);
 }

@@ -1,5 +1,5 @@
 // Pods and runs that Kubernetes waits on for ever, so that a fixed template would never take effect.
-import { setTimeout as sleep } from "node:timers/promises";
+
 import { isDeepStrictEqual } from "node:util";
 import type { V1CronJob, V1StatefulSet } from "@kubernetes/client-node";
 import type { Client } from "../../shared/kube/client.ts";
@@ -9,6 +9,7 @@ import { isKind, type KubeObject, refOf, type Typed } from "../../shared/kube/ob
 import { JOBS, PODS, pathOf } from "../../shared/kube/resources.ts";
 import { matchLabelsOf, selectorText } from "../../shared/kube/selector.ts";
 import { inParallel } from "../../shared/parallel.ts";
+import { pollUntil } from "../../shared/poll.ts";
 import { usedBy } from "../app/templates.ts";
 import { isOutdated, stuckRunsOf } from "../health/cron-jobs.ts";
 import type { Cause, Pod } from "../health/health.ts";
@@ -41,12 +42,13 @@ export async function replaceStuckPods(run: Run, step: Step): Promise<void> {
   if (!mayBeStuck(step)) return;
   const { ref, path } = step;
   const { client } = run.cluster;
-  let set = await client.get<Typed<V1StatefulSet>>(path);
-  for (let tries = 0; set && isBehind(set) && tries < 100; tries++) {
-    await sleep(100, undefined, { signal: run.signal });
-    set = await client.get(path);
+  async function readOnceObserved(): Promise<{ set?: Typed<V1StatefulSet> } | false> {
+    const set = await client.get<Typed<V1StatefulSet>>(path);
+    return !(set && isBehind(set)) && { set };
   }
-  if (!set || isBehind(set)) return;
+  const polling = { deadline: Date.now() + 10_000, every: 100, signal: run.signal };
+  const { set } = (await pollUntil(readOnceObserved, polling)) ?? {};
+  if (!set) return;
   const query = { labelSelector: selectorText(matchLabelsOf(set)) };
   const pods = await client.list<Pod>(pathOf(PODS, ref.namespace), { query }).catch(ignoring(403));
   for (const pod of pods ?? []) {

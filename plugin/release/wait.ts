@@ -28,6 +28,7 @@ export async function waitForSteps(run: Run, plan: Plan, steps: Step[], count: "
   const ready = new Set(result.healths.filter(({ state }) => state === "ready").map(({ ref }) => keyOf(ref)));
   const jobs = plan.steps.filter((step) => isBeforeJob(step.object) && isWrite(step));
   for (const { ref } of jobs) if (ready.has(keyOf(ref))) run.completedJobs.add(ref.name);
+  for (const { ref, hasSucceeded } of result.healths) if (hasSucceeded) run.inventory.markFinished(ref);
   if (result.end === "ready") return result.healths;
   for (const { ref, state } of result.healths) if (state !== "ready") run.inventory.markUnfinished(ref);
   throw new NotReady(result, run.owner.namespace);

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { valueAt } from "../../shared/json.ts";
 import { ApiError, hasStatus, ignoring, messageOf } from "../../shared/kube/errors.ts";
 import { parseRejection, type Rejection } from "../../shared/kube/messages.ts";
@@ -6,6 +5,7 @@ import { isKind, type KubeObject, keyOf, labelOf } from "../../shared/kube/objec
 import { CLAIMS, pathOf } from "../../shared/kube/resources.ts";
 import { isOutage } from "../../shared/kube/retry.ts";
 import { inParallel } from "../../shared/parallel.ts";
+import { pollUntil } from "../../shared/poll.ts";
 import { Failure } from "../app/errors.ts";
 import { maskerFor } from "../app/mask.ts";
 import { serverSideApply } from "../inventory/server-side-apply.ts";
@@ -50,14 +50,16 @@ async function updateManagedFields({ cluster, writer, owner }: Run, step: Step):
 
 /** With `isQuotaFreed`, it also waits for the quota's count to fall, which follows a deletion by a moment. */
 export async function retryWhileTooEarly<T>(run: Run, write: () => Promise<T>, isQuotaFreed = false): Promise<T> {
-  const { signal } = run;
-  for (const deadline = Math.min(Date.now() + NOT_YET_FOR, run.deadline); ; await sleep(250, undefined, { signal })) {
+  const deadline = Math.min(Date.now() + NOT_YET_FOR, run.deadline);
+  async function attempt(): Promise<{ result: T } | undefined> {
     try {
-      return await write();
+      return { result: await write() };
     } catch (error) {
       if (!isTooEarly(error, isQuotaFreed) || Date.now() > deadline) throw error;
+      return undefined;
     }
   }
+  return (await pollUntil(attempt, { signal: run.signal })).result;
 }
 
 async function writeObject(run: Run, step: Step): Promise<KubeObject> {

@@ -15,6 +15,7 @@ const REASONS = {
   "holds-data": "holds data",
   "kept-for-inspection": "to be looked at",
   finished: "it has run, and its time to live removed it",
+  "end-unknown": "it was removed before it was seen to succeed; change it to run it again",
   "helm-record": "Helm's record of the release",
   missing: "it is gone; apply puts it back",
   "replaced-outside": "it was replaced outside the app",

@@ -1,8 +1,8 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { deadlineIn } from "../../shared/duration.ts";
 import type { Client } from "../../shared/kube/client.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { MUTATING_WEBHOOKS, PODS, pathOf } from "../../shared/kube/resources.ts";
+import { pollUntil } from "../../shared/poll.ts";
 import { type Configuration, isPaused, webhookOf } from "../../shared/system/configuration.ts";
 import { CRD_GUARD } from "../../shared/system/crd-guard.ts";
 import { CONFIGURATION_PATH, SYSTEM_NAMESPACE } from "../../shared/system/names.ts";
@@ -75,22 +75,21 @@ function replicasOnly(app: App, start: Start): App {
 
 /** A replica that is shutting down still answers, and would vouch for its replacement. */
 async function waitForOldReplicas({ client, signal }: Installer): Promise<void> {
-  // One on a dead node stays for long, and answers nothing.
-  const deadline = Date.now() + SHUTDOWN_TIMEOUT;
-  while (Date.now() < deadline) {
+  async function haveLeft(): Promise<boolean> {
     const pods = await client.list(pathOf(PODS, SYSTEM_NAMESPACE), OWN_OBJECTS);
-    if (!pods.some(({ metadata }) => metadata.deletionTimestamp)) return;
-    await sleep(500, undefined, { signal });
+    return !pods.some(({ metadata }) => metadata.deletionTimestamp);
   }
+  // One on a dead node stays for long, and answers nothing.
+  await pollUntil(haveLeft, { deadline: Date.now() + SHUTDOWN_TIMEOUT, every: 500, signal });
 }
 
-async function waitForAnswer({ client, timeout, signal }: Installer): Promise<ProbeResult> {
+function waitForAnswer({ client, timeout, signal }: Installer): Promise<ProbeResult> {
   const deadline = Math.min(deadlineIn(timeout), Date.now() + ANSWER_TIMEOUT);
-  for (;;) {
+  async function lastAnswer(): Promise<ProbeResult | false> {
     const answer = await probe(client);
-    if (!answer.problem || Date.now() > deadline) return answer;
-    await sleep(200, undefined, { signal });
+    return (!answer.problem || Date.now() > deadline) && answer;
   }
+  return pollUntil(lastAnswer, { every: 200, signal });
 }
 
 /** Puts back what worked before, when ready replicas do not answer. Returns how things then stand. */

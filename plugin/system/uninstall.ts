@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../../shared/kube/client.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
+import { waitUntilGone } from "../../shared/kube/gone.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import {
   CONFIG_MAPS,
@@ -68,10 +68,10 @@ export async function waitForDeletions(
   signal: AbortSignal,
 ): Promise<string | undefined> {
   for (const [resource, name] of SLOW_TO_DELETE) {
-    while ((await client.get(pathOf(resource, undefined, name)))?.metadata.deletionTimestamp) {
-      if (Date.now() > deadline) return `${resource.kind} ${name} is still being deleted; see its status for why`;
-      await sleep(250, undefined, { signal });
-    }
+    const path = pathOf(resource, undefined, name);
+    const { deletionTimestamp, uid } = (await client.get(path))?.metadata ?? {};
+    const remaining = deletionTimestamp ? await waitUntilGone(client, [{ path, uid }], { deadline, signal }) : [];
+    if (remaining.length > 0) return `${resource.kind} ${name} is still being deleted; see its status for why`;
   }
   return undefined;
 }

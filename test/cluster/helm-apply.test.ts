@@ -1,7 +1,9 @@
+import { readFileSync } from "node:fs";
+import { delimiter, dirname } from "node:path";
 import { expect, test } from "vitest";
 import { apply, claim, configMap, deployment, field, job, names, secret, withWrites } from "../harness/apps.ts";
 import { annotated, chartOf, hook, pipeChart } from "../harness/charts.ts";
-import { ok, sharedCluster } from "../harness/index.ts";
+import { binary, findTool, ok, repoPath, run, sharedCluster, tempDir } from "../harness/index.ts";
 import { editState } from "../harness/state.ts";
 
 const cluster = await sharedCluster();
@@ -102,7 +104,7 @@ test.concurrent("adoption takes a release whole, as an upgrade, and only once it
 
   const madeUp = await pipeChart(ns, chart, "apply shop --adopt");
   expect(madeUp.stderr).toContain("secret/db: adopting it would change the value of password");
-  const { stdout } = await pipeChart(ns, chart, "diff shop --adopt", "--set password=first-one");
+  const { stdout } = await pipeChart(ns, chart, "diff shop --adopt --prune-release", "--set password=first-one");
   const removed = stdout.match(/^-(?!--).*/gm).join("\n");
   for (const text of ["workingDir: /srv", "name: OLD", "meta.helm.sh/release-name", "managed-by: Helm"])
     expect(removed).toContain(text);
@@ -110,12 +112,50 @@ test.concurrent("adoption takes a release whole, as an upgrade, and only once it
   expect(stdout).toContain("+++ configmap/old (to prune)");
 
   const broken = chartOf([...common, web({}), hook(failing("smoke"), "post-upgrade")]);
-  expect((await pipeChart(ns, broken, "apply shop --adopt", "--set password=first-one")).code).toBe(1);
+  expect((await pipeChart(ns, broken, "apply shop --adopt --prune-release", "--set password=first-one")).code).toBe(1);
   expect(await ok(ns.helm("list --short"))).toBe("shop\n");
-  await ok(pipeChart(ns, chart, "apply shop", "--set password=first-one"));
+  await ok(pipeChart(ns, chart, "apply shop --prune-release", "--set password=first-one"));
   expect(await names(ns, "configmaps")).toEqual(["configmap/settings", "configmap/upgraded"]);
   expect((await ns.helm("uninstall shop")).stderr).toContain("not found");
 });
+
+test.concurrent.for([4, 3])(
+  "the manual's take-over under Helm %i keeps what a chart renders only on a cluster",
+  async (major) => {
+    const ns = await cluster.namespace();
+    const cwd = tempDir({
+      "chart/Chart.yaml": "{apiVersion: v2, name: shop, version: 1.0.0}",
+      "chart/templates/policy.yaml": `{{ if .Capabilities.APIVersions.Has "networking.k8s.io/v1/NetworkPolicy" }}
+{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: closed}, spec: {podSelector: {}}}
+{{ end }}`,
+      "chart/templates/secret.yaml": `{{ $live := lookup "v1" "Secret" .Release.Namespace "db" }}
+{apiVersion: v1, kind: Secret, metadata: {name: db}, data: {password: {{ dig "data" "password" (randAlphaNum 12 | b64enc) $live }} }}`,
+    });
+    const helm = major === 4 ? await binary("helm") : await findTool("helm");
+    await binary("kubectl");
+    const env = { ...ns.env, PATH: `${dirname(helm)}${delimiter}${ns.env.PATH}` };
+    const sh = (script: string) => run("sh", ["-c", script.replaceAll("-n shop", `-n ${ns.name}`)], { cwd, env });
+    const recipes = [
+      ...readFileSync(repoPath("docs/tools.md"), "utf8").matchAll(/```sh\n(helm (?:template|get).*?)```/gs),
+    ];
+    const [deploy, takeOver] = recipes.map(([, text]) =>
+      text.replaceAll("--dry-run", major === 3 ? "--validate $&" : "$&"),
+    );
+    const held = async () => [await uidOf(ns, "networkpolicy/closed"), await field(ns, "secret/db", ".data.password")];
+    await ok(sh("helm install shop ./chart -n shop"));
+    const before = await held();
+
+    const offline = await sh("helm template shop ./chart -n shop | kubectl app apply shop -n shop --adopt -f -");
+    expect([offline.code, offline.stderr]).toEqual([
+      1,
+      expect.stringContaining("networkpolicy/closed: Helm's release has it"),
+    ]);
+    await ok(sh(takeOver));
+    expect(await ok(sh("helm list --short -n shop"))).toBe("");
+    await ok(sh(deploy));
+    expect(await held()).toEqual(before);
+  },
+);
 
 test.concurrent("what an unfinished adoption took is not pruned by a later rollback", async () => {
   const ns = await cluster.namespace();

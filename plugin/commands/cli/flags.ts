@@ -75,6 +75,10 @@ export const HOOKS = {
 
 export const ADOPT = {
   adopt: { type: "boolean", describe: "Take over objects that exist already and belong to no app" },
+  pruneRelease: {
+    type: "boolean",
+    describe: "When adopting a Helm release, delete those of its objects that the input lacks",
+  },
 } satisfies Flags;
 
 export const TERMINAL_FLAGS = {
