@@ -1,8 +1,8 @@
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
-import { setTimeout as sleep } from "node:timers/promises";
 import { createAgent, proxyFor } from "../../shared/kube/agent.ts";
 import { messageOf } from "../../shared/kube/errors.ts";
+import { pollUntil } from "../../shared/poll.ts";
 import { VERSION } from "../../shared/version.ts";
 import { InputError } from "../app/errors.ts";
 import { withoutCredentials } from "./credentials.ts";
@@ -31,12 +31,13 @@ export async function download(address: string, env: NodeJS.ProcessEnv): Promise
   const url = new URL(address);
   const file = withoutCredentials(address).replace(/[?#].*/s, "");
   const signal = AbortSignal.timeout(TIMEOUT);
-  for (let attempt = 1; ; attempt++) {
+  let attempts = 0;
+  async function attempt(): Promise<Buffer | undefined> {
     let reason: string;
     let status = 500;
     try {
       const response = await get(url, env, signal);
-      if (response.statusCode === 200) return { file, bytes: await readBytes(response, file) };
+      if (response.statusCode === 200) return await readBytes(response, file);
       response.destroy();
       status = response.statusCode ?? status;
       reason = `the server answered ${status}`;
@@ -44,8 +45,9 @@ export async function download(address: string, env: NodeJS.ProcessEnv): Promise
       if (error instanceof InputError) throw error;
       reason = signal.aborted ? "it took more than a minute" : messageOf(error);
     }
-    if (status < 500 || attempt === ATTEMPTS || signal.aborted)
+    if (status < 500 || ++attempts === ATTEMPTS || signal.aborted)
       throw new InputError(`${file} cannot be read: ${reason}`);
-    await sleep(250 * attempt);
+    return undefined;
   }
+  return { file, bytes: await pollUntil(attempt, { every: (tries) => 250 * tries }) };
 }
