@@ -56,6 +56,8 @@ export async function bundle(options: BuildOptions): Promise<string[]> {
     format: "esm",
     outdir: "dist",
     minify: true,
+    // The names of chunks follow from their sources' paths, which must not depend on where a link leads.
+    preserveSymlinks: true,
     alias: { "whatwg-url": "node:url" },
     banner: {
       js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',

@@ -20,14 +20,14 @@ function parentsOf(path: string): string[] {
   return parent === "." ? [] : [parent, ...parentsOf(parent)];
 }
 
-/** Holds nothing of the machine that made it: no time, owner or umask. */
-export function tar(entries: Entries): Promise<Buffer> {
+/** Holds nothing of the machine that made it: no time, owner or umask. npm's tarballs list no directories. */
+export function tar(entries: Entries, { listsDirectories = true } = {}): Promise<Buffer> {
   const archive = pack();
   const mtime = new Date(0);
   for (const name of [...new Set(Object.keys(entries).flatMap((path) => [path, ...parentsOf(path)]))].sort()) {
     const entry = entries[name];
     if (entry) archive.entry({ name, mtime, mode: entry.isProgram ? 0o755 : 0o644 }, entry.content);
-    else archive.entry({ name: `${name}/`, mtime, mode: 0o755, type: "directory" });
+    else if (listsDirectories) archive.entry({ name: `${name}/`, mtime, mode: 0o755, type: "directory" });
   }
   archive.finalize();
   return buffer(archive as unknown as AsyncIterable<Buffer>);

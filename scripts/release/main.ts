@@ -8,6 +8,7 @@ import { gzipSync } from "node:zlib";
 import manifest from "../../package.json" with { type: "json" };
 import { messageOf } from "../../shared/kube/errors.ts";
 import { contentHash } from "../content-hash.ts";
+import { buildDist } from "../dist.ts";
 import { licenceNotices, notice } from "../notices.ts";
 import { sha256, tar } from "./archive.ts";
 import { billOfMaterials } from "./bill-of-materials.ts";
@@ -25,11 +26,17 @@ const FLAGS = {
 
 type Files = Map<string, Buffer | string>;
 
-/** Of dist/, which `npm run release` has just built. */
-function packTarball(directory: string): [string, Buffer] {
-  const npm = [process.env.npm_execpath ?? "", "pack", "--silent", "--ignore-scripts", "--pack-destination", directory];
-  const name = execFileSync(process.execPath, npm, { encoding: "utf8", stdio: ["ignore", "pipe", 2] }).trim();
-  return [name, readFileSync(join(directory, name))];
+/** npm chooses the files. Its own archive would have the permissions that this machine's umask gave them. */
+async function packTarball(): Promise<Buffer> {
+  const npm = [process.env.npm_execpath ?? "", "pack", "--dry-run", "--json", "--ignore-scripts"];
+  const printed = execFileSync(process.execPath, npm, { encoding: "utf8", stdio: ["ignore", "pipe", 2] });
+  const packed = Object.values<{ files: { path: string }[] }>(JSON.parse(printed)).flatMap(({ files }) => files);
+  const programs = Object.values(manifest.bin);
+  const entries = packed.map(({ path }) => [
+    `package/${path}`,
+    { content: readFileSync(path), isProgram: programs.includes(path) },
+  ]);
+  return gzipSync(await tar(Object.fromEntries(entries), { listsDirectories: false }));
 }
 
 function readArchives(directory: string): Files {
@@ -52,8 +59,11 @@ async function buildRelease(work: string): Promise<Files> {
   const base = await baseFor(values.base, work);
   const build = contentHash();
 
-  files.set(...packTarball(work));
-  const { executable, sources } = await buildExecutable(work);
+  const packaged = await buildDist();
+  files.set(`${manifest.name}-${manifest.version}.tgz`, await packTarball());
+  const { executable, sources: own } = await buildExecutable(work);
+  // The executable also carries the package's bundles of the webhook and the refresher.
+  const sources = [...packaged, ...own];
   const notices = `${licenceNotices(sources)}\n${nodeNotice}`;
   files.set(`kubectl-app-${OS}-${ARCH}.tar.gz`, gzipSync(await tar(archiveEntries(executable, notices))));
   files.set("app.yaml", krewManifest(files, values.repository));

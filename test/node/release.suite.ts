@@ -44,7 +44,7 @@ async function makeRelease(flags = "", env = {}, umask = "022") {
 
 /** A cluster has one webhook, so this runs from the file that installs it. */
 export function releasedFiles(): void {
-  describe("a release", () => {
+  describe("a release", { timeout: 900_000 }, () => {
     let cluster: TestCluster, release: string, unpacked: string, packaged: string, PATH: string;
 
     /** `kubectl app`, with the archive and kubectl on the PATH and nothing else. */
@@ -92,7 +92,7 @@ export function releasedFiles(): void {
       test("is the same bytes from another directory, time zone and umask", async () => {
         const again = await makeRelease("", { TZ: "Asia/Tokyo" }, "077");
         expect(readFileSync(join(again, "SHA256SUMS"), "utf8")).toBe(readFileSync(join(release, "SHA256SUMS"), "utf8"));
-      }, 900_000);
+      });
 
       test("has a bill of materials in which a scanner finds what is bundled, and no test tool", async () => {
         const env = { SYFT_CHECK_FOR_APP_UPDATE: "false" };
@@ -102,7 +102,6 @@ export function releasedFiles(): void {
         expect(names).toEqual(expect.arrayContaining(["express", "node-forge", "node"]));
         const tools = ["vitest", "fast-check", "typescript", "esbuild", "tsx", "@biomejs/biome", "postject"];
         expect(names.filter((name) => tools.includes(name))).toEqual([]);
-        // The package's bundles are built apart from the executable's.
         const notices = readFileSync(repoPath("dist/THIRD-PARTY-NOTICES.txt"), "utf8");
         const bundled = [...notices.matchAll(/^={80}\n(\S+ \d\S+)\n/gm)].map(([, title]) => title);
         const listed = artifacts.filter(({ type, name }) => type === "npm" && name !== manifest.name);
@@ -169,7 +168,7 @@ export function releasedFiles(): void {
         const flags = ["--yes", "--settle=2s", `--tools-image=${TOOLS_IMAGE}`, ...checkFlags(["nginx"])];
         const { spec } = load(await ok(app(ns, ["harden", "deployment/nginx", ...flags])));
         expect(spec.images).toMatchObject([{ profile: "hardened", writable: expect.arrayContaining(["/run"]) }]);
-      }, 900_000);
+      });
     });
 
     // In processor time, which other tests hardly disturb, and as a ratio, which holds on any machine.
