@@ -24,9 +24,10 @@ import {
   until,
 } from "../harness/index.ts";
 import { loadImageArchive } from "../harness/node/images.ts";
-import { checkFlags, deploymentOf, TOOLS_IMAGE } from "../harness/node/servers.ts";
+import { checkFlags, deploymentOf } from "../harness/node/servers.ts";
 import { sourceCopy } from "../harness/source-copy.ts";
 import { pluginOf } from "../released/build.ts";
+import { HARDEN } from "./hardening.ts";
 
 const ARCHIVE = `kubectl-app-linux-${process.arch === "x64" ? "amd64" : process.arch}.tar.gz`;
 const TARBALL = `kubectl-app-${manifest.version}.tgz`;
@@ -165,8 +166,7 @@ export function releasedFiles(): void {
       test("has an executable that hardens nginx", async () => {
         const ns = await cluster.namespace();
         await ns.apply(deploymentOf("nginx", "nginx", 0));
-        const flags = ["--yes", "--settle=2s", `--tools-image=${TOOLS_IMAGE}`, ...checkFlags(["nginx"])];
-        const { spec } = load(await ok(app(ns, ["harden", "deployment/nginx", ...flags])));
+        const { spec } = load(await ok(app(ns, [...HARDEN, "deployment/nginx", ...checkFlags(["nginx"])])));
         expect(spec.images).toMatchObject([{ profile: "hardened", writable: expect.arrayContaining(["/run"]) }]);
       });
     });
