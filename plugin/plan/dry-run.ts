@@ -96,7 +96,8 @@ export async function dryRunUpdate(step: Step, live: KubeObject, context: PlanCo
     return { preview: await previewTakeover(client, context.owner, step.path, intended) };
   } catch (error) {
     // A policy answers 422 too, but its dislike of someone's field is no reason to remove that.
-    const isInvalid = hasStatus(error, 422) && parseRejection(error.message).type === "other";
+    const isTakeover = predecessorsOf(live, context.owner).length > 0;
+    const isInvalid = hasStatus(error, 422) && (isTakeover || parseRejection(error.message).type === "other");
     const wanted = step.autoscaled ? withSpec(step.object, { replicas: asLive.replicas }) : step.object;
     const found = isInvalid
       ? await findDisplacedFields(client, context.owner, { ...step, object: wanted }, live)

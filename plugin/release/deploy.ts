@@ -44,9 +44,10 @@ export async function deploy(cluster: Cluster, request: ReleaseRequest, options:
     const prepared = await prepareRelease(cluster, request, stored?.state, options);
     signal.throwIfAborted();
     const inventory = createInventory(owner, prepared.state.inventory);
-    const hasNews =
+    // A revision that nobody has waited for is recorded as verified, or rolled back, and both take the lock.
+    const mustRecord =
       prepared.state.historyMax !== stored?.state.historyMax || (options.wait && !prepared.revision.verified);
-    if (isUpToDate(prepared) && !hasNews && !(await lacksConfigDigests(client, prepared.plan, prepared.state))) {
+    if (isUpToDate(prepared) && !mustRecord && !(await lacksConfigDigests(client, prepared.plan, prepared.state))) {
       // With nothing to write, the rollout only waits until the app is ready.
       const run = startRun(cluster, inventory, options);
       return outcomeOf(run, prepared, await rollOut(run, prepared.plan));

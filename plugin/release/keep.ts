@@ -1,8 +1,18 @@
 // What is called kept has to outlive what is deleted. The garbage collector takes any object whose owners are all gone,
 // and an operator makes its custom resource the owner of claims and Secrets, directly or through objects of its own.
+
+import { groupBy } from "../../shared/group-by.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
-import { isCustom, isKind, type KubeObject, keyOf, type OwnerReference, refOf } from "../../shared/kube/objects.ts";
+import {
+  groupKind,
+  isCustom,
+  isKind,
+  type KubeObject,
+  keyOf,
+  type OwnerReference,
+  refOf,
+} from "../../shared/kube/objects.ts";
 import { CLAIMS, NAMESPACES, pathOf } from "../../shared/kube/resources.ts";
 import { dataOf } from "../../shared/kube/secret-data.ts";
 import { inParallel } from "../../shared/parallel.ts";
@@ -73,15 +83,22 @@ export async function shieldSurvivors(run: Run, pruned: Removal[]): Promise<Shie
     .filter(
       (entry) => entry.dropped || isKind(entry, CLAIMS.kind) || applied.get(keyOf(entry))?.metadata.ownerReferences,
     );
-  const shielded = await inParallel([...(await readLive(cluster, owner, entries)).values()], async (live) => {
-    const { ownerReferences = [], namespace } = live.object.metadata;
-    const goes = await Promise.all(ownerReferences.map((reference) => mayGo(cluster, reference, namespace, pruned)));
-    const leaving = ownerReferences.filter((_, index) => goes[index]);
-    if (leaving.length === 0) return [];
-    const staying = ownerReferences.filter((reference) => !leaving.includes(reference));
-    await setOwners(run, live.path, staying.length > 0 ? staying : await readAnchor(cluster, namespace));
-    return [{ ...live, leaving, staying }];
-  });
+  // Someone with more rights may have kept a kind that this user cannot read.
+  const kinds = await inParallel([...groupBy(entries, groupKind).values()], (some) =>
+    readLive(cluster, owner, some).catch(ignoring(403)),
+  );
+  const shielded = await inParallel(
+    kinds.flatMap((found) => [...(found?.values() ?? [])]),
+    async (live) => {
+      const { ownerReferences = [], namespace } = live.object.metadata;
+      const goes = await Promise.all(ownerReferences.map((reference) => mayGo(cluster, reference, namespace, pruned)));
+      const leaving = ownerReferences.filter((_, index) => goes[index]);
+      if (leaving.length === 0) return [];
+      const staying = ownerReferences.filter((reference) => !leaving.includes(reference));
+      await setOwners(run, live.path, staying.length > 0 ? staying : await readAnchor(cluster, namespace));
+      return [{ ...live, leaving, staying }];
+    },
+  );
   return shielded.flat();
 }
 
