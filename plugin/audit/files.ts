@@ -42,8 +42,9 @@ function positionIn(document: Document, path: Path, { kustomize }: InputArgs): P
   return { file: kustomizationIn(kustomize) ?? withoutCredentials(kustomize), line: 1, column: 1 };
 }
 
-function hardenCommand(args: InputArgs): string {
-  return `kubectl app harden ${inputFlags(args).map(shellWord).join(" ")}`;
+function hardenCommand(args: InputArgs, namespace: string): string {
+  const words = [...inputFlags(args), ...(namespace === "default" ? [] : ["-n", namespace])];
+  return `kubectl app harden ${words.map(shellWord).join(" ")}`;
 }
 
 /** A finding is placed at its field in a plain manifest, and at the name of a Workload. */
@@ -89,7 +90,7 @@ export async function auditFiles(options: FileOptions, session: Session): Promis
   const withoutTrial = { ...offline, policyObjects: [], profile: undefined };
   const untried = options.changes && (await readContexts({ input: objects, namespace }, withoutTrial, session));
 
-  const [locate, harden] = [locator(documents, options), hardenCommand(options)];
+  const [locate, harden] = [locator(documents, options), hardenCommand(options, namespace)];
   const judged: (Audited & { subject: Subject })[] = [];
   for (const { written, templates } of workloads) {
     for (const at of templates) {

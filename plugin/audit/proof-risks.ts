@@ -37,7 +37,7 @@ export function proofRisks({ containers, defaulted, harden }: Subject): Finding[
       risks.push(riskIn(name, "unproved", `${how}; prove them with a check of its job: ${harden} --checks FILE`));
     }
     if (!isImageProved(image, proof)) {
-      const reason = `it runs ${image}, but its needs were found on ${proof.image}; try them with: ${harden}`;
+      const reason = `it runs ${image}, but its needs were found on ${proof.image}; try them with: ${harden} --policy FILE`;
       risks.push(riskIn(name, "unproved-image", reason));
     }
     return risks;

@@ -127,7 +127,7 @@ describe.concurrent("with the CRD", () => {
     const proxy = await startProxy(ns);
     const text = await ok(proxy.app("audit --check"));
     expect(text).toMatch(
-      /^WORKLOAD .*\ndeployment\/agent +baseline +4 +fails +- +not-served\ndeployment\/web +baseline +4 +passes +- +not-served\n\n/,
+      /^WORKLOAD .*\ndeployment\/agent +baseline +4 +fails +- +not-served\ndeployment\/web +baseline +4 +would-pass +- +not-served\n\n/,
     );
     expect(text).toContain("note (fails-restricted): spec.hostPID is true");
     expect(text).toContain("2 workloads: 2 would change, 0 at risk, 1 would still fail restricted.");

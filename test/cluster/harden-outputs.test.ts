@@ -11,7 +11,8 @@ import { policiesOf, policyCaveats } from "../../plugin/harden/outputs/policy.ts
 import { withoutResult } from "../../plugin/harden/outputs/unpatched.ts";
 import { toManifest } from "../../plugin/report/yaml.ts";
 import { containersOf } from "../../shared/defaults/pod.ts";
-import { offline, ok, tempFile } from "../harness/index.ts";
+import { DEPLOYMENTS } from "../../shared/kube/resources.ts";
+import { offline, ok, sharedCluster, tempFile } from "../harness/index.ts";
 
 const file = (...objects) => tempFile(JSON.stringify({ apiVersion: "v1", kind: "List", items: objects }));
 const workload = (spec) => ({
@@ -186,6 +187,22 @@ describe.concurrent.for(Object.entries(PATCHERS))("through %s", ([, apply]) => {
     expect(template.spec.containers[0].securityContext).toMatchObject({ runAsUser: 998, readOnlyRootFilesystem: true });
     expect(withoutResult(template).template).toEqual(result.subject.template);
   });
+});
+
+test("a live workload, which the API server has filled in, takes a patch, prints it again, and takes the next", async () => {
+  const ns = await (await sharedCluster()).namespace();
+  await ns.apply(await render("-f", file(workload(members)), "--no-defaults", "-n", ns.name));
+  async function patch(settings) {
+    const result = resultFor(await ns.get(DEPLOYMENTS, "web"), settings);
+    const text = toManifest([patchOf(result)]);
+    await ok(ns.kubectl(["patch", "deployment/web", "-p", text]));
+    const { template } = (await ns.get(DEPLOYMENTS, "web")).spec;
+    expect(whole(template)).toEqual(whole(lockedDown(result.subject, settings)));
+    expect(withoutResult(template)).toEqual({ template: result.subject.template, needs: settings });
+    return text;
+  }
+  expect(await patch(FIRST)).toBe(await patch(FIRST));
+  await patch(SECOND);
 });
 
 test("what an author changes after a patch counts as the author's", async () => {

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { deployment } from "../defaults/workloads.ts";
 import { manifests } from "../harness/apps.ts";
-import { ok, sharedCluster, until } from "../harness/index.ts";
+import { ok, sharedCluster, startProxy, until } from "../harness/index.ts";
 import { TOOLS_IMAGE } from "../harness/node/servers.ts";
 
 test("audit --logs finds a denial in a ready pod, unless its author asked for what caused it", async () => {
@@ -23,4 +23,8 @@ test("audit --logs finds a denial in a ready pod, unless its author asked for wh
   const reason = expect.stringMatching(/"touch: \/cache: Read-only file system".*readOnlyRootFilesystem: true/);
   expect([code, risks]).toMatchObject([1, [{ rule: "denied", container: "denied", reason }]]);
   await ok(ns.app("audit --check"));
+
+  const proxy = await startProxy(ns);
+  proxy.intercept = ({ path }) => (/\/quiet-.*\/log$/.test(path) ? "cut-reply" : undefined);
+  expect(await ok(proxy.app("audit --logs"))).toContain("risk (log-unread): container quiet");
 });
