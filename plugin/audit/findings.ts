@@ -22,27 +22,32 @@ function isStrict(profile: string | undefined): boolean {
   return profile === "restricted" || profile === "hardened";
 }
 
-/** A risk where `restricted` is the aim, also for a pod that opts out of it. Elsewhere a note on what it would take. */
-function restrictedFindings({ template, defaulted, context }: Subject, minor: number): Finding[] {
+/** A violation is a risk where `restricted` is the aim, also for a pod that opts out of it. Elsewhere it is a note. */
+function judgeRestricted(
+  { template, defaulted, containers, context }: Subject,
+  minor: number,
+  isServed: boolean,
+): { findings: Finding[]; verdict: WorkloadReport["restricted"] } {
   const asked = context.profile ?? mergePolicies(policiesFor(template, context)).profile?.value;
   const isAimed = isStrict(defaulted.profile) || isStrict(asked) || enforcesRestricted(context);
-  // Under `baseline` a pod is on its way to `restricted`. Under `none` it is to get nothing.
-  const isFinal = isAimed || defaulted.profile === "none";
+  // Only a container under `baseline` is on its way to `restricted`. Under `none` it is to get nothing.
+  const isFinal = isAimed || !containers.some(({ profile }) => profile === "baseline");
   const pod = isFinal ? defaulted.pod : applyDefaults(template, { ...context, profile: "restricted" }).pod;
-  return restrictedViolations(pod, minor).map(({ container, field, problem }) => ({
-    type: isAimed ? "risk" : "note",
-    rule: "fails-restricted",
-    container,
-    field,
-    reason: `${field} ${problem}, which Pod Security restricted refuses`,
-  }));
-}
-
-function restrictedVerdict(nextPod: Pod, findings: Finding[], minor: number): WorkloadReport["restricted"] {
-  const has = (wanted: string): boolean => findings.some(({ rule }) => rule === wanted);
-  if (has("fails-restricted")) return "fails";
-  if (has("refused-by-pod-security")) return "refused";
-  return restrictedViolations(nextPod, minor).length === 0 ? "passes" : "would-pass";
+  const findings = restrictedViolations(pod, minor).map(
+    ({ container, field, problem }): Finding => ({
+      type: isAimed ? "risk" : "note",
+      rule: "fails-restricted",
+      container,
+      field,
+      reason: `${field} ${problem}, which Pod Security restricted refuses`,
+    }),
+  );
+  if (findings.length > 0) return { findings, verdict: "fails" };
+  const next = isServed ? defaulted.pod : template;
+  return {
+    findings,
+    verdict: next === pod || restrictedViolations(next, minor).length === 0 ? "passes" : "would-pass",
+  };
 }
 
 /** Defaults that are already there count as the author's, so a newer policy cannot change them. */
@@ -84,9 +89,9 @@ export async function auditWorkload(
   subject: Subject,
   { lookups, admission }: { lookups?: Lookups; admission?: Admission },
 ): Promise<WorkloadReport> {
-  const { object, namespace, template, defaulted, containers, context } = subject;
-  const minor = standardsVersion(context.namespace, admission?.minor);
+  const { object, namespace, defaulted, containers, context } = subject;
   const unserved = admission?.whyUnserved(context.namespace);
+  const restricted = judgeRestricted(subject, standardsVersion(context.namespace, admission?.minor), !unserved);
   const { findings: refusals = [], ...verdict } = admission
     ? refusalsOf(subject, admission)
     : { findings: baselineRefusal(subject) };
@@ -96,10 +101,11 @@ export async function auditWorkload(
     ...(lookups ? await accountRisks(subject, lookups) : []),
     ...userRisks(subject),
     ...proofRisks(subject),
-    ...restrictedFindings(subject, minor),
+    ...restricted.findings,
     ...olderPolicy(subject),
     ...webhookNote(subject),
   ];
+  const isRefused = refusals.some(({ rule }) => rule === "refused-by-pod-security");
   return {
     kind: object.kind,
     namespace,
@@ -107,7 +113,7 @@ export async function auditWorkload(
     template: templatesIn(object).length > 1 ? subject.path.join(".") : undefined,
     profile: profilesOf(containers)[0] ?? defaulted.profile,
     containers,
-    restricted: restrictedVerdict(unserved ? template : defaulted.pod, findings, minor),
+    restricted: restricted.verdict === "would-pass" && isRefused ? "refused" : restricted.verdict,
     policies: defaulted.policies,
     ...(admission && stateOf(subject, unserved)),
     ...verdict,

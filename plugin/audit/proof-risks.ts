@@ -63,6 +63,7 @@ function sharesLabel({ spec }: Policy, labels: Labels): boolean {
 
 /** A result that was named for this audit and selects nothing would otherwise pass it in silence. */
 export function unreachedRisks({ report, labels, harden }: Audited, idle: readonly Policy[]): Finding[] {
+  if (idle.length === 0) return [];
   return report.containers.flatMap(({ name, image, proof }) => {
     const matches = imageMatcher(image);
     const holdsNeeds = (policy: Policy): boolean =>

@@ -7,14 +7,16 @@ import { TOOLS_IMAGE } from "../harness/node/servers.ts";
 test("audit --logs finds a denial in a ready pod, unless its author asked for what caused it", async () => {
   const ns = await (await sharedCluster()).namespace();
   const writing = (name, path, securityContext = {}) => {
-    const command = ["sh", "-c", `touch ${path}; seq 20000; echo started; exec sleep 600`];
+    const command = ["sh", "-c", `touch ${path}; seq 5000; echo started; exec sleep 600`];
     const containers = [{ name, image: TOOLS_IMAGE, command, securityContext }];
-    return deployment(name, { containers, terminationGracePeriodSeconds: 0 });
+    const annotations = { "kubectl-app.dev/security-profile": name === "own" ? "baseline" : "hardened" };
+    return deployment(name, { containers, terminationGracePeriodSeconds: 0 }, { annotations });
   };
   await ns.apply(writing("own", "/cache", { readOnlyRootFilesystem: true }));
   const stdin = manifests([writing("denied", "/cache"), writing("quiet", "/tmp/cache")]);
-  await ok(ns.app("apply shop -f - --profile hardened --no-wait", { stdin }));
+  await ok(ns.app("apply shop -f - --no-wait", { stdin }));
   for (const name of ["own", "denied", "quiet"]) {
+    await ok(ns.kubectl(`rollout status deployment/${name}`));
     await until(async () => (await ns.kubectl(`logs --tail=1 deployment/${name}`)).stdout.includes("started"));
   }
 
