@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { CONFIG_MAPS, PODS } from "../../shared/kube/resources.ts";
-import { ok, onCleanUp, sharedCluster, until } from "../harness/index.ts";
+import { ok, onCleanUp, sharedCluster, tempFile, until } from "../harness/index.ts";
 import { deploymentOf } from "../harness/node/servers.ts";
 
 // What `harden` does before any pod has to run.
@@ -60,6 +60,28 @@ describe.concurrent("harden", () => {
       ["--image nginx --port 70000", "1 to 65535"],
     ]) {
       expect(await ns.app(`harden --yes ${args}`)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+    }
+  });
+
+  test("the question lists stop hooks", async () => {
+    const ns = await cluster.namespace();
+    await ns.apply(web("web", {}, { lifecycle: { preStop: { exec: { command: ["leave-cluster"] } } } }));
+    expect((await ns.app("harden deployment/web")).stderr).toContain("runs the stop hook of web");
+  });
+
+  test("a file of checks may name any workload of the namespace, and nothing else", async () => {
+    const ns = await cluster.namespace();
+    await ns.apply(web(), web("api"));
+    const withChecks = (text) => ns.app(["harden", "deployment/web", "--checks", tempFile(text, "checks.yaml")]);
+    for (const [text, message] of [
+      ["deploy/web: a\ndeployment/api: {api: [b, c]}\nweb: d\n", "pass --yes"],
+      [Buffer.from("\ufeffdeployment/web: a\r\n", "utf16le"), "pass --yes"],
+      ["web: a\ndeployment/wob: a\n", 'checks.yaml:2:1: there is no deployment/wob; did you mean "deployment/web"?'],
+      ["deployment/web:\n  api: a\n", "checks.yaml:2:3: there is no container api"],
+      ["deployment/web: true\n", "has to be a command; put it in quotes"],
+      ["- a\n", "expected lines of the form KEY: VALUE"],
+    ]) {
+      expect(await withChecks(text)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
     }
   });
 

@@ -3,9 +3,19 @@ import { API_TOKEN_PATH } from "../../../shared/policy/policy.ts";
 import { canRead, canUse, canWrite, type Data, opensByGroup, type User } from "./access.ts";
 import type { Seen } from "./container.ts";
 import { type Denial, mayBeHarmless } from "./denials.ts";
-import { ancestorsOf, deniedDirectories, holdsOthers, realPath, scratchPlace } from "./directories.ts";
+import { deniedDirectories, holdsOthers, realPath, scratchPlace } from "./directories.ts";
 import { type Evidence, isInRoot } from "./evidence.ts";
-import { BIND, capabilities, ESCALATION, type Grant, includes, isInside, LOW_PORTS, TOKEN } from "./need.ts";
+import {
+  ancestorsOf,
+  BIND,
+  capabilities,
+  ESCALATION,
+  type Grant,
+  includes,
+  isInside,
+  LOW_PORTS,
+  TOKEN,
+} from "./need.ts";
 import { closedAbove, hasPrivateFile, scratchFor, type Wanted } from "./scratch.ts";
 import { userInForce } from "./users.ts";
 

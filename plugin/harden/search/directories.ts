@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { groupBy } from "../../../shared/group-by.ts";
 import { MAX_PATH_LENGTH, WRITABLE_PATH } from "../../../shared/policy/needs.ts";
 import type { Denial } from "./denials.ts";
-import { isInside } from "./need.ts";
+import { ancestorsOf, isInside } from "./need.ts";
 import type { Survey, Written } from "./observation.ts";
 
 // Which directories to make writable. All that is known here by name is the file system's standard layout.
@@ -26,11 +26,6 @@ const SCATTERED = 3;
 /** In nearly every image, /var/run is a link to /run. */
 export function realPath(path: string, workingDirectory = "/"): string {
   return posix.resolve(workingDirectory, path).replace(/^\/var\/run(?=\/|$)/, "/run");
-}
-
-/** From the path itself up to, and without, the root. */
-export function ancestorsOf(path: string): string[] {
-  return path === "/" ? [] : [path, ...ancestorsOf(posix.dirname(path))];
 }
 
 export function isProvided(path: string): boolean {

@@ -1,9 +1,9 @@
 import { posix } from "node:path";
 import { API_TOKEN_PATH } from "../../../shared/policy/policy.ts";
 import type { Seen } from "./container.ts";
-import { ancestorsOf, holdsOthers, isStatic, realPath, scratchPlace } from "./directories.ts";
+import { holdsOthers, isStatic, realPath, scratchPlace } from "./directories.ts";
 import { type Evidence, type Hint, isInRoot, isNamesake } from "./evidence.ts";
-import { isInside } from "./need.ts";
+import { ancestorsOf, isInside } from "./need.ts";
 import type { Named, Survey } from "./observation.ts";
 import { isSmall } from "./scratch.ts";
 import { homeOf, runningAs, unprivilegedUser } from "./users.ts";
@@ -96,11 +96,12 @@ function privileges(seen: Seen): Hint[] {
   const uid = plain?.uid ?? startsAs?.uid ?? 0;
   const hasRule = uid !== 0 && (survey.sudoers === "all" || survey.sudoers.includes(uid));
   const sudo: Hint[] = hasRule && authored.allowsEscalation !== false ? [{ type: "may-use-sudo" }] : [];
-  // Its lasting processes have no capability, so only its start can use one, and each trial shows the start.
-  if (plain) return sudo;
+  const root: Hint[] = startsAs?.uid ? [] : [{ type: "may-use-root" }];
+  // Its lasting processes have no capability, so only its start can use the author's, and each trial shows the start.
+  if (plain) return [...sudo, ...root];
   return [
     ...sudo,
-    ...(uid === 0 ? [{ type: "may-use-root" } as const] : []),
+    ...root,
     ...authored.capabilities.map((name): Hint => ({ type: "authored-capability", name })),
     ...(authored.allowsEscalation ? [{ type: "authored-escalation" } as const] : []),
   ];

@@ -3,7 +3,7 @@ import { denialsIn, keyOfDenial } from "./denials.ts";
 import { type Grant, isPath, keyOfGrant, type Need, normalized, TOKEN, without } from "./need.ts";
 import type { Case, Proposal } from "./proposals.ts";
 import type { TrialFailure } from "./trial.ts";
-import { type Verdict, type Verdicts, works } from "./verdicts.ts";
+import { isFinal, type Verdict, type Verdicts, works } from "./verdicts.ts";
 
 /** The proposal that a container is trying, and those left to try. */
 export interface Attempt extends Case {
@@ -109,6 +109,7 @@ function tryInTurn(
   { tolerate, isGuess }: Rules,
   verdicts: Verdicts,
 ): Loosened | undefined {
+  let hasFailedLate = false;
   for (let attempts = [...first]; ; ) {
     if (attempts.some(({ proposals }) => proposals.length === 0)) return { attempts };
     verdicts.moveOn();
@@ -120,6 +121,8 @@ function tryInTurn(
     );
     const lean = without(needs, guesses);
     const leanVerdict = verdicts.sample(lean);
+    // A program that has failed late once is likely to again, so nothing more is built on half a trial.
+    if (hasFailedLate && works(leanVerdict) && !isFinal(verdicts.prove(verdicts.candidateOf(lean)))) return undefined;
     if (works(leanVerdict)) return { attempts, needs: lean };
     let verdict = verdicts.sample(needs);
     const isAnswerable = attempts.some((attempt) => answered(attempt, verdict));
@@ -135,6 +138,7 @@ function tryInTurn(
       return undefined;
     }
     if (works(verdict)) return { attempts, needs };
+    hasFailedLate ||= verdict.trial?.hasWorked === true && verdict.failure?.type !== "denial";
     attempts = advance(attempts, verdict, mayMove);
   }
 }

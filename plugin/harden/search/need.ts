@@ -54,6 +54,13 @@ export function isInside(path: string, directory: string): boolean {
   return path === directory || path.startsWith(directory === "/" ? "/" : `${directory}/`);
 }
 
+/** From the path itself up to, and without, the root. */
+export function ancestorsOf(path: string): string[] {
+  const all: string[] = [];
+  for (let end = path.length; end > 1; end = path.lastIndexOf("/", end - 1)) all.push(path.slice(0, end));
+  return all;
+}
+
 export function isPath(grant: Grant): grant is Path {
   return grant.field === "writable" || grant.field === "writableCopy";
 }
@@ -66,9 +73,8 @@ export function includes(outer: Grant, grant: Grant): boolean {
 
 /** In one order, without repeats, and without a path that lies in another. A path with a copy inside is a copy. */
 export function normalized(grants: readonly Grant[]): Grant[] {
-  const paths = [...new Set(grants.filter(isPath).map(({ value }) => value))];
-  const outermost = (path: string): string =>
-    paths.reduce((found, other) => (isInside(found, other) ? other : found), path);
+  const paths = new Set(grants.filter(isPath).map(({ value }) => value));
+  const outermost = (path: string): string => ancestorsOf(path).findLast((each) => paths.has(each)) ?? path;
   const lifted = grants.map((grant) => (isPath(grant) ? { ...grant, value: outermost(grant.value) } : grant));
   const byKey = new Map(lifted.map((grant) => [keyOfGrant(grant), grant]));
   return [...byKey].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, grant]) => grant);

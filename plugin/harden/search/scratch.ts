@@ -2,8 +2,8 @@ import { posix } from "node:path";
 import { groupBy } from "../../../shared/group-by.ts";
 import { canEnter, canRead, type User } from "./access.ts";
 import type { Seen } from "./container.ts";
-import { ancestorsOf, holdsOthers, isVolatile, scratchPlace } from "./directories.ts";
-import { type Grant, isInside, isPath, normalized } from "./need.ts";
+import { holdsOthers, isVolatile, scratchPlace } from "./directories.ts";
+import { ancestorsOf, type Grant, isInside, isPath, normalized } from "./need.ts";
 import type { Survey } from "./observation.ts";
 
 // Which scratch makes a directory writable for a user, without hiding what the program finds there today.
@@ -74,8 +74,11 @@ export function scratchFor({ path, hasContent, isOwned }: Wanted, user: User, se
 }
 
 /** Whether it is a copy only so that the directory is the user's own, or of a place that starts empty at each boot. */
-export function isSpareCopy(grant: Grant, { survey }: Seen): boolean {
-  return grant.field === "writableCopy" && (imageHasContent(grant.value, survey) === false || isVolatile(grant.value));
+export function isSpareCopy({ field, value: path }: Grant, { survey, observations }: Seen): boolean {
+  if (field !== "writableCopy") return false;
+  const isSeenFull = observations.some(({ written }) => written.some((it) => it.hasContent && isInside(it.path, path)));
+  const isFile = [survey, ...observations].some(({ places }) => places.some((it) => it.isFile && it.path === path));
+  return isVolatile(path) || (imageHasContent(path, survey) === false && !isSeenFull && !isFile);
 }
 
 /** Puts one copy of a directory in the place of many paths in it. `undefined` if there are still too many. */

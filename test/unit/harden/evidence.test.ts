@@ -1,15 +1,14 @@
 import { describe, expect, test } from "vitest";
-import { readKnown } from "../../../plugin/harden/live.ts";
-import { canUse } from "../../../plugin/harden/search/data.ts";
+import { canUse } from "../../../plugin/harden/search/access.ts";
 import { denialsIn, keyOfDenial } from "../../../plugin/harden/search/denials.ts";
-import { deniedDirectories, writtenDirectories } from "../../../plugin/harden/search/directories.ts";
+import { deniedDirectories, realPath, writtenDirectories } from "../../../plugin/harden/search/directories.ts";
 
 describe("the directory to make writable", () => {
   test.each([
     ["is that of a written file", { files: ["/data/dump"], directories: ["/data"] }, ["/data"]],
     [
       "is copied if the image has files in it",
-      { files: ["/app/cache/a"], directories: ["/app/cache"], unchanged: ["/app/cache/seed"] },
+      { files: ["/app/cache/a"], directories: ["/app/cache"], mixed: ["/app/cache"] },
       ["/app/cache+"],
     ],
     ["is copied if a file of the image was changed in place", { files: ["/etc/app/app.conf"] }, ["/etc/app+"]],
@@ -20,7 +19,7 @@ describe("the directory to make writable", () => {
     ],
     [
       "is the new one, not the code beside it",
-      { files: ["/app/logs/x/a"], directories: ["/app", "/app/logs", "/app/logs/x"], unchanged: ["/app/main"] },
+      { files: ["/app/logs/x/a"], directories: ["/app", "/app/logs", "/app/logs/x"], mixed: ["/app"] },
       ["/app/logs"],
     ],
     [
@@ -30,7 +29,7 @@ describe("the directory to make writable", () => {
     ],
     [
       "is one that held a file for a moment",
-      { directories: ["/var/spool/up"], unchanged: ["/var/spool/up/keep"] },
+      { directories: ["/var/spool/up"], mixed: ["/var/spool/up"] },
       ["/var/spool/up+"],
     ],
     [
@@ -42,9 +41,23 @@ describe("the directory to make writable", () => {
       },
       [],
     ],
+    [
+      "is one above a mount if it changed long after the start",
+      { directories: ["/run"], late: ["/run"], mounts: ["/run/secrets/a"] },
+      ["/run"],
+    ],
+    ["is the root for a file at the top", { files: ["/app.db"], directories: ["/"], mixed: ["/"] }, ["/+"]],
     ["is not /tmp, which the profile provides", { files: ["/tmp/a/b"], directories: ["/tmp", "/tmp/a"] }, []],
   ])("%s", (_, changes, expected) => {
-    const written = writtenDirectories({ files: [], directories: [], unchanged: [], mounts: [], ...changes });
+    const written = writtenDirectories({
+      files: [],
+      directories: [],
+      derived: [],
+      mixed: [],
+      late: [],
+      mounts: [],
+      ...changes,
+    });
     expect(written.map(({ path, hasContent }) => `${path}${hasContent ? "+" : ""}`)).toEqual(expected);
   });
 });
@@ -105,9 +118,7 @@ test.each([
   ],
 ])("whether a user can use %s", (_, top, files, expected) => {
   const owner = ([uid, gid, mode]) => ({ uid, gid, mode });
-  expect(canUse({ uid: 5, gid: 5 }, { owners: { top: owner(top), files: files.map(owner) }, groups: [9] })).toBe(
-    expected,
-  );
+  expect(canUse({ uid: 5, gid: 5 }, [9], { top: owner(top), files: files.map(owner) })).toBe(expected);
 });
 
 test.each([
@@ -115,9 +126,11 @@ test.each([
   ["/var/run/app/", "/run/app"],
   ["/var/run-data", "/var/run-data"],
   ["/", "/"],
-])("a volume that is mounted at %s covers %s", async (mountPath, covered) => {
-  const spec = { containers: [{ name: "web", volumeMounts: [{ name: "v", mountPath }] }] };
-  const object = { apiVersion: "v1", kind: "Pod", metadata: { name: "web" }, spec };
-  const [known] = await readKnown({ object, template: object, context: {} }, { objects: [] });
-  expect(known.mounts).toEqual([covered]);
+])("a volume that is mounted at %s covers %s", (mountPath, covered) => {
+  expect(realPath(mountPath)).toBe(covered);
+});
+
+test("a denial is found at the end of a very long line", () => {
+  const line = `{"trace": "${"x".repeat(50_000)}", "error": "open /data/a.db: read-only file system"}`;
+  expect(denialsIn("app", line)).toMatchObject([{ type: "read-only", paths: ["/data/a.db"] }]);
 });
