@@ -1,4 +1,4 @@
-import type { V1Container } from "@kubernetes/client-node";
+import type { V1Container, V1PodSpec } from "@kubernetes/client-node";
 import pLimit from "p-limit";
 import { containersOf } from "../../shared/defaults/pod.ts";
 import type { Cluster } from "../../shared/kube/cluster.ts";
@@ -93,16 +93,28 @@ function unread(container: string, what: string, isPartial: boolean): Findings {
   return { ...NOTHING, unread: [item] };
 }
 
-async function observe(container: V1Container, pod: Pod, live: Live): Promise<Findings> {
+/** Whether the pod runs the container as the workload's author wrote it, rather than locked down or in another version. */
+function isAsWritten(container: V1Container, { template }: Subject, running: V1Container, { spec }: Pod): boolean {
+  const identity = ({ image, securityContext }: V1Container, pod?: V1PodSpec): string =>
+    [
+      image,
+      securityContext?.runAsUser ?? pod?.securityContext?.runAsUser,
+      securityContext?.readOnlyRootFilesystem,
+    ].join();
+  return identity(container, template.spec) === identity(running, spec);
+}
+
+async function observe(container: V1Container, subject: Subject, pod: Pod, live: Live): Promise<Findings> {
   const { name } = container;
   const running = namesakeIn(pod, container);
   if (!running || !pod.spec || !statusesOf(pod).some((it) => it.name === name && it.state?.running)) return NOTHING;
   const output = await readFrom(pod, name, OBSERVE, observerArguments(running, pod.spec), live);
   const whole = parseObservation(output ?? "", scratchMountsOf(name, pod.spec));
   if (whole) {
-    // What another version has written, this one may write too. The rest may have changed.
-    const other = { ...whole, processes: [], ports: [], places: [], reads: [], switches: [], homes: [], named: [] };
-    return { ...NOTHING, observations: [running.image === container.image ? whole : other] };
+    // What it has written there, it may write as it is tried. Its user and its processes may differ.
+    const traces = { ...whole, processes: [], places: [], reads: [], switches: [], homes: [] };
+    const other = running.image === container.image ? traces : { ...traces, ports: [], named: [] };
+    return { ...NOTHING, observations: [isAsWritten(container, subject, running, pod) ? whole : other] };
   }
   if (output === undefined || new Lines(output).hasBegun)
     return unread(name, `all the files and processes of pod ${pod.metadata.name}`, true);
@@ -142,6 +154,6 @@ export function joined(all: readonly Findings[]): Findings {
 /** What each of the workload's running pods shows of a container. It runs only commands that read. */
 export async function readLive(container: V1Container, subject: Subject, live: Live): Promise<Findings> {
   const read = async (pod: Pod): Promise<Findings> =>
-    joined(await Promise.all([observe(container, pod, live), readDenials(container, pod, live)]));
+    joined(await Promise.all([observe(container, subject, pod, live), readDenials(container, pod, live)]));
   return joined(await pLimit(PODS_AT_ONCE).map(runningPods(subject, live.objects), read));
 }

@@ -35,7 +35,6 @@ for process in $lasting; do
     case $word in /dev/* | /proc/* | /var/log/* | *.log | *' '*) continue ;; /*) ;; *) word=\${directory%/}/$word; esac
     is_text "$word" || continue
     private given "$word"
-    case $word in "\${HOME%/}"/*) [ "$HOME" = / ] || stat -L -c "reads given %u %g %a $word" "$HOME"; esac
     case $(head -c 2 "$word")$word in
       '#!'*sh | '#!'/usr/local/* | *.sh) named code <"$word"; signs script "$word" ;;
       '#!'* | *.js | *.py | *.rb | *.php) named code <"$word" ;;
@@ -86,6 +85,7 @@ export function parsePrograms(lines: Lines): Programs {
       path,
       file: ownershipOf(uid, gid, mode),
       isGuess: kind === "guessed",
+      isMounted: kind === "mounted",
     })),
     mentioned: lines.values("mentioned"),
     switches: parseSwitches(lines),

@@ -44,7 +44,7 @@ export interface Container {
   inForce?: Needs;
   /** The fields that its needs cannot be stated in, as in a chart that has no key for them. */
   unavailable: readonly Grant["field"][];
-  /** From the pods that really serve. */
+  /** From the pods that really serve. A look at one that does not run it as written lists no processes. */
   live: { observations: Observation[]; denials: Denial[]; unread: Unread[] };
 }
 

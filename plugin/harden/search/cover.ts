@@ -143,7 +143,7 @@ export function cover(evidence: Evidence, level: Level, seen: Seen): Cover {
     case "reads":
       if (canRead(user, seen.groups, evidence.file)) return [];
       if (isRoot) return capabilities("DAC_OVERRIDE");
-      return user.uid === seen.startsAs?.uid ? [] : undefined;
+      return user.uid === seen.startsAs?.uid || evidence.isOwnMaking ? [] : undefined;
     case "data":
       return usable(evidence, level, seen);
     case "supervises":
@@ -168,7 +168,7 @@ export function cover(evidence: Evidence, level: Level, seen: Seen): Cover {
       const answers = answersTo(evidence.denial, [], level, seen);
       const isAnswered = answers.length > 0 || evidence.denial.type !== "read-only" || mayBeHarmless(evidence.denial);
       const isInMount = evidence.denial.paths.some((path) => !isInRoot(realPath(path), seen));
-      return isAnswered || isInMount || isRootWritable ? answers : undefined;
+      return isAnswered || isInMount || isRootWritable || seen.authored.isReadOnly ? answers : undefined;
     }
     case "unread":
       return [];

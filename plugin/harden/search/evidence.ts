@@ -16,7 +16,8 @@ export type Fact =
   | { type: "home"; path: string }
   /** A volume of its author's, which a new user has to be able to reach. */
   | { type: "mount"; path: string }
-  | { type: "reads"; path: string; file: Ownership }
+  /** A file of its own making belongs to whichever user it runs as. */
+  | { type: "reads"; path: string; file: Ownership; isOwnMaking?: boolean }
   | ({ type: "data" } & Data)
   /** A process of root's has children of another user. */
   | { type: "supervises"; program: string }
@@ -80,9 +81,10 @@ function reads(seen: Seen): Evidence[] {
   const isReadable = (file: Ownership): boolean =>
     processes.length === 0 || processes.some((user) => user.uid === 0 || canRead(user, seen.groups, file));
   const found = seen.current.flatMap((observation) => observation.reads);
-  return found.flatMap(({ path, file, isGuess }): Evidence[] => {
-    if (!isGuess) return [{ type: "reads", path, file }];
-    return isReadable(file) ? [{ type: "reads", path, file, isHint: true }] : [];
+  return found.flatMap(({ path, file, isGuess, isMounted }): Evidence[] => {
+    const fact = { type: "reads", path, file, isOwnMaking: !isMounted && !seen.survey.private.has(path) } as const;
+    if (!isGuess) return [fact];
+    return isReadable(file) ? [{ ...fact, isHint: true }] : [];
   });
 }
 

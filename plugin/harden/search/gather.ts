@@ -17,13 +17,12 @@ export interface Sources {
 }
 
 function seenOf(container: Container, { survey: surveyed, control, standIn }: Sources, verdicts: Verdicts): Seen[] {
-  const { name, authored, live, inForce } = container;
+  const { name, authored, live } = container;
   const survey = surveyed.surveys?.get(name);
   if (!survey) return [];
   const controlled = control?.observations?.get(name) ?? [];
   const observations = [...live.observations, ...controlled, ...(standIn?.observations?.get(name) ?? [])];
-  // A live pod that runs on needs already does not show the container as its author wrote it.
-  const current = [...(inForce ? [] : live.observations), ...controlled.slice(-1)];
+  const current = [...live.observations.filter(({ processes }) => processes.length > 0), ...controlled.slice(-1)];
   const isAsWritten = surveyed.candidate.type === "survey" && !surveyed.candidate.isLockedDown;
   const own = authored.uid === undefined ? undefined : { uid: authored.uid, gid: authored.gid ?? survey.user.gid };
   const startsAs = isAsWritten

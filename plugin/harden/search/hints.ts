@@ -71,6 +71,8 @@ function likely(seen: Seen): MayWrite[] {
     ...mayWrite("that is its home", home && isOrdinary(home) && survey.directories.has(home) ? [home] : []),
     ...looks
       .flatMap(({ named }) => named)
+      // The survey has none of the pod's volumes, so what lies in one seems to be missing there.
+      .filter(({ path }) => isInRoot(path, seen) && !isInside(path, "/run/secrets"))
       .flatMap((each) => mayWrite(`${each.by} names ${each.path}`, [placeOf(each, survey) ?? []].flat())),
     ...owners.slice(1).flatMap((uid) => (uid === 0 ? [] : permitted(uid, seen))),
     ...mayWrite("it is named after its program", namesakes),

@@ -66,7 +66,7 @@ export interface Observation extends Activity {
   named: Named[];
   places: Place[];
   /** Files that it has open or was given, and that not everyone may read. A guess goes by the program's name alone. */
-  reads: { path: string; file: Ownership; isGuess: boolean }[];
+  reads: { path: string; file: Ownership; isGuess: boolean; isMounted: boolean }[];
   /** Entries of its home whose names stand in its programs. */
   mentioned: string[];
   /** Where the command, script or configuration of a process of root's speaks of a user. */

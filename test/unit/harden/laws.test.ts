@@ -50,7 +50,7 @@ function programOf(it) {
     accounts: { web: 33, feeds: 70 },
     mounts: it.inHome === "mount" && home !== "/" ? ["/root/.store"] : [],
     homeEntries: it.inHome === "image" && home !== "/" ? ["/root/.store"] : [],
-    reads: it.secret ? [{ path: "/keys/key", file: it.secret }] : [],
+    reads: it.secret ? [{ path: "/keys/key", file: it.secret, isMounted: true }] : [],
     data: it.owners ? [{ volume: "data", owners: it.owners, isClaim: true }] : [],
     switches:
       it.hasCron && !it.who.runsAs && !it.who.startsAs

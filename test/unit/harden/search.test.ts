@@ -196,6 +196,11 @@ const CHECKED = [
     { runAsUser: 0, capabilities: ["DAC_OVERRIDE"] },
   ],
   [
+    "a private file of its own making does not keep it root",
+    { reads: [{ path: "/tmp/key", file: { ...user(0), mode: 0o600 } }] },
+    {},
+  ],
+  [
     "a job that is due later keeps root and a writable root",
     cron,
     { profile: "restricted", runAsUser: 0, capabilities: SWITCHING },
