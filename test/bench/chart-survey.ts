@@ -15,6 +15,7 @@ import { findKeys } from "../../plugin/harden/chart/find-keys.ts";
 import { heldKeys } from "../../plugin/harden/chart/held.ts";
 import { type OpenChart, openChart } from "../../plugin/harden/chart/open.ts";
 import { podsOf } from "../../plugin/harden/chart/pods.ts";
+import { unavailableTo } from "../../plugin/harden/chart/unavailable.ts";
 import { whyUnsafe } from "../../plugin/harden/subject.ts";
 import { runHelm } from "../../plugin/input/helm.ts";
 import { toYaml } from "../../plugin/report/yaml.ts";
@@ -31,8 +32,14 @@ const IDENTITY = { release: "surveyed", namespace: "surveys" };
 /** No image is run, so each container is taken to need what a typical one does. */
 const TYPICAL: Needs = { profile: "hardened", runAsUser: 4321, writable: ["/var/cache/surveyed-app"] };
 
-function wishFor(template: PodTemplate, pod: number): Wish {
-  const needs = Object.fromEntries(containersOf(template.spec).map(({ name }) => [name, TYPICAL]));
+/** Where the chart has no key for that directory, `harden` searches on for needs without it. Here it finds them. */
+function wishFor(template: PodTemplate, pod: number, hasScratch: (container: string) => boolean): Wish {
+  const needs = Object.fromEntries(
+    containersOf(template.spec).map(({ name }) => [
+      name,
+      hasScratch(name) ? TYPICAL : { ...TYPICAL, writable: undefined },
+    ]),
+  );
   const annotations = {
     [NEEDS]: JSON.stringify(needs),
     "kubectl-app.dev/skip": AREAS.filter((area) => area !== "security").join(","),
@@ -71,12 +78,25 @@ async function unintended(path: string, printed: string): Promise<string[]> {
 
 async function survey(chart: OpenChart, path: string): Promise<object> {
   const pods = podsOf(chart.base);
-  const wishes = pods.flatMap(({ template }, pod) => (whyUnsafe(template) ? [] : wishFor(template, pod)));
-  if (wishes.length === 0) return { left: "it has no pod that harden would try" };
+  if (pods.every(({ template }) => whyUnsafe(template))) return { left: "it has no pod that harden would try" };
   const started = performance.now();
   const { keys, renders, untried } = await findKeys(chart);
   const seconds = Math.round((performance.now() - started) / 100) / 10;
-  const { values, pods: rendered, gaps } = await express(chart, keys, heldKeys(chart, keys, IDENTITY), wishes);
+  const barred = heldKeys(chart, keys, IDENTITY);
+  const wishesWith = (hasScratch: (pod: number, container: string) => boolean): Wish[] =>
+    pods.flatMap(({ template }, pod) =>
+      whyUnsafe(template) ? [] : wishFor(template, pod, (name) => hasScratch(pod, name)),
+    );
+  const { gaps } = await express(
+    chart,
+    keys,
+    barred,
+    wishesWith(() => true),
+  );
+  const wishes = wishesWith(
+    (pod, container) => !unavailableTo({ pod, container }, keys, barred, gaps).includes("writable"),
+  );
+  const { values, pods: rendered } = await express(chart, keys, barred, wishes);
 
   const isLasting = (pod: number): boolean =>
     !chart.base.some(({ object }, index) => index === pods[pod]?.index && isHook(object));

@@ -28,12 +28,13 @@ export function hook<T extends { metadata: object }>(object: T, events: string, 
 }
 
 /** The same user's commands, with that major version of Helm as the `helm` on their PATH. */
-export async function withHelm(access: Access, version: 3 | 4): Promise<Pick<Access, "app" | "helm">> {
+export async function withHelm(access: Access, version: 3 | 4): Promise<Pick<Access, "app" | "helm" | "env">> {
   const helm = await (version === 3 ? findTool("helm") : binary("helm"));
   const bin = tempDir();
   symlinkSync(helm, join(bin, "helm"));
   const env = { ...access.env, HOME: bin, PATH: `${bin}${delimiter}${access.env.PATH}` };
   return {
+    env,
     app: (args, options) => access.app(args, { ...options, env: { ...env, ...options?.env } }),
     helm: (args, options) => run(helm, typeof args === "string" ? args.split(" ") : args, { ...options, env }),
   };

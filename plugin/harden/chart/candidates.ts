@@ -1,3 +1,4 @@
+import { groupBy } from "../../../shared/group-by.ts";
 import { isRecord, type Path, valueAt } from "../../../shared/json.ts";
 import type { Chart, Scope } from "./chart.ts";
 import { commentedPaths, pathsIn, schemaPaths } from "./declared.ts";
@@ -21,7 +22,7 @@ interface Hinted {
 }
 
 const CONTEXT_NAME = /securityContext|seccomp|^capabilities|sysctls|^runAs|^fsGroup|^[ug]id$|readOnlyRoot|escalation/i;
-const LIST_NAME = /volumes$|mounts$|initContainers$|env(s|Vars|ironment)?$/i;
+const LIST_NAME = /volumes$|mounts$|initContainers$|(?<!\/)env(s|Vars|ironment)?$/i;
 const CONTEXT_WORDS = new Set([...CONTEXT_FIELDS.flatMap((field) => field.split(".")), "privileged", "seLinuxOptions"]);
 
 function purposeByName(name: string | number = ""): Purpose | undefined {
@@ -35,17 +36,29 @@ function purposeOf({ path, mentions }: Hinted): Purpose | undefined {
   return purposeByName(path.at(-1)) ?? byPlace ?? seen.find(Boolean);
 }
 
-/** The maps that a file's `.word` may be read from: those that it names, and those that have another of its words. */
+/** A chart may have dozens of components that one template serves. Maps beyond these share a word with it by chance. */
+const MOST_PARENTS = 40;
+
+/** The maps that a file's `.word` may be read from: those that have its other words, and empty ones that it names. */
 function mapsBehind(file: FileMentions, values: unknown, maps: readonly Path[]): Path[] {
   const words = new Set(file.filter(({ isAbsolute }) => !isAbsolute).map(({ words }) => words[0]));
-  const named = file
-    .filter((each) => each.isAbsolute && !each.isPrintedWhole && !each.isCondition)
-    .map(({ words }) => words);
-  return maps.filter((path) => {
+  const named = file.filter((each) => each.isAbsolute && !each.isPrintedWhole && !each.isCondition);
+  const scored = maps.flatMap((path) => {
     const own = Object.keys(valueAt(values, path) as object);
-    if (own.length === 0) return named.some((each) => each.length === path.length && startsWith(each, path));
-    return own.filter((word) => words.has(word)).length >= Math.min(own.length / 2, 3);
+    const shared = own.filter((word) => words.has(word)).length;
+    const isNamed = (): boolean =>
+      named.some((each) => each.words.length === path.length && startsWith(each.words, path));
+    return (own.length === 0 ? isNamed() : shared >= Math.min(own.length / 2, 3)) ? { path, shared } : [];
   });
+  return scored
+    .sort((a, b) => b.shared - a.shared)
+    .slice(0, MOST_PARENTS)
+    .map(({ path }) => path);
+}
+
+/** A variable, a volume or an init container among the values is printed as it is, and holds no key of the chart's. */
+function isInItem(path: Path): boolean {
+  return path.some((step, index) => typeof step === "number" && purposeByName(path[index - 1]) !== undefined);
 }
 
 function likeliest({ words, bases }: Mention, parents: readonly Path[], values: unknown): readonly Path[] {
@@ -62,18 +75,17 @@ function hintedPaths(scope: Scope, values: unknown, typed: readonly Path[]): Hin
     hinted.set(pathText(path), entry);
     entry.mentions.push(mention);
   }
-  const existing = pathsIn(values);
+  const existing = pathsIn(values).filter((path) => !isInItem(path));
   const maps = existing.filter((path) => isRecord(valueAt(values, path)));
   const declared = [...existing, ...commentedPaths(scope.valuesText), ...typed];
-  const byLastWord = new Map<unknown, Path[]>();
-  for (const path of declared) byLastWord.set(path.at(-1), [...(byLastWord.get(path.at(-1)) ?? []), path]);
+  const byLastWord = groupBy(declared, (path) => `${path.at(-1)}`);
 
   for (const file of files) {
     const parents = mapsBehind(file, values, maps);
     for (const mention of file) {
       const { words, isAbsolute } = mention;
       if (isAbsolute) hint(words, mention);
-      else for (const path of byLastWord.get(words.at(-1)) ?? []) if (endsWith(path, words)) hint(path, mention);
+      else for (const path of byLastWord.get(`${words.at(-1)}`) ?? []) if (endsWith(path, words)) hint(path, mention);
       const purpose = purposeOf({ path: words, mentions: [mention] });
       if (isAbsolute || !purpose || purpose === "unknown") continue;
       // `.name` or `.mountPath` under `volumes:` is read from an item of some list, and is no key of its own.

@@ -7,7 +7,8 @@ import { CONTEXT_SLOTS } from "./markers.ts";
 import { fieldOf, type Slot } from "./pods.ts";
 
 /** A container gets each of these whole or not at all. */
-export type Setting = "seccomp" | "escalation" | "user" | "group" | "capabilities" | "scratch" | "readOnlyRoot";
+export type Setting =
+  "seccomp" | "escalation" | "user" | "nonRoot" | "group" | "capabilities" | "scratch" | "readOnlyRoot";
 
 /**
  * No trial has shown a setting to work without these. Root with no capabilities cannot switch users, and another user
@@ -45,7 +46,7 @@ export type Demand = Base &
 
 const SETTINGS: Record<string, Setting> = {
   runAsUser: "user",
-  runAsNonRoot: "user",
+  runAsNonRoot: "nonRoot",
   fsGroup: "user",
   sysctls: "user",
   runAsGroup: "group",

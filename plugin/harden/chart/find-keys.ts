@@ -1,22 +1,17 @@
 import { isDeepStrictEqual } from "node:util";
 import { containersOf } from "../../../shared/defaults/pod.ts";
 import type { PodTemplate } from "../../app/templates.ts";
+import { type Effort, renderInBatches } from "./batches.ts";
 import { type Candidate, candidatesOf } from "./candidates.ts";
-import { type Chart, prefixOf, type Rendered, scopesOf, type Values } from "./chart.ts";
+import { type Chart, scopesOf, type Values } from "./chart.ts";
 import { type Key, pathText, startsWith, write } from "./key.ts";
 import { fixedChanges, keysShown, mark, markersIn, type Probe, slotsOf } from "./markers.ts";
 import { imageExpressionsIn } from "./mentions.ts";
-import { type ChartPod, isSameSlot, podsAgain, podsOf } from "./pods.ts";
+import { type ChartPod, isSameSlot, podsOf } from "./pods.ts";
 
-export interface KeySearch {
+export interface KeySearch extends Effort {
   keys: Key[];
-  renders: number;
-  /** How many keys were still to be probed when it reached its limit. */
-  untried: number;
 }
-
-/** It counts renders and not seconds, so that the result is the same on any machine. */
-const MAX_RENDERS = 80;
 
 /** A pod has all that can be asked of its chart if keys reach these. */
 const SOUGHT = {
@@ -24,61 +19,11 @@ const SOUGHT = {
   list: { pod: ["volumes", "initContainers"], container: ["volumeMounts", "env"] },
 };
 
-interface Probed {
-  objects: Rendered[];
-  pods: PodTemplate[];
-}
-
 interface Prober {
   chart: Chart;
   pods: ChartPod[];
   search: KeySearch;
-  onProgress(search: KeySearch): void;
-}
-
-/** Helm's error often names the value or the subchart at fault. Failing that, halves. */
-function split<Item extends Pick<Probe, "path">>(batch: Item[], error: string): Item[][] {
-  const words = new Set(error.match(/[\w-]+/g));
-  const scope = prefixOf(/[^\s(]*\/templates\//.exec(error)?.[0] ?? "");
-  const guesses = [
-    ({ path }: Item): boolean => startsWith(path, scope),
-    ({ path }: Item): boolean => words.has(`${path.at(-1)}`) && error.includes(`.${path.at(-1)}`),
-    (item: Item): boolean => batch.indexOf(item) < batch.length / 2,
-  ];
-  const splits = guesses.map((isSuspect) => [batch.filter(isSuspect), batch.filter((item) => !isSuspect(item))]);
-  return splits.find((parts) => parts.every(({ length }) => length > 0)) ?? [];
-}
-
-/**
- * Renders as many items at once as the chart will bear. A batch that breaks it, or makes a pod vanish, is split until
- * the items at fault stand alone. `read` gets each batch that rendered.
- */
-async function renderInBatches<Item extends Pick<Probe, "path">>(
-  first: Item[][],
-  valuesOf: (batch: Item[]) => Values,
-  read: (batch: Item[], probed: Probed) => void,
-  { chart, search, onProgress }: Prober,
-): Promise<void> {
-  let batches = first.filter(({ length }) => length > 0);
-  while (batches.length > 0) {
-    // Large batches first: when renders run out, they have the most to show.
-    const affordable = batches.sort((a, b) => b.length - a.length).splice(0, MAX_RENDERS - search.renders);
-    search.untried += batches.flat().length;
-    const renderings = await Promise.all(
-      affordable.map(async (batch) => {
-        const rendering = await chart.renderUnchecked(valuesOf(batch));
-        search.renders++;
-        onProgress(search);
-        return { batch, ...rendering };
-      }),
-    );
-    batches = renderings.flatMap(({ batch, objects, error = "" }) => {
-      const pods = objects && podsAgain(chart.base, objects);
-      if (!objects || !pods) return split(batch, error);
-      read(batch, { objects, pods });
-      return [];
-    });
-  }
+  onRender(): void;
 }
 
 interface Outcome {
@@ -91,11 +36,11 @@ interface Outcome {
 async function runProbes(batches: Probe[][], prober: Prober): Promise<Map<Probe, Outcome>> {
   const { chart, pods } = prober;
   const outcomes = new Map<Probe, Outcome>();
-  function read(batch: Probe[], probed: Probed): void {
+  function read(batch: Probe[], probed: PodTemplate[]): void {
     const { marks } = mark(batch, chart.values);
-    const shown = keysShown(marks, pods, probed.pods);
-    const seen = new Set(markersIn(probed.pods));
-    const fixed = batch.length === 1 && batch[0]?.switch ? fixedChanges(pods, probed.pods) : [];
+    const shown = keysShown(marks, pods, probed);
+    const seen = new Set(markersIn(probed));
+    const fixed = batch.length === 1 && batch[0]?.switch ? fixedChanges(pods, probed) : [];
     for (const [index, probe] of batch.entries()) {
       const flag: Key[] =
         probe.form === "flag" && fixed.length > 0 ? [{ path: probe.path, shape: "value", reach: [] }] : [];
@@ -103,7 +48,8 @@ async function runProbes(batches: Probe[][], prober: Prober): Promise<Map<Probe,
       outcomes.set(probe, { keys, isSeen: marks[index]?.some(({ marker }) => seen.has(marker)) ?? false });
     }
   }
-  await renderInBatches(batches, (batch) => mark(batch, chart.values).values, read, prober);
+  const valuesOf = (batch: Probe[]): Values => mark(batch, chart.values).values;
+  await renderInBatches(batches, { ...prober, effort: prober.search, valuesOf, read });
   return outcomes;
 }
 
@@ -195,20 +141,19 @@ async function findImages(prober: Prober): Promise<void> {
   const named = trials.map((trial, index) => ({ ...trial, name: `image-${index}` }));
   const valuesOf = (batch: typeof named): Values =>
     batch.reduce((values, { key, name, image }) => write(values, chart.values, key, [{ name, image }]), {});
-  function read(batch: typeof named, probed: Probed): void {
+  function read(batch: typeof named, probed: PodTemplate[]): void {
     for (const { key, pod, name, image } of batch) {
-      const rendered = containersOf(probed.pods[pod]?.spec ?? { containers: [] }).find(
-        (each) => each.name === name,
-      )?.image;
+      const rendered = containersOf(probed[pod]?.spec ?? { containers: [] }).find((each) => each.name === name)?.image;
       if (rendered && rendered !== image) key.images = { [rendered]: image, ...key.images };
     }
   }
-  await renderInBatches([named], valuesOf, read, prober);
+  await renderInBatches([named], { ...prober, effort: search, valuesOf, read });
 }
 
 /** Finds the keys that reach the chart's pods, by rendering it with markers and seeing where they land. */
-export async function findKeys(chart: Chart, onProgress: Prober["onProgress"] = () => {}): Promise<KeySearch> {
-  const prober: Prober = { chart, pods: podsOf(chart.base), search: { keys: [], renders: 0, untried: 0 }, onProgress };
+export async function findKeys(chart: Chart, onProgress?: (search: KeySearch) => void): Promise<KeySearch> {
+  const search: KeySearch = { keys: [], renders: 0, untried: 0 };
+  const prober: Prober = { chart, pods: podsOf(chart.base), search, onRender: () => onProgress?.(search) };
   const candidates = candidatesOf(chart);
   await probeAll(
     candidates.filter(({ purpose }) => purpose !== "unknown"),
@@ -219,5 +164,5 @@ export async function findKeys(chart: Chart, onProgress: Prober["onProgress"] = 
     prober,
   );
   await findImages(prober);
-  return prober.search;
+  return search;
 }

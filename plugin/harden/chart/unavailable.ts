@@ -23,7 +23,7 @@ function isOwnFault({ cause }: Gap): boolean {
 /** Whether other needs could help the pod: some container lacks a key for one, and has those for its user. */
 export function isWorthAnotherSearch(gaps: readonly Gap[], pod: number): boolean {
   const own = gaps.filter((gap) => gap.demand.pod === pod && isOwnFault(gap));
-  const withoutUser = own.flatMap(({ demand }) => (/\.runAs(User|NonRoot)$/.test(demand.field) ? demand.owners : []));
+  const withoutUser = own.flatMap(({ demand }) => (demand.field.endsWith(".runAsUser") ? demand.owners : []));
   return own.some(({ demand }) => needBehind(demand) && demand.owners.some((owner) => !withoutUser.includes(owner)));
 }
 

@@ -53,10 +53,10 @@ test.for([
     { sc: harmless },
   ],
   [
-    "no init containers for a copy: a writable root",
+    "no init containers for a copy that its user needs: the same",
     WHOLE,
     { app: { runAsUser: 101, writableCopy: ["/srv"] } },
-    { sc: restricted(101) },
+    { sc: harmless },
   ],
 ])("a container gets what its chart can express whole. With %s", async ([, chart, needs, expected]) => {
   const { values, gaps } = await expressed(chartFiles(chart), needs);
@@ -124,7 +124,7 @@ describe("one key for several containers", () => {
       app: { runAsUser: 101, writable: ["/var/cache"] },
       db: {},
     });
-    expect(values).toEqual({ sc: restricted(101) });
+    expect(values).toEqual({ sc: harmless });
   });
 });
 
@@ -204,7 +204,7 @@ describe("a list", () => {
       "app:1",
     ]);
     const plain = await expressed(withList("toYaml ."), needs);
-    expect([plain.values, plain.causes]).toEqual([{ sc: restricted(101) }, [{ type: "pins-image", key: "inits" }]]);
+    expect([plain.values, plain.causes]).toEqual([{ sc: harmless }, [{ type: "pins-image", key: "inits" }]]);
   });
 });
 

@@ -1,0 +1,5 @@
+image: test.local/nginx:2
+podSecurityContext: {}
+securityContext: {}
+volumes: []
+volumeMounts: []
