@@ -7,6 +7,7 @@ const cluster = await sharedCluster();
 
 test.concurrent.each([
   ["as its image starts it", ""],
+  ["with its data at the top", 'container: {volumeMounts: [{mountPath: /var/lib/postgresql/data, subPath: ""}]}'],
   ["under restricted", "security: {profile: restricted, runAsUser: 999}\nenv: {PGDATA: /var/lib/postgresql/data/pg}"],
 ])("PostgreSQL with storage keeps its rows when its pod is replaced, %s", async (_, spec) => {
   const ns = await cluster.namespace();

@@ -2,9 +2,10 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { templatesIn } from "../../plugin/app/custom-templates.ts";
+import { restrictedViolations } from "../../plugin/audit/pod-security.ts";
 import { parseDocuments } from "../../plugin/input/parse.ts";
 import { toManifest } from "../../plugin/report/yaml.ts";
-import { FULL_POLICY } from "../defaults/policies.ts";
+import { FULL_POLICY, policy } from "../defaults/policies.ts";
 import { configMap, deployment, json, manifests } from "../harness/apps.ts";
 import { corpusPath, findTool, hasCorpus, offline, ok, repoPath, run, tempDir } from "../harness/index.ts";
 import { workload } from "../harness/workloads.ts";
@@ -43,6 +44,34 @@ async function withComponent(text: string, flags = "") {
   return cwd;
 }
 
+test("tighten gives one pod through render, the post-renderer, the function and the Component, and explain shows it", async () => {
+  const web = deployment("web");
+  const { spec } = web.spec.template;
+  spec.securityContext = { runAsUser: 0 };
+  spec.containers[0].securityContext = { readOnlyRootFilesystem: false, capabilities: { add: ["CHOWN", "KILL"] } };
+  const tightening = policy({ images: [{ match: "*", profile: "hardened", runAsUser: 998, tighten: true }] });
+  const stdin = manifests([web]);
+  const cwd = tempDir({
+    "all.yaml": stdin,
+    "policy.yaml": asFunction(tightening),
+    "kustomization.yaml": "{resources: [all.yaml], transformers: [policy.yaml]}",
+  });
+  const flags = `--policy ${join(cwd, "policy.yaml")}`;
+  const [rendered, ...others] = await Promise.all([
+    ok(offline.app(`render -f - ${flags}`, { stdin })),
+    ok(offline.app(`post-render ${flags}`, { stdin })),
+    ok(build(cwd)),
+    ok(build(await withComponent(stdin, flags))),
+  ]);
+  expect(restrictedViolations(objectsIn(rendered)[0].spec.template)).toEqual([]);
+  for (const text of others) expect(podsIn(objectsIn(text))).toEqual(podsIn(objectsIn(rendered)));
+
+  const explained = await ok(offline.app(`explain -f - ${flags}`, { stdin }));
+  for (const old of ["runAsUser: 0", "readOnlyRootFilesystem: false", "add: CHOWN", "add: KILL"]) {
+    expect(explained).toMatch(new RegExp(`remove .*${old} +tighten replaces`));
+  }
+});
+
 describe.skipIf(!hasCorpus).concurrent("on the whole corpus, the function and the Component give render's pods", () => {
   /** One kustomization cannot hold namesakes, so each file's objects get a name of their own. */
   function corpus() {
@@ -68,12 +97,12 @@ describe.skipIf(!hasCorpus).concurrent("on the whole corpus, the function and th
     ],
   ])(
     "under %s",
-    async (_, policy) => {
+    async (_, given) => {
       const objects = [...corpus(), rollout];
       const text = toManifest(objects);
       const cwd = tempDir({
         "all.yaml": text,
-        "policy.yaml": asFunction(policy),
+        "policy.yaml": asFunction(given),
         "kustomization.yaml": "{resources: [all.yaml], transformers: [policy.yaml]}",
       });
       const flags = `--policy ${join(cwd, "policy.yaml")}`;
