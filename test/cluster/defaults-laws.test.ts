@@ -72,8 +72,10 @@ test("a policy that uses every field is accepted, and gives a pod that passes re
   expect(rendered.spec.initContainers).toMatchObject([
     { name: "kubectl-app-tools" },
     { name: "kubectl-app-copy-web" },
-    { ...written, env: [...written.env, { name: "FILE" }] },
+    // Its `envFrom` could hold the token's variable.
+    written,
   ]);
+  expect(rendered.spec.containers[0].env).toContainEqual(expect.objectContaining({ name: "FILE" }));
   expect(await throughBothDoors(namespaces, pod, rendered)).toEqual({ wasValid: false, isValid: true });
 });
 
