@@ -121,7 +121,7 @@ export async function auditCluster(
     isTried,
   };
   const podsOf = pods.byWorkload();
-  await pLimit(16).map(found, (pending) => finishReport(pending, podsOf.get(pending.uid) ?? [], surroundings));
+  await Promise.all(found.map((pending) => finishReport(pending, podsOf.get(pending.uid) ?? [], surroundings)));
   const summary = summarize(found, policies, scope === "all" ? policies : policies.filter(isTried));
   return { cluster: { server: cluster.server, version: admission.kubernetes }, ...summary };
 }

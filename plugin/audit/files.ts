@@ -1,4 +1,4 @@
-import { items } from "../../shared/defaults/pod.ts";
+import { containersOf, items } from "../../shared/defaults/pod.ts";
 import { type Path, valueAt } from "../../shared/json.ts";
 import { isKind, type KubeObject } from "../../shared/kube/objects.ts";
 import { WORKLOAD } from "../app/app.ts";
@@ -18,6 +18,7 @@ import { changesUnder } from "./changes.ts";
 import { type Audit, type Audited, type Finding, idleAmong, type Subject, summarize } from "./finding.ts";
 import { auditWorkload, subjectOf } from "./findings.ts";
 import { claimUses, newVolumeRisks, startsFilled, type WhyNew } from "./new-volume.ts";
+import { isResultOverlay } from "./overlays.ts";
 import { unreachedRisks } from "./proof-risks.ts";
 
 interface FileOptions extends InputArgs, Omit<DefaultsArgs, "fromCluster"> {
@@ -79,6 +80,15 @@ function claimsMadeBy(objects: readonly KubeObject[], fallback: string): (namesp
       isTemplate || made.has(`${namespace}/${claim}`) ? "would be made wherever it is missing" : undefined;
 }
 
+/** An overlay's user and paths expand to plain fields, so only the documents show that they are a result. */
+function markUnproved({ object, template, containers }: Subject, hardened: ReadonlySet<unknown>): void {
+  if (!hardened.has(object.metadata.annotations?.[WORKLOAD])) return;
+  const own = containersOf(template.spec).map(({ name }) => name);
+  for (const container of containers) {
+    if (own.includes(container.name) && container.profile !== "none") container.proof ??= { by: "none" };
+  }
+}
+
 /** Judges what `-f` and `-k` name, with no cluster. Each finding says where in the input it comes from. */
 export async function auditFiles(options: FileOptions, session: Session): Promise<Audit> {
   const documents = await readDocuments(options, session);
@@ -91,10 +101,13 @@ export async function auditFiles(options: FileOptions, session: Session): Promis
   const untried = options.changes && (await readContexts({ input: objects, namespace }, withoutTrial, session));
 
   const [locate, harden] = [locator(documents, options), hardenCommand(options, namespace)];
+  const overlays = documents.filter((document) => isWorkload(document) && isResultOverlay(document.object));
+  const hardened = new Set(overlays.map(({ object }) => object.metadata.name));
   const judged: (Audited & { subject: Subject })[] = [];
   for (const { written, templates } of workloads) {
     for (const at of templates) {
       const subject = { ...subjectOf(written, at.context, at), harden };
+      markUnproved(subject, hardened);
       const report = await auditWorkload(subject, {});
       if (untried) Object.assign(report, changesUnder(subject, untried.of(written, at)));
       judged.push({ subject, report, harden, labels: subject.template.metadata?.labels ?? {} });

@@ -166,7 +166,10 @@ export function summarize(
   policies: readonly Policy[],
   expected = policies,
 ): Omit<Audit, "cluster"> {
-  const sorted = audited.toSorted((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1));
+  const sorted = audited
+    .map((each) => ({ key: sortKey(each), each }))
+    .sort((a, b) => (a.key < b.key ? -1 : 1))
+    .map(({ each }) => each);
   const workloads = sorted.map(({ report }) => report);
   const idle = idleAmong(expected, audited)
     .map(({ metadata }) => metadata.name)

@@ -11,7 +11,7 @@ import { accountRisks, type Lookups } from "./account-risks.ts";
 import type { Admission } from "./admission.ts";
 import { containerReports, profilesOf } from "./containers.ts";
 import { type Finding, findingOf, type Subject, type WorkloadReport } from "./finding.ts";
-import { restrictedViolations, standardsVersion } from "./pod-security.ts";
+import { passesRestricted, restrictedViolations, standardsVersion } from "./pod-security.ts";
 import { proofRisks } from "./proof-risks.ts";
 import { baselineRefusal, refusalsOf } from "./refusals.ts";
 import { policiesChangedSince, stateOf } from "./state.ts";
@@ -46,7 +46,7 @@ function judgeRestricted(
   const next = isServed ? defaulted.pod : template;
   return {
     findings,
-    verdict: next === pod || restrictedViolations(next, minor).length === 0 ? "passes" : "would-pass",
+    verdict: next === pod || passesRestricted(next, minor) ? "passes" : "would-pass",
   };
 }
 

@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import type { Client } from "../../shared/kube/client.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { CLAIMS, pathOf } from "../../shared/kube/resources.ts";
@@ -9,10 +10,11 @@ import type { SeenPods } from "./pods.ts";
 
 /** A claim does not say whether it holds data. It is taken to if a pod is known to have worked on it. */
 export function claimReader(client: Client, pods: SeenPods, session: Session): (namespace: string) => Promise<WhyNew> {
+  const limit = pLimit(16);
   return memoize(async (namespace: string): Promise<WhyNew> => {
-    const claims = await client
-      .list<KubeObject>(pathOf(CLAIMS, namespace))
-      .catch(unlessForbidden(session, "PersistentVolumeClaims", "each that no ready pod mounts counts as new"));
+    const claims = await limit(() => client.list<KubeObject>(pathOf(CLAIMS, namespace))).catch(
+      unlessForbidden(session, "PersistentVolumeClaims", "each that no ready pod mounts counts as new"),
+    );
     return (name, { lastSuccess }): string | undefined => {
       if (pods.workOn(namespace, name)) return undefined;
       const claim = claims?.find(({ metadata }) => metadata.name === name);

@@ -145,6 +145,13 @@ export function violationsOf(pod: Pod, standard: Standard): Violation[] {
   return violations;
 }
 
+/** Quicker than listing the violations, since it stops at the first. */
+export function passesRestricted(pod: Pod, minor: number): boolean {
+  const standard: Standard = { level: "restricted", minor };
+  const isClean = (container: V1Container): boolean => ofContainer(container, pod.spec, standard).next().done === true;
+  return containersOf(pod.spec).every(isClean) && ofPod(pod, standard).next().done === true;
+}
+
 export function restrictedViolations(pod: Pod, minor = DEFAULT_MINOR): Violation[] {
   return violationsOf(pod, { level: "restricted", minor });
 }

@@ -112,6 +112,10 @@ describe.concurrent("the gate in CI", () => {
       audit([deployment("web")], [result({ proof: { ...proof, by: "none" } })]),
       audit([deployment("web")], [result({ proof: undefined, container: undefined })]),
       audit([overlay]),
+      audit([
+        { ...overlay, spec: { image: "web:1" } },
+        { ...overlay, spec: { security: { profile: "hardened", runAsUser: 998, writable: ["/data"] } } },
+      ]),
     ]);
     for (const each of audits)
       expect(each).toMatchObject({ risks: ["unproved"], containers: [{ proof: { by: "none" } }] });

@@ -5,17 +5,13 @@ import { NEEDS, type Needs } from "../../../shared/policy/needs.ts";
 import { isBeforeJob } from "../../app/app.ts";
 import { derivedName } from "../../app/names.ts";
 import { templateOf, withPodAnnotation } from "../../app/templates.ts";
+import { isResultOverlay, membersOf } from "../../audit/overlays.ts";
 import type { Document } from "../../input/document.ts";
 import { isWorkload } from "../../render/render-app.ts";
 import { mainContainer } from "../subject.ts";
 import { workloadOf } from "./overlay.ts";
 
 // A Workload expands an overlay's user and paths into plain fields, which the search would take for its author's.
-
-function entriesAt(overlay: KubeObject, field: string): [string, unknown][] {
-  const value = valueAt(overlay, ["spec", field]);
-  return isRecord(value) ? Object.entries(value) : [];
-}
 
 function securityIn(member: unknown): Needs {
   const security = valueAt(member, ["security"]);
@@ -26,23 +22,16 @@ function annotatedIn(overlay: KubeObject): Record<string, Needs> {
   return (parseRecord(String(valueAt(overlay, ["spec", "podAnnotations", NEEDS]))) ?? {}) as Record<string, Needs>;
 }
 
-/** Whether it holds a proof, and nothing but needs. */
-function isResult(overlay: KubeObject): boolean {
-  const hasOnly = (value: unknown, ...fields: string[]): boolean =>
-    Object.keys(value ?? {}).every((field) => fields.includes(field));
-  const members = ["sidecars", "init", "before"].flatMap((field) => entriesAt(overlay, field).map(([, it]) => it));
+function holdsProof(overlay: KubeObject): boolean {
+  const members = membersOf(overlay, "sidecars", "init", "before").map(([, member]) => member);
   const needs = [...[overlay.spec, ...members].map(securityIn), ...Object.values(annotatedIn(overlay))];
-  return (
-    hasOnly(overlay.spec, "security", "sidecars", "init", "before", "podAnnotations") &&
-    hasOnly(valueAt(overlay, ["spec", "podAnnotations"]), NEEDS) &&
-    members.every((member) => hasOnly(member, "security")) &&
-    needs.some((each) => valueAt(each, ["proof"]))
-  );
+  return needs.some((each) => valueAt(each, ["proof"]));
 }
 
 /** The documents that an author wrote, and the overlays that `harden` printed for their Workloads. */
 export function splitOverlays(documents: readonly Document[]): { authored: Document[]; overlays: KubeObject[] } {
-  const isOverlay = (document: Document): boolean => isWorkload(document) && isResult(document.object);
+  const isOverlay = (document: Document): boolean =>
+    isWorkload(document) && isResultOverlay(document.object) && holdsProof(document.object);
   const authored = documents.filter((document) => !isOverlay(document));
   return { authored, overlays: documents.filter(isOverlay).map(({ object }) => object) };
 }
@@ -51,9 +40,9 @@ function needsFor(object: KubeObject, overlay: KubeObject, main: string): Record
   if (isBeforeJob(object)) {
     const isOwn = ([key]: [string, unknown]): boolean =>
       derivedName(overlay.metadata.name ?? "", key) === object.metadata.name;
-    return { [main]: securityIn(entriesAt(overlay, "before").find(isOwn)?.[1]) };
+    return { [main]: securityIn(membersOf(overlay, "before").find(isOwn)?.[1]) };
   }
-  const members = [...entriesAt(overlay, "sidecars"), ...entriesAt(overlay, "init")];
+  const members = membersOf(overlay, "sidecars", "init");
   const annotated = annotatedIn(overlay);
   return {
     ...annotated,
