@@ -137,11 +137,11 @@ describe.concurrent("harden -o values", { timeout: SEARCH_TIME }, () => {
     if (context) {
       expect(Object.keys(load(stdout))).toEqual(["securityContext"]);
       await ok(helm(`upgrade cache ./cache -f hardened.yaml ${WAIT}`, { cwd }));
-      expect(await inside(ns, "cache", `${checkOf("redis")} >/dev/null && ${LOCKS}`)).toBe("998 rw");
+      expect(await inside(ns, "cache", `(${checkOf("redis")}) >/dev/null && ${LOCKS}`)).toBe("998 rw");
     } else expect(stdout).toBe("");
 
     const commands = stderr.match(/^ {2}helm .*/gm);
     await ok(run("sh", ["-ec", `${commands.join("\n")} ${WAIT}`], { cwd, env }));
-    expect(await inside(ns, "cache", `${checkOf("redis")} >/dev/null && ${LOCKS}`)).toMatch(LOCKED_DOWN);
+    expect(await inside(ns, "cache", `(${checkOf("redis")}) >/dev/null && ${LOCKS}`)).toMatch(LOCKED_DOWN);
   });
 });
