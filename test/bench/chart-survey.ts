@@ -27,6 +27,7 @@ import { messageOf } from "../../shared/kube/errors.ts";
 import { NEEDS, type Needs } from "../../shared/policy/needs.ts";
 import { AREAS, OUR_VOLUMES } from "../../shared/policy/policy.ts";
 import { tempDir } from "../harness/files.ts";
+import { median } from "./rounds.ts";
 
 const IDENTITY = { release: "surveyed", namespace: "surveys" };
 /** No image is run, so each container is taken to need what a typical one does. */
@@ -76,7 +77,18 @@ async function unintended(path: string, printed: string): Promise<string[]> {
   );
 }
 
-async function survey(chart: OpenChart, path: string): Promise<object> {
+interface Row {
+  share: string;
+  withoutHooks: string;
+  passesRestricted: boolean;
+  unintended: string[];
+  seconds: number;
+  renders: number;
+  untried: number;
+  causes: string[];
+}
+
+async function survey(chart: OpenChart, path: string): Promise<Row | { left: string }> {
   const pods = podsOf(chart.base);
   if (pods.every(({ template }) => whyUnsafe(template))) return { left: "it has no pod that harden would try" };
   const started = performance.now();
@@ -123,6 +135,7 @@ async function survey(chart: OpenChart, path: string): Promise<object> {
 
 const [folder, ...only] = process.argv.slice(2);
 if (!folder) throw new Error("name a folder of charts, each with its dependencies in charts/");
+const rows: Row[] = [];
 for (const name of only.length > 0 ? only : readdirSync(folder).sort()) {
   const chart = join(folder, name);
   const options = { ...IDENTITY, chart, isInstalled: false, supplied: {}, env: process.env };
@@ -132,4 +145,18 @@ for (const name of only.length > 0 ? only : readdirSync(folder).sort()) {
       left: messageOf(error),
     }));
   console.log(JSON.stringify({ name, ...row }));
+  if ("share" in row) rows.push(row);
 }
+const tally = (field: "share" | "withoutHooks"): object =>
+  Object.fromEntries([...groupBy(rows, (row) => row[field])].map(([share, { length }]) => [share, length]));
+const changed = rows.filter(({ unintended }) => unintended.length > 0).length;
+console.log({
+  charts: rows.length,
+  share: tally("share"),
+  withoutHooks: tally("withoutHooks"),
+  passRestricted: rows.filter(({ passesRestricted }) => passesRestricted).length,
+  withUnintendedChanges: changed,
+  medianSeconds: median(rows.map(({ seconds }) => seconds)),
+  medianRenders: median(rows.map(({ renders }) => renders)),
+});
+process.exitCode = changed > 0 ? 1 : 0;

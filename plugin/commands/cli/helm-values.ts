@@ -60,7 +60,7 @@ export async function printValues(
   const left = [...failed, ...notHardened(helm, results)];
   if (outcomes.length > 0) session.stderr.line(`\n${outcomesText(outcomes)}`);
   if (left.length > 0) session.stderr.line(`\n${notHardenedText(left, keyless)}`);
-  const lacking = outcomes.filter(({ gaps, isLockedDown }) => gaps.length > 0 && !isLockedDown);
+  const lacking = outcomes.filter(({ gaps }) => gaps.length > 0);
   if (lacking.length > 0) {
     const text = postRendererText({
       args,

@@ -54,7 +54,7 @@ function suits({ demands, pods }: Draft, slot: Slot, value: unknown): boolean {
   if (demand) return isSameValue(demand.value, value) || (demand.isFlexible && typeof value === "number" && value > 0);
   const now = effective(pods[slot.pod]?.template, slot);
   // To be allowed low ports does a pod no harm.
-  return isSameValue(now, value) || (slot.field.endsWith("sysctls") && isSameValue(now, undefined));
+  return isSameValue(now, value) || (!slot.container && slot.field.endsWith("sysctls") && isSameValue(now, undefined));
 }
 
 /** Who would be the worse for `value` in that slot of a security context. */
@@ -250,6 +250,12 @@ function meetAll(draft: Draft): Gap[] {
     }
   }
   for (const demand of draft.demands) {
+    // The pod's root user has to go, and it has if its containers' user took its place.
+    const isReplaced = !isSameValue(
+      fieldOf(draft.expected[demand.pod], demand),
+      fieldOf(draft.pods[demand.pod]?.template, demand),
+    );
+    if (demand.container === undefined && isInherited(demand.field) && isReplaced) causes.delete(demand);
     if (demand.type === "variable") causes.set(demand, addVariable(draft, demand));
     if (demand.type === "scratch") causes.set(demand, addScratch(draft, demand));
     if (demand.type === "copy") causes.set(demand, addCopies(draft, demand));

@@ -164,7 +164,13 @@ function switchesOf({ path, mentions }: Hinted, values: unknown): Switch[] {
   const tested = mentions
     .flatMap(({ conditions }) => conditions.filter(({ words }) => !endsWith(path, words)))
     .flatMap((condition) => placesOf(condition).map((at) => ({ path: at, value: !condition.isNegated })));
-  const all = [...children, ...tested].filter(({ path: at, value }) => {
+  // In a small map, one switch may be for all the keys, and be tested far above them.
+  const beside = Object.keys(valueAt(values, path.slice(0, -1)) ?? {});
+  const siblings = (beside.length > 5 ? [] : beside).map((word) => ({
+    path: [...path.slice(0, -1), word],
+    value: true,
+  }));
+  const all = [...children, ...tested, ...siblings].filter(({ path: at, value }) => {
     const isUnsetChild = value && valueAt(values, at) == null && at.length === path.length + 1 && startsWith(at, path);
     return !CONTEXT_WORDS.has(`${at.at(-1)}`) && (valueAt(values, at) === !value || isUnsetChild);
   });

@@ -45,7 +45,9 @@ function differencesAt(left: unknown, right: unknown, path: Path): { path: Path;
   if (left === right) return [];
   const [a, b] = [keyed(left, path), keyed(right, path)];
   // In a security context and in those lists, what is empty is as good as absent.
-  const isOptional = path.includes("securityContext") || `${path.at(-1)}` in IDENTIFIED_BY;
+  // A profile is the exception, which is invalid without its type.
+  const isInContext = path.includes("securityContext") && !`${path.at(-1)}`.endsWith("Profile");
+  const isOptional = isInContext || `${path.at(-1)}` in IDENTIFIED_BY;
   const maps = [a, b].map((value) => (value == null && isOptional ? {} : value));
   if (maps.every(isRecord) || (Array.isArray(a) && Array.isArray(b) && a.length === b.length && !isOptional)) {
     const steps = new Set(maps.flatMap((map) => Object.keys(map as object)));

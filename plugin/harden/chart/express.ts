@@ -27,7 +27,7 @@ export async function express(
   barred: Map<Key, Cause>,
   wishes: readonly Wish[],
 ): Promise<Expression> {
-  const verify = createVerifier(chart, await keptValues(chart, keys, barred));
+  const verify = createVerifier(chart, keys, await keptValues(chart, keys, barred));
   for (;;) {
     const { writes, gaps } = assign({ pods: podsOf(chart.base), keys, barred, wishes });
     const verdict = await verify(writes);

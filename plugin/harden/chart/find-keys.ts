@@ -4,7 +4,7 @@ import type { PodTemplate } from "../../app/templates.ts";
 import { type Effort, renderInBatches } from "./batches.ts";
 import { type Candidate, candidatesOf } from "./candidates.ts";
 import { type Chart, scopesOf, type Values } from "./chart.ts";
-import { type Key, pathText, startsWith, write } from "./key.ts";
+import { hasSameSwitch, type Key, pathText, startsWith, write } from "./key.ts";
 import { fixedChanges, keysShown, mark, markersIn, type Probe, slotsOf } from "./markers.ts";
 import { imageExpressionsIn } from "./mentions.ts";
 import { type ChartPod, isSameSlot, podsOf } from "./pods.ts";
@@ -150,6 +150,17 @@ async function findImages(prober: Prober): Promise<void> {
   await renderInBatches([named], { ...prober, effort: search, valuesOf, read });
 }
 
+/** A switch may turn on a second map too. What that map holds looked fixed, but has keys, and so can be put right. */
+function withoutOthersDefaults(key: Key, keys: readonly Key[]): Key {
+  const settable = keys
+    .flatMap((other) => (hasSameSwitch(key, other) ? other.reach : []))
+    .filter(({ fixed }) => fixed === undefined);
+  return {
+    ...key,
+    reach: key.reach.filter((slot) => slot.fixed === undefined || !settable.some((each) => isSameSlot(each, slot))),
+  };
+}
+
 /** Finds the keys that reach the chart's pods, by rendering it with markers and seeing where they land. */
 export async function findKeys(chart: Chart, onProgress?: (search: KeySearch) => void): Promise<KeySearch> {
   const search: KeySearch = { keys: [], renders: 0, untried: 0 };
@@ -163,6 +174,7 @@ export async function findKeys(chart: Chart, onProgress?: (search: KeySearch) =>
     candidates.filter(({ purpose }) => purpose === "unknown"),
     prober,
   );
+  search.keys = search.keys.map((key) => withoutOthersDefaults(key, search.keys));
   await findImages(prober);
   return search;
 }

@@ -34,6 +34,10 @@ export function pathText(path: Path): string {
     .join("");
 }
 
+export function hasSameSwitch(a: Place, b: Place): boolean {
+  return a.switch !== undefined && b.switch !== undefined && pathText(a.switch.path) === pathText(b.switch.path);
+}
+
 export function startsWith(path: Path, start: Path): boolean {
   return start.every((step, index) => path[index] === step);
 }

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { mkdir, rm, writeFile } from "node:fs/promises";
 import { availableParallelism, devNull } from "node:os";
 import { dirname, join } from "node:path";
@@ -95,6 +96,7 @@ function inBothModes(first: Render, second: Render): Render {
 export async function openChart(options: ChartOptions, directory: string): Promise<OpenChart> {
   const shown = withoutCredentials(options.chart);
   const archive = await fetchArchive(options, join(directory, "archive"), options);
+  const original = existsSync(options.chart) ? options.chart : archive;
   const copy = join(directory, "chart");
   await unpack(archive, copy).catch(() => {
     throw new InputError(`${shown} is not a chart's archive`);
@@ -106,7 +108,7 @@ export async function openChart(options: ChartOptions, directory: string): Promi
   // A chart that looks its passwords up may refuse an upgrade with no cluster, and then renders as an install.
   const modes = options.isInstalled ? [true, false] : [false, true];
   const tried = await Promise.all(
-    modes.map(async (isUpgrade) => ({ isUpgrade, ...(await renderer(archive, isUpgrade)({})) })),
+    modes.map(async (isUpgrade) => ({ isUpgrade, ...(await renderer(original, isUpgrade)({})) })),
   );
   const [first, second] = tried.filter(({ objects }) => objects);
   if (!first?.objects) throw new InputError(`helm cannot render ${shown}: ${tried[0]?.error}`);
@@ -126,5 +128,5 @@ export async function openChart(options: ChartOptions, directory: string): Promi
 
   const { supplied } = options;
   const base = [...first.objects, ...beyond];
-  return { release, scopes, supplied, values, base, render: renderAt(archive), renderUnchecked: renderAt(copy) };
+  return { release, scopes, supplied, values, base, render: renderAt(original), renderUnchecked: renderAt(copy) };
 }

@@ -3,7 +3,7 @@ import type { PodTemplate } from "../../app/templates.ts";
 import type { Chart, Rendered, Values } from "./chart.ts";
 import { type Difference, differences } from "./differences.ts";
 import type { Cause } from "./gap.ts";
-import { endsWith, type Key, pathText } from "./key.ts";
+import { endsWith, hasSameSwitch, type Key, pathText } from "./key.ts";
 import { type ChartPod, podsOf } from "./pods.ts";
 import { foresee, valuesOf, type Write } from "./writes.ts";
 
@@ -25,11 +25,17 @@ function expectedAfter(base: readonly Rendered[], writes: readonly Write[]): Ren
  * A write that puts a field of a security context back as it was. A switch brings the other defaults of its map along,
  * and a map that was empty may take the place of what the template had for that case.
  */
-function repairOf({ index, path, expected }: Difference, writes: readonly Write[], pods: readonly ChartPod[]): Write[] {
+function repairOf(
+  { index, path, expected }: Difference,
+  writes: readonly Write[],
+  keys: readonly Key[],
+  pods: readonly ChartPod[],
+): Write[] {
   const start = path.indexOf("securityContext");
   const container = /ontainers$/.test(`${path[start - 2]}`) ? `${path[start - 1]}` : undefined;
   if (start < 0) return [];
-  for (const { key } of writes) {
+  const inPlay = keys.filter((key) => writes.some((write) => write.key === key || hasSameSwitch(write.key, key)));
+  for (const key of inPlay) {
     const slot = key.reach.find(
       (each) => pods[each.pod]?.index === index && each.container === container && each.fixed === undefined,
     );
@@ -43,7 +49,7 @@ function repairOf({ index, path, expected }: Difference, writes: readonly Write[
   return [];
 }
 
-export function createVerifier(chart: Chart, start: Values): Verify {
+export function createVerifier(chart: Chart, keys: readonly Key[], start: Values): Verify {
   const pods = podsOf(chart.base);
   const idOf = ({ index, path }: Difference): string => `${index} ${path.join("\n")}`;
   const changing = new Set<string>();
@@ -64,7 +70,7 @@ export function createVerifier(chart: Chart, start: Values): Verify {
     const found = await strays(expectedAfter(chart.base, writes), objects);
     const [first] = found;
     if (!first) return { values, objects };
-    const next = repairs ? [] : found.flatMap((difference) => repairOf(difference, writes, pods));
+    const next = repairs ? [] : found.flatMap((difference) => repairOf(difference, writes, keys, pods));
     if (next.length > 0) return verify(writes, next);
     const change = `${pathText(first.path)}${first.path.length > 0 ? " of " : ""}${labelOf(refOf(first.of.object))}`;
     return { cause: ({ path }) => ({ type: "side-effect", key: pathText(path), change }) };

@@ -285,3 +285,42 @@ test("a release that has the values already gets the same ones again, and none o
   expect(first.values.sc).toEqual({ enabled: true, ...hardened(101) });
   expect(second.values).toEqual(first.values);
 });
+
+test("one switch for two maps brings along the defaults of neither", async () => {
+  const switched = (field, depth) =>
+    `{{- if .Values.lock.on }}\nsecurityContext: {{- toYaml .Values.lock.${field} | nindent ${depth} }}\n{{- end }}`;
+  const values =
+    "lock: {'on': false, pod: {fsGroup: 1001, seccompProfile: {type: Unconfined}}, container: {runAsUser: 1001}}";
+  const result = await expressed(
+    chartFiles({ spec: switched("pod", 4), container: switched("container", 6), values }),
+    app,
+  );
+  expect(result.values.lock).toEqual({
+    on: true,
+    pod: { fsGroup: null, seccompProfile: null },
+    container: restricted(101),
+  });
+});
+
+test("a key that reaches both the pod and its container gets only the fields that both may have", async () => {
+  const files = chartFiles({ spec: block("securityContext", ".Values.sc", 2), container: CONTEXT });
+  expect(Object.keys((await expressed(files, app)).values.sc)).toEqual([
+    "runAsGroup",
+    "runAsNonRoot",
+    "runAsUser",
+    "seccompProfile",
+  ]);
+  expect((await expressed(files, { app: { runAsUser: 101, lowPorts: true } })).values).toEqual({
+    sc: { seccompProfile: harmless.seccompProfile },
+  });
+});
+
+test.for([
+  ["the pod's", "", { runAsUser: 101 }],
+  ["the container's", CONTEXT, { runAsUser: null }],
+])("a root user that the chart sets for the pod gives way to %s", async ([, container, podSc]) => {
+  const files = chartFiles({ spec: POD_CONTEXT, container, values: "podSc: {runAsUser: 0}" });
+  const { values, pods } = await expressed(files, { app: { runAsUser: 101, tighten: true } });
+  expect(values.podSc).toMatchObject(podSc);
+  expect({ ...pods[0].spec.securityContext, ...pods[0].spec.containers[0].securityContext }.runAsUser).toBe(101);
+});
