@@ -6,16 +6,16 @@ import type { Caches } from "./caches.ts";
 import type { CertificateStatus } from "./certs/rotator.ts";
 
 /** `invalid` is a request that was no review; `error` is a review that could not be decided. */
-export type Result = "mutated" | "unchanged" | "invalid" | "error";
+export type ReviewResult = "mutated" | "unchanged" | "invalid" | "error";
 
 export interface Metrics {
   registry: Registry;
-  admission(result: Result, seconds?: number): void;
+  admission(result: ReviewResult, seconds?: number): void;
   /** `policies` are those that selected the pod. */
   decided(decisions: readonly Decision[], policies: readonly string[]): void;
 }
 
-const RESULTS: readonly Result[] = ["mutated", "unchanged", "invalid", "error"];
+const RESULTS: readonly ReviewResult[] = ["mutated", "unchanged", "invalid", "error"];
 
 const POLICY_COUNTS = [
   ["reviews", "Reviews of pods that a policy selected."],

@@ -8,7 +8,7 @@ import {
   parseLifetime,
 } from "../shared/system/lifetimes.ts";
 import { ADMISSION_PORT, METRICS_PORT, SERVICE_HOST } from "../shared/system/names.ts";
-import type { Settings } from "./certs/step.ts";
+import type { RotationSettings } from "./certs/step.ts";
 
 export const USAGE = `Gives new pods their defaults. In a cluster, "kubectl app webhook install" runs it.
 
@@ -27,7 +27,7 @@ Usage: kubectl-app-webhook [flags]
   --version, --help
 `;
 
-export interface Options extends Settings {
+export interface Options extends RotationSettings {
   url?: string;
   kubeconfig?: string;
   context?: string;

@@ -7,7 +7,7 @@ import { connect } from "../shared/kube/connection.ts";
 import { toPem } from "../shared/pki/read.ts";
 import { webhookOf } from "../shared/system/configuration.ts";
 import { FULL_VERSION } from "../shared/version.ts";
-import { Refusal } from "./admission/body.ts";
+import { BadRequest } from "./admission/body.ts";
 import { createReviewer, describeFailure } from "./admission/reviewer.ts";
 import { createCaches } from "./caches.ts";
 import { type CertificateStatus, startRotator, whyUntrusted } from "./certs/rotator.ts";
@@ -46,8 +46,8 @@ export async function serve(options: Options, log: Logger): Promise<() => Promis
     review: createReviewer({ caches, metrics, log, reporter, failsOpen }),
     isDraining,
     onFailure(error): void {
-      metrics.admission(error instanceof Refusal ? "invalid" : "error");
-      if (error instanceof Refusal) reporter.trouble("ReviewRefused", error.message);
+      metrics.admission(error instanceof BadRequest ? "invalid" : "error");
+      if (error instanceof BadRequest) reporter.trouble("ReviewRefused", error.message);
       else reporter.trouble("AdmissionFailed", describeFailure(error));
     },
   });

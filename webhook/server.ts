@@ -3,7 +3,7 @@ import { createServer, type Server } from "node:https";
 import type { Server as NetServer, Socket } from "node:net";
 import express from "express";
 import type { Registry } from "prom-client";
-import { createBodyReader, Refusal } from "./admission/body.ts";
+import { BadRequest, createBodyReader } from "./admission/body.ts";
 
 interface ServerOptions {
   /** A review's text in, the answer's text out. */
@@ -42,7 +42,7 @@ export function createAdmissionServer({ review, onFailure, isDraining }: ServerO
       send(response, 200, "application/json", await review(await readBody(request)));
     } catch (error) {
       onFailure(error);
-      const { status, message } = error instanceof Refusal ? error : { status: 500, message: "internal error" };
+      const { status, message } = error instanceof BadRequest ? error : { status: 500, message: "internal error" };
       send(response, status, "text/plain", `${message}\n`);
     }
   });

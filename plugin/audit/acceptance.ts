@@ -1,12 +1,12 @@
 import { policiesFor } from "../../shared/defaults/settings.ts";
 import type { AcceptedRisk } from "../../shared/policy/policy.ts";
-import { type Finding, isRisk, type Subject } from "./finding.ts";
+import { type AuditSubject, type Finding, isRisk } from "./finding.ts";
 
 const DAY = 24 * 3600 * 1000;
 
 export type Acceptance = AcceptedRisk & { policy: string };
 
-export function acceptancesOf({ template, context }: Subject): Acceptance[] {
+export function acceptancesOf({ template, context }: AuditSubject): Acceptance[] {
   return policiesFor(template, context).flatMap(({ metadata, spec }) =>
     (spec.acceptedRisks ?? []).map((entry) => ({ policy: metadata.name, ...entry })),
   );

@@ -9,7 +9,7 @@ import { memoize } from "../../shared/memoize.ts";
 import { listed } from "../app/names.ts";
 import type { Session } from "../app/session.ts";
 import { unlessForbidden } from "../render/from-cluster.ts";
-import type { Finding, Subject } from "./finding.ts";
+import type { AuditSubject, Finding } from "./finding.ts";
 
 /** What risks depend on beyond the context. Each is read once, when it is first asked for. */
 export interface Lookups {
@@ -95,7 +95,7 @@ export function clusterLookups(
 }
 
 /** What can go wrong under any profile. */
-export async function accountRisks(subject: Subject, lookups: Lookups): Promise<Finding[]> {
+export async function accountRisks(subject: AuditSubject, lookups: Lookups): Promise<Finding[]> {
   const { template: before, context, namespace } = subject;
   const { pod, decisions } = subject.defaulted;
   const risks: Finding[] = [];

@@ -5,7 +5,12 @@ import type { Client } from "../../shared/kube/client.ts";
 import { DEPLOYMENTS, pathOf, RESOURCE_QUOTAS } from "../../shared/kube/resources.ts";
 import { selects } from "../../shared/policy/match.ts";
 import type { Selector } from "../../shared/policy/policy.ts";
-import { type Configuration, isPaused, webhookConfiguration, webhookOf } from "../../shared/system/configuration.ts";
+import {
+  type Configuration,
+  isWebhookPaused,
+  webhookConfiguration,
+  webhookOf,
+} from "../../shared/system/configuration.ts";
 import { CONFIGURATION_PATH, SYSTEM_NAME, SYSTEM_NAMESPACE } from "../../shared/system/names.ts";
 import type { Session } from "../app/session.ts";
 import { unlessForbidden } from "../render/from-cluster.ts";
@@ -51,7 +56,7 @@ export async function readAdmission(
   function whyUnserved(namespace: Namespace | undefined): Unserved | undefined {
     if (!webhook) return "not-installed";
     if (!selects(webhook.namespaceSelector as Selector, namespace?.metadata?.labels)) return "not-enabled";
-    if (isPaused(configuration)) return "paused";
+    if (isWebhookPaused(configuration)) return "paused";
     if (!isDown || webhook.clientConfig.url) return undefined;
     return webhook.failurePolicy === "Ignore" ? "down" : "blocking";
   }

@@ -15,7 +15,7 @@ import { clusterLookups } from "./account-risks.ts";
 import { readAdmission } from "./admission.ts";
 import { changesUnder } from "./changes.ts";
 import { type Audit, idleAmong, summarize } from "./finding.ts";
-import { auditWorkload, subjectOf } from "./findings.ts";
+import { auditSubjectOf, auditWorkload } from "./findings.ts";
 import { claimReader } from "./live-claims.ts";
 import { finishReport, type Pending, pendingOf } from "./live-findings.ts";
 import { SeenPods } from "./pods.ts";
@@ -90,7 +90,7 @@ export async function auditCluster(
   const { helm } = options;
   async function judge(object: KubeObject): Promise<void> {
     for (const at of templatesIn(object)) {
-      const subject = subjectOf(object, contexts.of(object, at), at);
+      const subject = auditSubjectOf(object, contexts.of(object, at), at);
       if (helm) subject.harden = `kubectl app harden --release ${helm.release} -n ${cluster.namespace}`;
       const report = await auditWorkload(subject, { lookups, admission });
       if (untried && options.changes) Object.assign(report, changesUnder(subject, untried.of(object, at)));

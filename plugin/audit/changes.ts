@@ -3,11 +3,11 @@ import { applyDefaults } from "../../shared/defaults/apply-defaults.ts";
 import type { Context } from "../../shared/defaults/context.ts";
 import { isRecord } from "../../shared/json.ts";
 import { policyVersions } from "../../shared/policy/versions.ts";
-import type { Subject, WorkloadReport } from "./finding.ts";
+import type { AuditSubject, WorkloadReport } from "./finding.ts";
 import { differingPolicies, recordedVersions } from "./state.ts";
 
 /** One field that differs between two pods. It lacks `before` if it is new, and `after` if it is gone. */
-export interface Change {
+export interface FieldChange {
   /** "spec.initContainers[agent].image" */
   field: string;
   before?: unknown;
@@ -27,7 +27,7 @@ function partsOf(value: unknown): Map<string, unknown> | undefined {
   return parts.size === value.length ? parts : undefined;
 }
 
-export function changesBetween(before: unknown, after: unknown, field = ""): Change[] {
+export function changesBetween(before: unknown, after: unknown, field = ""): FieldChange[] {
   if (isDeepStrictEqual(before, after)) return [];
   const [was, is] = [partsOf(before), partsOf(after)];
   // A container, volume or variable that comes or goes is one change, not one for each of its fields.
@@ -40,7 +40,10 @@ export function changesBetween(before: unknown, after: unknown, field = ""): Cha
 }
 
 /** What the subject's context changes in its pod, beside an earlier context. */
-export function changesUnder(subject: Subject, earlier: Context): Pick<WorkloadReport, "changes" | "hiddenChanges"> {
+export function changesUnder(
+  subject: AuditSubject,
+  earlier: Context,
+): Pick<WorkloadReport, "changes" | "hiddenChanges"> {
   const { object, template, defaulted, context } = subject;
   const before = applyDefaults(template, earlier);
   const [then, now] = [policyVersions(before.policies, earlier), policyVersions(defaulted.policies, context)];

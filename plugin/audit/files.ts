@@ -15,8 +15,8 @@ import { NAMESPACE_NAME } from "../render/namespace-context.ts";
 import { isWorkload, renderApp } from "../render/render-app.ts";
 import { acceptancesOf, withAcceptance } from "./acceptance.ts";
 import { changesUnder } from "./changes.ts";
-import { type Audit, type Audited, type Finding, idleAmong, type Subject, summarize } from "./finding.ts";
-import { auditWorkload, subjectOf } from "./findings.ts";
+import { type Audit, type Audited, type AuditSubject, type Finding, idleAmong, summarize } from "./finding.ts";
+import { auditSubjectOf, auditWorkload } from "./findings.ts";
 import { claimUses, newVolumeRisks, startsFilled, type WhyNew } from "./new-volume.ts";
 import { isResultOverlay } from "./overlays.ts";
 import { unreachedRisks } from "./proof-risks.ts";
@@ -27,7 +27,7 @@ interface FileOptions extends InputArgs, Omit<DefaultsArgs, "fromCluster"> {
 }
 
 /** The path in the object to what a finding is about. It need not exist: the nearest part that does is used. */
-function pathTo({ container, field = "" }: Finding, { path: base, template }: Subject): Path {
+function pathTo({ container, field = "" }: Finding, { path: base, template }: AuditSubject): Path {
   const keys = field.replace(/\[.*/, "").split(".").filter(Boolean);
   for (const list of ["containers", "initContainers"] as const) {
     const index = items(template.spec[list]).findIndex(({ name }) => name === container);
@@ -49,7 +49,10 @@ function hardenCommand(args: InputArgs, namespace: string): string {
 }
 
 /** A finding is placed at its field in a plain manifest, and at the name of a Workload. */
-function locator(documents: Document[], args: InputArgs): (finding: Finding, subject: Subject) => Position | undefined {
+function locator(
+  documents: Document[],
+  args: InputArgs,
+): (finding: Finding, subject: AuditSubject) => Position | undefined {
   const plain = new Map(documents.map((document) => [document.object, document]));
   const workloads = documents.filter(isWorkload);
   return (finding, subject): Position | undefined => {
@@ -81,7 +84,7 @@ function claimsMadeBy(objects: readonly KubeObject[], fallback: string): (namesp
 }
 
 /** An overlay's user and paths expand to plain fields, so only the documents show that they are a result. */
-function markUnproved({ object, template, containers }: Subject, hardened: ReadonlySet<unknown>): void {
+function markUnproved({ object, template, containers }: AuditSubject, hardened: ReadonlySet<unknown>): void {
   if (!hardened.has(object.metadata.annotations?.[WORKLOAD])) return;
   const own = containersOf(template.spec).map(({ name }) => name);
   for (const container of containers) {
@@ -103,10 +106,10 @@ export async function auditFiles(options: FileOptions, session: Session): Promis
   const [locate, harden] = [locator(documents, options), hardenCommand(options, namespace)];
   const overlays = documents.filter((document) => isWorkload(document) && isResultOverlay(document.object));
   const hardened = new Set(overlays.map(({ object }) => object.metadata.name));
-  const judged: (Audited & { subject: Subject })[] = [];
+  const judged: (Audited & { subject: AuditSubject })[] = [];
   for (const { written, templates } of workloads) {
     for (const at of templates) {
-      const subject = { ...subjectOf(written, at.context, at), harden };
+      const subject = { ...auditSubjectOf(written, at.context, at), harden };
       markUnproved(subject, hardened);
       const report = await auditWorkload(subject, {});
       if (untried) Object.assign(report, changesUnder(subject, untried.of(written, at)));

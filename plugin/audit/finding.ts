@@ -7,7 +7,7 @@ import type { KubeObject, Labels } from "../../shared/kube/objects.ts";
 import type { Policy } from "../../shared/policy/policy.ts";
 import { policyVersions } from "../../shared/policy/versions.ts";
 import type { Position } from "../input/source.ts";
-import { type Change, fieldStep } from "./changes.ts";
+import { type FieldChange, fieldStep } from "./changes.ts";
 import type { ContainerReport } from "./containers.ts";
 
 /** One line of what `explain` and `audit` say about a workload. */
@@ -55,7 +55,7 @@ export interface WorkloadReport {
   needsWebhook?: boolean;
   findings: Finding[];
   /** What the policy under trial changes in its pods. */
-  changes?: Change[];
+  changes?: FieldChange[];
   /** The policies under trial whose effect `changes` cannot show in full, since it holds their earlier defaults. */
   hiddenChanges?: string[];
 }
@@ -77,7 +77,7 @@ export interface Audit {
 }
 
 /** An object with a pod template, and what the defaults make of it. */
-export interface Subject {
+export interface AuditSubject {
   object: KubeObject;
   namespace: string;
   template: Pod;

@@ -10,10 +10,10 @@ import { acceptancesOf, withAcceptance } from "./acceptance.ts";
 import { accountRisks, type Lookups } from "./account-risks.ts";
 import type { Admission } from "./admission.ts";
 import { containerReports, profilesOf } from "./containers.ts";
-import { type Finding, findingOf, type Subject, type WorkloadReport } from "./finding.ts";
+import { type AuditSubject, type Finding, findingOf, type WorkloadReport } from "./finding.ts";
 import { passesRestricted, restrictedViolations, standardsVersion } from "./pod-security.ts";
 import { proofRisks } from "./proof-risks.ts";
-import { baselineRefusal, refusalsOf } from "./refusals.ts";
+import { admissionVerdictOf, baselineRefusal } from "./refusals.ts";
 import { policiesChangedSince, stateOf } from "./state.ts";
 import { userRisks } from "./user-risks.ts";
 import { controllerOf } from "./workloads.ts";
@@ -24,7 +24,7 @@ function isStrict(profile: string | undefined): boolean {
 
 /** A violation is a risk where `restricted` is the aim, also for a pod that opts out of it. Elsewhere it is a note. */
 function judgeRestricted(
-  { template, defaulted, containers, context }: Subject,
+  { template, defaulted, containers, context }: AuditSubject,
   minor: number,
   isServed: boolean,
 ): { findings: Finding[]; verdict: WorkloadReport["restricted"] } {
@@ -51,7 +51,7 @@ function judgeRestricted(
 }
 
 /** Defaults that are already there count as the author's, so a newer policy cannot change them. */
-function olderPolicy({ object, defaulted, context }: Subject): Finding[] {
+function olderPolicy({ object, defaulted, context }: AuditSubject): Finding[] {
   const names = policiesChangedSince(object, defaulted.policies, context).join(", ");
   if (!names) return [];
   if (isKind(object, "Pod")) {
@@ -62,7 +62,7 @@ function olderPolicy({ object, defaulted, context }: Subject): Finding[] {
   return [{ type: "note", rule: "older-policy", reason }];
 }
 
-function webhookNote({ object, template }: Subject): Finding[] {
+function webhookNote({ object, template }: AuditSubject): Finding[] {
   const stamp = annotationOf(template, DEFAULTS);
   if (stamp === undefined) return [];
   const owner = controllerOf(object);
@@ -76,7 +76,11 @@ function hardenCommand({ kind, metadata: { uid, labels, name, namespace } }: Kub
   return `kubectl app harden ${isFromFiles ? "-f FILE" : `${kind.toLowerCase()}/${name} -n ${namespace}`}`;
 }
 
-export function subjectOf(object: KubeObject, context: Context, at = templatesIn(object)[0] as TemplateAt): Subject {
+export function auditSubjectOf(
+  object: KubeObject,
+  context: Context,
+  at = templatesIn(object)[0] as TemplateAt,
+): AuditSubject {
   const template = at.template as Pod;
   const namespace = context.namespace?.metadata?.name ?? "";
   const defaulted = applyDefaults(template, context);
@@ -86,14 +90,14 @@ export function subjectOf(object: KubeObject, context: Context, at = templatesIn
 
 /** All there is to say about a workload. What only a cluster knows is left out unless it is given. */
 export async function auditWorkload(
-  subject: Subject,
+  subject: AuditSubject,
   { lookups, admission }: { lookups?: Lookups; admission?: Admission },
 ): Promise<WorkloadReport> {
   const { object, namespace, defaulted, containers, context } = subject;
   const unserved = admission?.whyUnserved(context.namespace);
   const restricted = judgeRestricted(subject, standardsVersion(context.namespace, admission?.minor), !unserved);
   const { findings: refusals = [], ...verdict } = admission
-    ? refusalsOf(subject, admission)
+    ? admissionVerdictOf(subject, admission)
     : { findings: baselineRefusal(subject) };
   const findings = [
     ...defaulted.decisions.map(findingOf),

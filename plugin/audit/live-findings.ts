@@ -5,17 +5,17 @@ import type { Restriction } from "../app/restrictions.ts";
 import { NAMESPACE_NAME } from "../render/namespace-context.ts";
 import { type Acceptance, acceptancesOf, withAcceptance } from "./acceptance.ts";
 import { readDeniedRisks } from "./denied.ts";
-import type { Audited, Subject, WorkloadReport } from "./finding.ts";
+import type { Audited, AuditSubject, WorkloadReport } from "./finding.ts";
 import { type ClaimUse, claimUses, newVolumeRisks, type WhyNew } from "./new-volume.ts";
 import type { SeenPod } from "./pods.ts";
 import { movedTagRisks, unreachedRisks } from "./proof-risks.ts";
 import { authorsRestrictions } from "./restrictions.ts";
-import { restartState, type Security, securityOf } from "./state.ts";
+import { restartState, type SecurityContexts, securityContextsOf } from "./state.ts";
 
 /** What is kept of a workload until all pods have been seen. The object itself would take too much memory. */
 export interface Pending extends Audited {
   uid: string;
-  next: Security;
+  next: SecurityContexts;
   /** The containers that a restart would give their defaults, if not all. */
   reached?: string[];
   claims: ClaimUse[];
@@ -25,7 +25,7 @@ export interface Pending extends Audited {
 }
 
 export function pendingOf(
-  subject: Subject,
+  subject: AuditSubject,
   report: WorkloadReport,
   { isServed, logs }: { isServed: boolean; logs?: boolean },
 ): Pending {
@@ -35,7 +35,7 @@ export function pendingOf(
     harden,
     labels: template.metadata?.labels ?? {},
     uid: object.metadata.uid ?? "",
-    next: securityOf(isServed ? defaulted.pod : template),
+    next: securityContextsOf(isServed ? defaulted.pod : template),
     // Without the webhook, a sidecar that something else injects never gets the defaults.
     reached: isServed ? undefined : containersOf(template.spec).map(({ name }) => name),
     claims: claimUses(subject),

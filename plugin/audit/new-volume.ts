@@ -3,7 +3,7 @@ import { findVolume } from "../../shared/defaults/volumes.ts";
 import { valueAt } from "../../shared/json.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { listed } from "../app/names.ts";
-import { type Finding, riskIn, type Subject } from "./finding.ts";
+import { type AuditSubject, type Finding, riskIn } from "./finding.ts";
 import { isFinished } from "./workloads.ts";
 
 /** A volume that a container writes to, under needs that are not known to work on a new one. */
@@ -24,7 +24,7 @@ export function startsFilled(claim: unknown): boolean {
   return ["dataSource", "dataSourceRef"].some((field) => valueAt(claim, ["spec", field]));
 }
 
-function claimsOf(volume: string, subject: Subject): Pick<ClaimUse, "claims" | "isTemplate"> | undefined {
+function claimsOf(volume: string, subject: AuditSubject): Pick<ClaimUse, "claims" | "isTemplate"> | undefined {
   const { object, path, template } = subject;
   const beside = (...fields: string[]): unknown => valueAt(object, [...path.slice(0, -1), ...fields]);
   const made = items(beside("volumeClaimTemplates") as KubeObject[]).find(({ metadata }) => metadata?.name === volume);
@@ -40,7 +40,7 @@ function claimsOf(volume: string, subject: Subject): Pick<ClaimUse, "claims" | "
   return named && !named.readOnly ? { claims: [named.claimName], isTemplate: false } : undefined;
 }
 
-export function claimUses(subject: Subject): ClaimUse[] {
+export function claimUses(subject: AuditSubject): ClaimUse[] {
   const { object, template, containers } = subject;
   return containers.flatMap(({ name: container, proof }) => {
     if (!proof || proof.newVolume === "works" || isFinished(object)) return [];

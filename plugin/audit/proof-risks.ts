@@ -3,7 +3,7 @@ import { imageMatcher, repositoryOf } from "../../shared/policy/image-pattern.ts
 import type { Policy } from "../../shared/policy/policy.ts";
 import { NAMESPACE_NAME } from "../render/namespace-context.ts";
 import type { ContainerReport } from "./containers.ts";
-import { type Audited, type Finding, riskIn, type Subject } from "./finding.ts";
+import { type Audited, type AuditSubject, type Finding, riskIn } from "./finding.ts";
 import type { SeenPod } from "./pods.ts";
 
 function digestIn(reference: string | undefined): string | undefined {
@@ -26,7 +26,7 @@ function isImageProved(
 }
 
 /** Where a result of `harden` does not vouch for a container as it is now. */
-export function proofRisks({ containers, defaulted, harden }: Subject): Finding[] {
+export function proofRisks({ containers, defaulted, harden }: AuditSubject): Finding[] {
   return containers.flatMap(({ name, image = "", proof }) => {
     if (!proof) return [];
     const risks: Finding[] = [];

@@ -3,7 +3,7 @@ import { annotationOf, DEFAULTS, type Pod, SKIP } from "../../shared/defaults/po
 import { valueAt } from "../../shared/json.ts";
 import { isKind, type KubeObject } from "../../shared/kube/objects.ts";
 import type { Admission, Unserved } from "./admission.ts";
-import type { Finding, Subject, WorkloadReport } from "./finding.ts";
+import type { AuditSubject, Finding, WorkloadReport } from "./finding.ts";
 import { enforcedIn, type Standard, violationsOf } from "./pod-security.ts";
 import { quotaRefusal } from "./quota.ts";
 import { controllerOf, isFinished } from "./workloads.ts";
@@ -33,7 +33,7 @@ function podSecurityRefusal(pod: Pod, standard: Standard | undefined): string | 
 }
 
 /** Whether the API server would refuse the workload's next pod: as things are today, and without the webhook. */
-export function refusalsOf(subject: Subject, admission: Admission): Verdict {
+export function admissionVerdictOf(subject: AuditSubject, admission: Admission): Verdict {
   const { object, template, defaulted, context, namespace } = subject;
   if (isFinished(object)) return { refused: false, needsWebhook: false, findings: [] };
   const standard = enforcedIn(context.namespace, admission.minor);
@@ -76,7 +76,7 @@ export function refusalsOf(subject: Subject, admission: Admission): Verdict {
 }
 
 /** Without a cluster. Where a namespace enforces `restricted`, each violation is a risk already. */
-export function baselineRefusal({ defaulted, context }: Subject): Finding[] {
+export function baselineRefusal({ defaulted, context }: AuditSubject): Finding[] {
   const standard = enforcedIn(context.namespace);
   const refusal = standard?.level === "baseline" && podSecurityRefusal(defaulted.pod, standard);
   return refusal ? [{ type: "risk", rule: "refused-by-pod-security", reason: `${REFUSED}: ${refusal}` }] : [];

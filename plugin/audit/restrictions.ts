@@ -4,7 +4,7 @@ import { OUR_VOLUMES } from "../../shared/policy/policy.ts";
 import { PATCHED } from "../app/app.ts";
 import type { Restriction } from "../app/restrictions.ts";
 import { PART_OF } from "../inventory/owner.ts";
-import type { Subject } from "./finding.ts";
+import type { AuditSubject } from "./finding.ts";
 
 /** All that could stop a container's program, whoever set it. */
 export function restrictionsOn(
@@ -26,7 +26,7 @@ export function restrictionsOn(
 }
 
 /** Those that the author wrote, by container. Where a template holds its defaults already, any may be one of them. */
-export function authorsRestrictions({ object, template }: Subject): Map<string, Restriction[]> {
+export function authorsRestrictions({ object, template }: AuditSubject): Map<string, Restriction[]> {
   const { spec } = template;
   const holdsDefaults =
     object.metadata.labels?.[PART_OF] !== undefined ||

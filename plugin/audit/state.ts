@@ -11,7 +11,7 @@ import { policyVersions, RENDERED_UNDER } from "../../shared/policy/versions.ts"
 import { PART_OF } from "../inventory/owner.ts";
 import { keepsRecord } from "../render/defaults.ts";
 import type { Unserved } from "./admission.ts";
-import type { Subject, WorkloadReport } from "./finding.ts";
+import type { AuditSubject, WorkloadReport } from "./finding.ts";
 
 type Standing = Pick<WorkloadReport, "state" | "stateReason">;
 
@@ -44,7 +44,7 @@ export function policiesChangedSince(object: KubeObject, selecting: string[], co
 }
 
 /** The profile that the pod's own annotation keeps it from, if that is a stricter one. */
-function avoidedProfile({ template, defaulted, context }: Subject): string | undefined {
+function avoidedProfile({ template, defaulted, context }: AuditSubject): string | undefined {
   if (annotationOf(template, SECURITY_PROFILE) === undefined) return undefined;
   const { [SECURITY_PROFILE]: _own, ...annotations } = template.metadata?.annotations ?? {};
   const { profile } = applyDefaults({ ...template, metadata: { ...template.metadata, annotations } }, context);
@@ -52,7 +52,7 @@ function avoidedProfile({ template, defaulted, context }: Subject): string | und
   return PROFILES.indexOf(profile) > PROFILES.indexOf(defaulted.profile) ? profile : undefined;
 }
 
-function exemptionOf(subject: Subject): Standing | undefined {
+function exemptionOf(subject: AuditSubject): Standing | undefined {
   const { template, context, defaulted } = subject;
   const { skip, profile } = mergePolicies(policiesFor(template, context));
   const exemptions = [...groupBy(skip, ([, { policy = "" }]) => policy)].map(
@@ -75,7 +75,7 @@ function exemptionOf(subject: Subject): Standing | undefined {
 }
 
 /** The state as far as the template tells it. Its running pods may still turn `current` into `needs-restart`. */
-export function stateOf(subject: Subject, unserved: Unserved | undefined): Standing {
+export function stateOf(subject: AuditSubject, unserved: Unserved | undefined): Standing {
   const { object, template, defaulted, context } = subject;
   const exemption = exemptionOf(subject);
   if (exemption) return exemption;
@@ -89,9 +89,9 @@ export function stateOf(subject: Subject, unserved: Unserved | undefined): Stand
 }
 
 /** The `securityContext` of each container, by its name. */
-export type Security = Map<string, unknown>;
+export type SecurityContexts = Map<string, unknown>;
 
-export function securityOf({ spec }: Pod): Security {
+export function securityContextsOf({ spec }: Pod): SecurityContexts {
   return new Map(containersOf(spec).map(({ name, securityContext }) => [name, securityContext ?? {}]));
 }
 
@@ -99,7 +99,7 @@ export function securityOf({ spec }: Pod): Security {
 export interface Drift {
   policies: string[];
   /** Today's profile, if the webhook gave it another, and what it got then. */
-  profile?: { today: string; given: Security };
+  profile?: { today: string; given: SecurityContexts };
   /** The containers that lack a default; `undefined` stands for the pod itself. */
   lacking: (string | undefined)[];
 }
@@ -109,15 +109,16 @@ export function driftOf(pod: KubeObject, context: Context): Drift | undefined {
   const given = /^profile=(\w+)/.exec(annotationOf(pod as unknown as Pod, DEFAULTS) ?? "")?.[1] ?? today;
   const policies = policiesChangedSince(pod, selecting, context);
   const lacking = [...new Set(decisions.filter(({ action }) => action !== "skip").map(({ container }) => container))];
-  const profile = given === today ? undefined : { today, given: securityOf(pod as unknown as Pod) };
+  const profile = given === today ? undefined : { today, given: securityContextsOf(pod as unknown as Pod) };
   return policies.length > 0 || lacking.length > 0 || profile ? { policies, profile, lacking } : undefined;
 }
 
 /** `next` is what a new pod gets. `reached` are the containers that a restart would give their defaults, if not all. */
-export function restartState(drifts: Drift[], next: Security, reached?: string[]): Standing | undefined {
+export function restartState(drifts: Drift[], next: SecurityContexts, reached?: string[]): Standing | undefined {
   const policies = [...new Set(drifts.flatMap((drift) => drift.policies))];
   // Another profile makes no difference to a container that has its own, or whose author left nothing to fill in.
-  const differs = (given: Security): boolean => [...next].some(([name, it]) => !isDeepStrictEqual(it, given.get(name)));
+  const differs = (given: SecurityContexts): boolean =>
+    [...next].some(([name, it]) => !isDeepStrictEqual(it, given.get(name)));
   const profile = drifts.find((drift) => drift.profile && differs(drift.profile.given))?.profile?.today;
   const isLacking = drifts.some(({ lacking }) => lacking.some((name) => !name || !reached || reached.includes(name)));
   const because = (stateReason: string): Standing => ({ state: "needs-restart", stateReason });

@@ -6,7 +6,7 @@ import { policiesFor } from "../../shared/defaults/settings.ts";
 import { findVolume } from "../../shared/defaults/volumes.ts";
 import { mergePolicies } from "../../shared/policy/merge.ts";
 import type { Needs } from "../../shared/policy/needs.ts";
-import { type Finding, riskIn, type Subject } from "./finding.ts";
+import { type AuditSubject, type Finding, riskIn } from "./finding.ts";
 
 interface Files {
   items?: { mode?: number }[];
@@ -41,7 +41,7 @@ function rootOnlyFiles({ volumeMounts }: V1Container, spec: V1PodSpec, id: unkno
   });
 }
 
-function* risksOf(container: V1Container, { template, defaulted, context, harden }: Subject): Generator<Finding> {
+function* risksOf(container: V1Container, { template, defaulted, context, harden }: AuditSubject): Generator<Finding> {
   const decisions = defaulted.decisions.filter((decision) => decision.container === container.name);
   const decisionOn = (field: string): Decision | undefined => decisions.find(({ path }) => path.at(-1) === field);
   const isGiven = (...needs: (keyof Needs)[]): boolean =>
@@ -71,7 +71,7 @@ function* risksOf(container: V1Container, { template, defaulted, context, harden
 }
 
 /** What can go wrong under `restricted` and `hardened`, unless stated needs answer it. Images are not pulled. */
-export function userRisks(subject: Subject): Finding[] {
+export function userRisks(subject: AuditSubject): Finding[] {
   // A container that has been tried is judged by its proof.
   const tried = subject.containers.filter(({ proof }) => proof).map(({ name }) => name);
   return containersOf(subject.defaulted.pod.spec)

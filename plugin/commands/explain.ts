@@ -3,7 +3,7 @@ import { templatesIn } from "../app/custom-templates.ts";
 import { InputError } from "../app/errors.ts";
 import { clusterLookups } from "../audit/account-risks.ts";
 import { totalsOf, type WorkloadReport } from "../audit/finding.ts";
-import { auditWorkload, subjectOf } from "../audit/findings.ts";
+import { auditSubjectOf, auditWorkload } from "../audit/findings.ts";
 import { getWorkloads, parseReferences } from "../audit/workloads.ts";
 import { readContexts } from "../render/contexts.ts";
 import { renderFiles } from "../render/load.ts";
@@ -33,7 +33,7 @@ async function explainFiles(args: ExplainArgs, session: CommandSession): Promise
     .map(({ metadata }) => `${metadata.namespace ?? namespace}/${metadata.name}`);
   const lookups = fromCluster ? clusterLookups((await session.cluster()).client, session, { input }) : undefined;
   const reports = workloads.flatMap(({ written, templates }) =>
-    templates.map((at) => auditWorkload(subjectOf(written, at.context, at), { lookups })),
+    templates.map((at) => auditWorkload(auditSubjectOf(written, at.context, at), { lookups })),
   );
   return { workloads: await Promise.all(reports), namespace };
 }
@@ -50,7 +50,7 @@ async function explainLive(args: ExplainArgs, session: CommandSession): Promise<
   const contexts = await readContexts({ input, namespace }, { ...args, fromCluster: true }, session);
   const lookups = clusterLookups(client, session, {});
   const reports = input.flatMap((object) =>
-    templatesIn(object).map((at) => auditWorkload(subjectOf(object, contexts.of(object, at), at), { lookups })),
+    templatesIn(object).map((at) => auditWorkload(auditSubjectOf(object, contexts.of(object, at), at), { lookups })),
   );
   return { workloads: await Promise.all(reports), namespace };
 }

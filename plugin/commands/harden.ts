@@ -1,7 +1,7 @@
 import type { Cluster } from "../../shared/kube/cluster.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { Failure, InputError } from "../app/errors.ts";
-import { assignChecks, type Check, checkOfFlag, checksOfFile } from "../harden/checks.ts";
+import { assignChecks, type CheckCommand, checkOfFlag, checksOfFile } from "../harden/checks.ts";
 import { listNamespace } from "../harden/live.ts";
 import { splitOverlays, withOverlayNeeds } from "../harden/outputs/earlier-overlays.ts";
 import { overlayCaveats, overlaysOf, workloadOf } from "../harden/outputs/overlay.ts";
@@ -123,7 +123,7 @@ async function readInput(
   return { ...helm, helm };
 }
 
-async function readChecks(args: HardenArgs, session: CommandSession): Promise<Check[]> {
+async function readChecks(args: HardenArgs, session: CommandSession): Promise<CheckCommand[]> {
   const fromFile = args.checks === undefined ? [] : checksOfFile(await readEntries(args.checks, session));
   return [...fromFile, ...args.check.map(checkOfFlag)];
 }

@@ -1,7 +1,7 @@
 import { type KubeObject, labelOf, refOf } from "../../shared/kube/objects.ts";
 import { parseAddress } from "../app/address.ts";
 import { InputError } from "../app/errors.ts";
-import type { Pod } from "../health/health.ts";
+import type { LivePod } from "../health/health.ts";
 import { chooseService, fetchLiveApp, findPod, type Service } from "../run/targets.ts";
 import { ownerNamed } from "./cli/app-arguments.ts";
 import { defineCommand } from "./cli/command.ts";
@@ -11,7 +11,7 @@ function tcpPortsOf(target: KubeObject): number[] {
   const ports =
     target.kind === "Service"
       ? (target as Service).spec?.ports
-      : (target as Pod).spec?.containers.flatMap(({ ports = [] }) =>
+      : (target as LivePod).spec?.containers.flatMap(({ ports = [] }) =>
           ports.map((one) => ({ ...one, port: one.containerPort })),
         );
   return (ports ?? []).filter(({ protocol }) => protocol === "TCP").map(({ port }) => port);

@@ -7,7 +7,7 @@ import { parseAddress } from "../app/address.ts";
 import { Failure, InputError } from "../app/errors.ts";
 import { type Mask, maskerFor } from "../app/mask.ts";
 import { isRolling } from "../app/templates.ts";
-import type { Pod } from "../health/health.ts";
+import type { LivePod } from "../health/health.ts";
 import { logSourcesOf, readLog } from "../health/logs.ts";
 import { diagnosisLines } from "../report/changes.ts";
 import { claimsOf, planOneOff } from "../run/job.ts";
@@ -38,7 +38,7 @@ const TIME_TO_DELETE = 30_000;
 
 /** Runs the command by exec. Unlike a log, that keeps stdout and stderr apart, and nothing is lost or stored. */
 async function execIn(
-  pod: Pod,
+  pod: LivePod,
   container: string,
   command: string[],
   args: Args<typeof flags>,
@@ -68,7 +68,7 @@ async function execIn(
 /** Prints the container's log from its first line, as `logs` would. */
 async function followLog(
   { client }: Cluster,
-  pod: Pod,
+  pod: LivePod,
   container: string,
   mask: Mask,
   session: CommandSession,
@@ -133,7 +133,7 @@ export const command = defineCommand({
       onCause: ({ message }) => session.stderr.line(`waiting: ${message}`, session.stderr.colors.yellow),
       warn: session.warn,
     };
-    const printLog = (pod: Pod): Promise<number> => followLog(cluster, pod, container, mask, session);
+    const printLog = (pod: LivePod): Promise<number> => followLog(cluster, pod, container, mask, session);
 
     let result: number | NotStarted;
     if (command.length === 0) {

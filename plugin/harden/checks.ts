@@ -4,14 +4,14 @@ import { hasTemplates } from "../app/custom-templates.ts";
 import { didYouMean, InputError } from "../app/errors.ts";
 import { DNS_LABEL } from "../app/names.ts";
 import { parseReference } from "../audit/workloads.ts";
-import type { Entry } from "../input/read.ts";
+import type { MapEntry } from "../input/read.ts";
 import { templateIn } from "./select.ts";
 import { containerNames, lastingContainers, mainContainer, nameOf, type Subject } from "./subject.ts";
 
 // The commands that show that a container does its job, from `--check` and `--checks`.
 
 /** With no container it is for the main one, and with no workload for each that has the container. */
-export interface Check {
+export interface CheckCommand {
   workload?: string;
   container?: string;
   command: string;
@@ -19,7 +19,7 @@ export interface Check {
   source: string;
 }
 
-export function checkOfFlag(check: string): Check {
+export function checkOfFlag(check: string): CheckCommand {
   // A command may open with a variable, but hardly with one that could name a container.
   const [prefix = "", ...rest] = check.split("=");
   const isNamed = rest.length > 0 && DNS_LABEL.test(prefix);
@@ -29,7 +29,7 @@ export function checkOfFlag(check: string): Check {
 }
 
 /** A key is a workload or a container's name. Its value is a command or a list of them, or for a workload those by container. */
-export function checksOfFile(entries: readonly Entry[]): Check[] {
+export function checksOfFile(entries: readonly MapEntry[]): CheckCommand[] {
   return entries.flatMap(({ key, value, locate }) => {
     const isWorkload = key.includes("/");
     const byContainer: [string | undefined, unknown][] =
@@ -45,21 +45,21 @@ export function checksOfFile(entries: readonly Entry[]): Check[] {
   });
 }
 
-function isNamed(object: KubeObject, { workload }: Check): boolean {
+function isNamed(object: KubeObject, { workload }: CheckCommand): boolean {
   if (workload === undefined || workload === nameOf({ object })) return true;
   const { groupKind, name } = parseReference(workload);
   return isKind(object, groupKind) && object.metadata.name === name;
 }
 
 /** The container of this workload that the check is for, if there is one. */
-function targetIn(object: KubeObject, check: Check): string | undefined {
+function targetIn(object: KubeObject, check: CheckCommand): string | undefined {
   const template = templateIn(object);
   const container = check.container ?? mainContainer(template);
   const isLasting = lastingContainers({ object, template }).some(({ name }) => name === container);
   return isLasting && isNamed(object, check) ? container : undefined;
 }
 
-function whyUnused(check: Check, objects: readonly KubeObject[]): string {
+function whyUnused(check: CheckCommand, objects: readonly KubeObject[]): string {
   const { workload = "", container } = check;
   const named = objects.filter((object) => isNamed(object, check));
   const choices = (name: string, all: string[]): string =>
@@ -77,7 +77,7 @@ function whyUnused(check: Check, objects: readonly KubeObject[]): string {
 
 /** Gives each workload its checks, by container. A file may also hold checks for `others`, which this run leaves alone. */
 export function assignChecks(
-  checks: readonly Check[],
+  checks: readonly CheckCommand[],
   workloads: readonly KubeObject[],
   others: readonly KubeObject[],
 ): Subject["checks"][] {

@@ -11,14 +11,14 @@ import { CLAIMS } from "../../shared/kube/resources.ts";
 import { pollUntil } from "../../shared/poll.ts";
 import { claimTemplatesOf, mountedClaims } from "../app/templates.ts";
 import { hasEnded, isMadeByWorkload } from "../audit/workloads.ts";
-import type { Pod } from "../health/health.ts";
-import { type Live, readFrom, runningPods } from "./live.ts";
+import type { LivePod } from "../health/health.ts";
+import { type LiveNamespace, readFrom, runningPods } from "./live.ts";
 import { LIST_OWNERS, parseOwners } from "./scripts/owners.ts";
 import type { Data } from "./search/access.ts";
 import { nameOf, type Subject, writableOutsideVolumes } from "./subject.ts";
 import { toolsPod } from "./trials/own-containers.ts";
 import { whyStuck } from "./trials/pod-status.ts";
-import { POLL, RUN_LABEL, type Run } from "./trials/run.ts";
+import { POLL, RUN_LABEL, type TrialRun } from "./trials/run.ts";
 
 // Who owns the data in a workload's volumes, and what a new volume would be like.
 
@@ -59,7 +59,11 @@ export function newVolumesOf(subject: Subject, objects: readonly KubeObject[]): 
 }
 
 /** An init container has ended, so its data is read through any container that mounts the same. */
-async function readThrough(pod: Pod, { name, subPath }: V1VolumeMount, live: Live): Promise<Data["owners"]> {
+async function readThrough(
+  pod: LivePod,
+  { name, subPath }: V1VolumeMount,
+  live: LiveNamespace,
+): Promise<Data["owners"]> {
   for (const container of pod.spec ? containersOf(pod.spec).reverse() : []) {
     const mount = items(container.volumeMounts).find((other) => other.name === name && other.subPath === subPath);
     const owners =
@@ -74,8 +78,8 @@ async function readAlone(
   claim: Claim,
   { subPath = "" }: V1VolumeMount,
   subject: Subject,
-  live: Live,
-  run: Run,
+  live: LiveNamespace,
+  run: TrialRun,
 ): Promise<Data["owners"]> {
   const { client, namespace } = run.cluster;
   const claimName = claim.metadata.name ?? "";
@@ -89,7 +93,7 @@ async function readAlone(
   const holder = live.objects.find((it) => isKind(it, "Pod") && !hasEnded(it) && mountedClaims(it).includes(claimName));
   const spec = {
     ...toolsPod(reader, subject),
-    nodeName: (holder as Pod | undefined)?.spec?.nodeName,
+    nodeName: (holder as LivePod | undefined)?.spec?.nodeName,
     volumes: [{ name: "claim", persistentVolumeClaim: { claimName, readOnly: true } }],
     activeDeadlineSeconds: Math.ceil(live.timeout / 1000),
   };
@@ -111,8 +115,8 @@ async function readAlone(
 export async function readData(
   mounts: readonly V1VolumeMount[],
   subject: Subject,
-  live: Live,
-  run: Run,
+  live: LiveNamespace,
+  run: TrialRun,
 ): Promise<Data[]> {
   const outside = writableOutsideVolumes(subject);
   const pods = runningPods(subject, live.objects);
@@ -169,7 +173,7 @@ function claimSpecOf(
 export async function readNewClaims(
   subject: Subject,
   objects: readonly KubeObject[],
-  { cluster }: Live,
+  { cluster }: LiveNamespace,
 ): Promise<Map<string, V1PersistentVolumeClaimSpec>> {
   const specs = writableOutsideVolumes(subject).flatMap((volume) => {
     const spec = claimSpecOf(volume, subject, objects);

@@ -3,11 +3,11 @@ import { messageOf } from "../../shared/kube/errors.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { isExpected } from "../app/errors.ts";
 import { newVolumesOf, readNewClaims } from "./claims.ts";
-import type { Live } from "./live.ts";
-import type { Plan } from "./plan.ts";
-import type { Setting } from "./proof.ts";
+import type { LiveNamespace } from "./live.ts";
+import type { TrialPlan } from "./plan.ts";
+import type { ProofInputs } from "./proof.ts";
 import { readQuestion } from "./question.ts";
-import { type Ending, type Result, resultOf } from "./result.ts";
+import { type Result, resultOf, type SearchEnding } from "./result.ts";
 import type { Trial } from "./search/trial.ts";
 import type { TrialOptions } from "./trials/blueprint.ts";
 import { driveSearch } from "./trials/drive.ts";
@@ -16,13 +16,13 @@ import { openRun } from "./trials/run.ts";
 
 /** The search for one plan. It is filled in as it goes, for whoever shows progress. */
 export interface Search {
-  plan: Plan;
+  plan: TrialPlan;
   trials: Map<string, Trial>;
   /** Once it has ended. */
   results?: Result[];
 }
 
-interface HardenOptions extends TrialOptions, Setting, Live {
+interface HardenOptions extends TrialOptions, ProofInputs, LiveNamespace {
   /** The input's objects, with their generated values. */
   inputs: readonly KubeObject[];
 }
@@ -38,7 +38,7 @@ export async function harden(searches: readonly Search[], options: HardenOptions
   const run = await openRun(cluster);
   const useCopies = copiesOf(inputs, run);
 
-  async function endingOf({ plan, trials }: Search): Promise<Ending> {
+  async function endingOf({ plan, trials }: Search): Promise<SearchEnding> {
     signal.throwIfAborted();
     const all = [...objects, ...inputs];
     const question = await readQuestion(plan, profile, all, live, run);
@@ -56,7 +56,7 @@ export async function harden(searches: readonly Search[], options: HardenOptions
 
   async function finish(search: Search): Promise<void> {
     const { plan } = search;
-    const ending = await endingOf(search).catch((error: unknown): Ending => {
+    const ending = await endingOf(search).catch((error: unknown): SearchEnding => {
       // What stops one workload need not stop the others.
       if (signal.aborted || !isExpected(error)) stopped.abort(error);
       return { type: "error", message: messageOf(error) };

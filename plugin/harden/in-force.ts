@@ -4,9 +4,9 @@ import { containersOf } from "../../shared/defaults/pod.ts";
 import type { Needs } from "../../shared/policy/needs.ts";
 import type { Policy } from "../../shared/policy/policy.ts";
 import { newVolumesOf } from "./claims.ts";
-import { joined, type Live, readDenials, runningPods } from "./live.ts";
+import { type LiveNamespace, mergeFindings, readDenials, runningPods } from "./live.ts";
 import { knownNeeds } from "./outputs/known-needs.ts";
-import { type Setting, subjectOfProof } from "./proof.ts";
+import { type ProofInputs, subjectOfProof } from "./proof.ts";
 import { deniedDirectories } from "./search/directories.ts";
 import { isInside } from "./search/need.ts";
 import { type Subject, testOf } from "./subject.ts";
@@ -41,8 +41,8 @@ async function isProvedAsItIs(
   { proof }: Needs,
   container: V1Container,
   subject: Subject,
-  setting: Setting,
-  live: Live,
+  setting: ProofInputs,
+  live: LiveNamespace,
 ): Promise<boolean> {
   const test = testOf(subject, container.name);
   // A test that gave no proof was cut short by something that could not be read, and deserves another try.
@@ -58,9 +58,14 @@ async function isProvedAsItIs(
 }
 
 /** Whether a live pod has been kept from writing somewhere that these needs do not open. */
-async function isContradicted(needs: Needs, container: V1Container, subject: Subject, live: Live): Promise<boolean> {
+async function isContradicted(
+  needs: Needs,
+  container: V1Container,
+  subject: Subject,
+  live: LiveNamespace,
+): Promise<boolean> {
   if (needs.profile !== "hardened") return false;
-  const { denials } = joined(
+  const { denials } = mergeFindings(
     await Promise.all(runningPods(subject, live.objects).map((pod) => readDenials(container, pod, live))),
   );
   const open = [
@@ -89,8 +94,8 @@ export interface Start {
 export async function readStart(
   subject: Subject,
   given: readonly Policy[],
-  setting: Setting,
-  live: Live,
+  setting: ProofInputs,
+  live: LiveNamespace,
 ): Promise<Start> {
   const starts = containersOf(subject.template.spec).map(async (container) => {
     const all = earlierResults(container, subject, given);

@@ -16,19 +16,19 @@ import {
 import { repositoryOf } from "../../shared/policy/image-pattern.ts";
 import { selects } from "../../shared/policy/match.ts";
 import { controllerOf, customResources, WORKLOAD_RESOURCES } from "../audit/workloads.ts";
-import type { Pod } from "../health/health.ts";
+import type { LivePod } from "../health/health.ts";
 import { statusesOf } from "../health/pod-causes.ts";
 import { createdAt } from "../health/snapshot.ts";
 import { selectorOf } from "../run/labels.ts";
 import { Log } from "./logs.ts";
 import { Lines } from "./scripts/lines.ts";
 import { OBSERVE, observerArguments, parseObservation, scratchMountsOf } from "./scripts/observe.ts";
-import type { Container } from "./search/container.ts";
+import type { ContainerFacts } from "./search/container.ts";
 import type { Unread } from "./search/trial.ts";
 import { nameOf, type Subject } from "./subject.ts";
 
 /** A namespace as it is today. */
-export interface Live {
+export interface LiveNamespace {
   cluster: Cluster;
   /** As `listNamespace` gives them. */
   objects: readonly KubeObject[];
@@ -49,14 +49,14 @@ export async function listNamespace(cluster: Cluster): Promise<KubeObject[]> {
 }
 
 /** The workload's pods that run, the oldest first. */
-export function runningPods(subject: Subject, objects: readonly KubeObject[]): Pod[] {
+export function runningPods(subject: Subject, objects: readonly KubeObject[]): LivePod[] {
   const isNamesake = (object: KubeObject): boolean => nameOf({ object }) === nameOf(subject);
   const namesake = objects.find(isNamesake);
   const selector = namesake && selectorOf(namesake);
   // A Job's pods often have all the labels that a Deployment selects.
-  const isOwn = (pod: Pod): boolean => (controllerOf(pod)?.kind === "Job") === (namesake?.kind === "Job");
+  const isOwn = (pod: LivePod): boolean => (controllerOf(pod)?.kind === "Job") === (namesake?.kind === "Job");
   return objects
-    .filter((object): object is Pod => isKind(object, "Pod"))
+    .filter((object): object is LivePod => isKind(object, "Pod"))
     .filter((pod) => isNamesake(pod) || (selector && selects(selector, pod.metadata.labels) && isOwn(pod)))
     .filter((pod) => pod.status?.phase === "Running" && !pod.metadata.deletionTimestamp)
     .sort((a, b) => createdAt(a) - createdAt(b));
@@ -64,11 +64,11 @@ export function runningPods(subject: Subject, objects: readonly KubeObject[]): P
 
 /** The script's output, which is empty if the container has no shell. `undefined` if it could not be run to its end. */
 export async function readFrom(
-  pod: Pod,
+  pod: LivePod,
   container: string,
   script: string,
   words: string[],
-  live: Live,
+  live: LiveNamespace,
 ): Promise<string | undefined> {
   const { connection, namespace } = live.cluster;
   const signal = AbortSignal.any([live.signal, AbortSignal.timeout(live.timeout)]);
@@ -79,12 +79,12 @@ export async function readFrom(
 }
 
 /** The container as a pod runs it, in this or another version. */
-function namesakeIn({ spec }: Pod, { name, image = "" }: V1Container): V1Container | undefined {
+function namesakeIn({ spec }: LivePod, { name, image = "" }: V1Container): V1Container | undefined {
   const containers = spec ? containersOf(spec) : [];
   return containers.find((other) => other.name === name && repositoryOf(other.image ?? "") === repositoryOf(image));
 }
 
-type Findings = Container["live"];
+type Findings = ContainerFacts["live"];
 
 const NOTHING: Findings = { observations: [], denials: [], unread: [] };
 
@@ -94,7 +94,7 @@ function unread(container: string, what: string, isPartial: boolean): Findings {
 }
 
 /** Whether the pod runs the container as the workload's author wrote it, rather than locked down or in another version. */
-function isAsWritten(container: V1Container, { template }: Subject, running: V1Container, { spec }: Pod): boolean {
+function isAsWritten(container: V1Container, { template }: Subject, running: V1Container, { spec }: LivePod): boolean {
   const identity = ({ image, securityContext }: V1Container, pod?: V1PodSpec): string =>
     [
       image,
@@ -104,7 +104,7 @@ function isAsWritten(container: V1Container, { template }: Subject, running: V1C
   return identity(container, template.spec) === identity(running, spec);
 }
 
-async function observe(container: V1Container, subject: Subject, pod: Pod, live: Live): Promise<Findings> {
+async function observe(container: V1Container, subject: Subject, pod: LivePod, live: LiveNamespace): Promise<Findings> {
   const { name } = container;
   const running = namesakeIn(pod, container);
   if (!running || !pod.spec || !statusesOf(pod).some((it) => it.name === name && it.state?.running)) return NOTHING;
@@ -122,7 +122,7 @@ async function observe(container: V1Container, subject: Subject, pod: Pod, live:
 }
 
 /** The denials of a container that is locked down already. Those of any other are none of our doing. */
-export async function readDenials(container: V1Container, pod: Pod, live: Live): Promise<Findings> {
+export async function readDenials(container: V1Container, pod: LivePod, live: LiveNamespace): Promise<Findings> {
   const { name } = container;
   const security = namesakeIn(pod, container)?.securityContext;
   if (!security?.runAsNonRoot && !security?.readOnlyRootFilesystem) return NOTHING;
@@ -143,7 +143,7 @@ export async function readDenials(container: V1Container, pod: Pod, live: Live):
   return { ...missing, denials: all.flatMap(({ log }) => [...log.denials.values()]) };
 }
 
-export function joined(all: readonly Findings[]): Findings {
+export function mergeFindings(all: readonly Findings[]): Findings {
   return {
     observations: all.flatMap(({ observations }) => observations),
     denials: all.flatMap(({ denials }) => denials),
@@ -152,8 +152,12 @@ export function joined(all: readonly Findings[]): Findings {
 }
 
 /** What each of the workload's running pods shows of a container. It runs only commands that read. */
-export async function readLive(container: V1Container, subject: Subject, live: Live): Promise<Findings> {
-  const read = async (pod: Pod): Promise<Findings> =>
-    joined(await Promise.all([observe(container, subject, pod, live), readDenials(container, pod, live)]));
-  return joined(await pLimit(PODS_AT_ONCE).map(runningPods(subject, live.objects), read));
+export async function readLiveFindings(
+  container: V1Container,
+  subject: Subject,
+  live: LiveNamespace,
+): Promise<Findings> {
+  const read = async (pod: LivePod): Promise<Findings> =>
+    mergeFindings(await Promise.all([observe(container, subject, pod, live), readDenials(container, pod, live)]));
+  return mergeFindings(await pLimit(PODS_AT_ONCE).map(runningPods(subject, live.objects), read));
 }

@@ -11,9 +11,9 @@ import { containerNames, type Subject } from "./subject.ts";
 // Trials and results go through the core, like any other pod: what is proved is what a user then gets.
 
 /** What each container is to be given, by name, with its profile. */
-export type Settings = Record<string, Needs>;
+export type NeedsByContainer = Record<string, Needs>;
 
-export function settingsFor(subject: Subject, profile: Profile, needs: readonly Need[]): Settings {
+export function needsByContainer(subject: Subject, profile: Profile, needs: readonly Need[]): NeedsByContainer {
   return Object.fromEntries(containerNames(subject).map((name) => [name, { profile, ...needsOf(name, needs) }]));
 }
 
@@ -29,7 +29,7 @@ function neutral(context: Context): Context {
   return { ...context, policies, namespace, profile: level === "restricted" ? level : context.profile };
 }
 
-function annotated(template: PodTemplate, skipped: readonly string[], settings?: Settings): PodTemplate {
+function annotated(template: PodTemplate, skipped: readonly string[], settings?: NeedsByContainer): PodTemplate {
   const { [SECURITY_PROFILE]: _profile, [NEEDS]: _needs, ...others } = template.metadata?.annotations ?? {};
   const annotations = {
     ...others,
@@ -60,12 +60,12 @@ export function asWritten(subject: Subject): PodTemplate {
   );
 }
 
-export function lockedDown({ template, context }: Subject, settings: Settings): PodTemplate {
+export function lockedDown({ template, context }: Subject, settings: NeedsByContainer): PodTemplate {
   return applyDefaults(annotated(template, ownSkips(template), settings), neutral(context)).pod;
 }
 
 /** The pod with the defaults of security and no others. */
-export function securityAlone({ template, context }: Subject, settings: Settings): Defaulted<PodTemplate> {
+export function securityAlone({ template, context }: Subject, settings: NeedsByContainer): Defaulted<PodTemplate> {
   return applyDefaults(annotated(template, OTHER_AREAS, settings), neutral(context));
 }
 

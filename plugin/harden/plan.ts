@@ -10,7 +10,7 @@ import { asWritten } from "./locked-down.ts";
 import { nameOf, runsToCompletion, type Subject, writableOutsideVolumes } from "./subject.ts";
 
 /** What will be run for one workload: all that the user is asked about. */
-export interface Plan {
+export interface TrialPlan {
   subject: Subject;
   /** Workloads whose pods are the same but for their names. They share its trials. */
   alike: Subject[];
@@ -41,7 +41,11 @@ function likeness(subject: Subject): string {
 }
 
 /** `selecting` is all that picks pods by label, in the namespace and in the input. */
-export function planTrials(subjects: readonly Subject[], selecting: readonly KubeObject[], parallel: boolean): Plan[] {
+export function planTrials(
+  subjects: readonly Subject[],
+  selecting: readonly KubeObject[],
+  parallel: boolean,
+): TrialPlan[] {
   return [...groupBy(subjects, likeness).values()].flatMap(([subject, ...alike]) => {
     if (!subject) return [];
     const labels = labelsOfCopy(subject.template.metadata?.labels ?? {}, selecting);

@@ -16,7 +16,7 @@ import { runsToCompletion, type Subject } from "./subject.ts";
 // What a result was proved on. It is the same in a file and in the cluster, and in any namespace or release.
 
 /** All that the hashes of a proof depend on, besides the workload. */
-export interface Setting {
+export interface ProofInputs {
   profile: Profile;
   /** The content of each ConfigMap that a workload reads, by its name. */
   configMaps: ReadonlyMap<string, unknown>;
@@ -27,7 +27,7 @@ export async function readConfigMaps(
   subjects: readonly Subject[],
   input: readonly KubeObject[],
   cluster: Cluster,
-): Promise<Setting["configMaps"]> {
+): Promise<ProofInputs["configMaps"]> {
   const uses = subjects.flatMap(({ template }) => usesOf(template.spec));
   const names = [...new Set(uses.flatMap(({ kind, name }) => (kind === CONFIG_MAPS.kind && name) || []))];
   const contents = await inParallel(names, async (name) => {
@@ -50,7 +50,7 @@ function withoutEmpty(value: unknown): unknown {
 const USUAL_MODE = 0o644;
 
 /** What can change the container's needs, without the names of other objects and the API server's defaults. */
-function behaviourOf(container: V1Container, subject: Subject, { profile, configMaps }: Setting): unknown {
+function behaviourOf(container: V1Container, subject: Subject, { profile, configMaps }: ProofInputs): unknown {
   const { spec } = subject.template;
   const { command, args, workingDir, securityContext, lifecycle } = container;
   const content = (reference?: { name?: string }): unknown => reference && configMaps.get(reference.name ?? "");
@@ -119,7 +119,7 @@ export async function subjectOfProof(
   container: V1Container,
   digest: string | undefined,
   subject: Subject,
-  setting: Setting,
+  setting: ProofInputs,
 ): Promise<Omit<Proof, "by">> {
   const { name, image = "" } = container;
   const checks = subject.checks.get(name);

@@ -6,15 +6,15 @@ import { enforcesRestricted } from "../../shared/defaults/settings.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import type { Profile } from "../../shared/policy/policy.ts";
 import { mayTakeGroup, readData } from "./claims.ts";
-import { joined, type Live, readLive } from "./live.ts";
+import { type LiveNamespace, mergeFindings, readLiveFindings } from "./live.ts";
 import { lockedDown } from "./locked-down.ts";
-import type { Plan } from "./plan.ts";
-import type { Authored, Container } from "./search/container.ts";
+import type { TrialPlan } from "./plan.ts";
+import type { Authored, ContainerFacts } from "./search/container.ts";
 import { realPath } from "./search/directories.ts";
 import { BIND } from "./search/need.ts";
 import type { Question } from "./search/search.ts";
 import { containerNames, mainContainer, type Subject, testOf } from "./subject.ts";
-import type { Run } from "./trials/run.ts";
+import type { TrialRun } from "./trials/run.ts";
 
 // What the search is told of a workload before any trial.
 
@@ -41,7 +41,7 @@ export function describe(
   subject: Subject,
   profile: Profile,
   others: readonly KubeObject[],
-): Omit<Container, "data" | "live">[] {
+): Omit<ContainerFacts, "data" | "live">[] {
   const { template, context } = subject;
   const { spec } = template;
   const bare = containerNames(subject).map((name) => [name, { profile: "restricted", tighten: true }] as const);
@@ -73,19 +73,19 @@ export function describe(
 
 /** Adds what the live pods and the claims show. Those of alike workloads may each have used something else. */
 export async function readQuestion(
-  { subject, alike }: Plan,
+  { subject, alike }: TrialPlan,
   profile: Profile,
   others: readonly KubeObject[],
-  live: Live,
-  run: Run,
+  live: LiveNamespace,
+  run: TrialRun,
 ): Promise<Question> {
-  const containers = describe(subject, profile, others).map(async (described, index): Promise<Container> => {
+  const containers = describe(subject, profile, others).map(async (described, index): Promise<ContainerFacts> => {
     const own = (each: Subject): V1Container => containersOf(each.template.spec)[index] as V1Container;
     const [data, ...findings] = await Promise.all([
       readData(items(own(subject).volumeMounts), subject, live, run),
-      ...[subject, ...alike].map((each) => readLive(own(each), each, live)),
+      ...[subject, ...alike].map((each) => readLiveFindings(own(each), each, live)),
     ]);
-    const { observations, denials, unread } = joined(findings);
+    const { observations, denials, unread } = mergeFindings(findings);
     const renamed = <Item>(item: Item): Item => ({ ...item, container: described.name });
     return { ...described, data, live: { observations, denials: denials.map(renamed), unread: unread.map(renamed) } };
   });

@@ -6,9 +6,9 @@ import type { Profile } from "../../shared/policy/policy.ts";
 import type { PodTemplate } from "../app/templates.ts";
 import { DEFAULT_MINOR, type Standard, type Violation, violationsOf } from "../audit/pod-security.ts";
 import type { Start } from "./in-force.ts";
-import { type Settings, securityAlone } from "./locked-down.ts";
-import type { Plan } from "./plan.ts";
-import { type Setting, subjectOfProof } from "./proof.ts";
+import { type NeedsByContainer, securityAlone } from "./locked-down.ts";
+import type { TrialPlan } from "./plan.ts";
+import { type ProofInputs, subjectOfProof } from "./proof.ts";
 import type { Conclusion } from "./search/conclusion.ts";
 import { type Grant, grantsOf, keyOfGrant, needsOf, withoutCopiedPaths } from "./search/need.ts";
 import type { Answer, Found } from "./search/search.ts";
@@ -45,7 +45,7 @@ export type Untested =
   | { type: "network-policies"; policies: string[] };
 
 /** A search may also end in a fault that has nothing to do with the workload's needs. */
-export type Ending = Answer | { type: "error"; message: string };
+export type SearchEnding = Answer | { type: "error"; message: string };
 
 export interface Result {
   subject: Subject;
@@ -59,7 +59,7 @@ export interface Result {
   /** Whether it does, and each is proved. */
   passes: boolean;
   /** Why there are no needs to show. */
-  problem?: Exclude<Ending, Found>;
+  problem?: Exclude<SearchEnding, Found>;
   containers: ContainerResult[];
   /** Whether it needs the API token that the defaults would withhold. */
   keepsToken?: boolean;
@@ -89,7 +89,7 @@ export function isWhole({ level, readOnlyRoot }: Standing, profile: Profile): bo
 /** Judges the pod that the needs make, not the needs: the author's own settings are in it. */
 function containerResults(
   subject: Subject,
-  settings: Settings,
+  settings: NeedsByContainer,
   detailsOf: (name: string) => Details,
 ): ContainerResult[] {
   const { pod } = securityAlone(subject, settings);
@@ -118,7 +118,7 @@ function unchecked(containers: readonly ContainerResult[], { checks }: Subject):
   return started.map(({ name }) => ({ type: "no-check", container: name }));
 }
 
-function* untestedIn({ labels }: Plan, subject: Subject, found: Found, names: string[]): Generator<Untested> {
+function* untestedIn({ labels }: TrialPlan, subject: Subject, found: Found, names: string[]): Generator<Untested> {
   if (runsToCompletion(subject)) yield { type: "job-paths" };
   for (const [index, { evidence, complaints }] of found.containers.entries()) {
     const container = names[index] ?? "";
@@ -148,9 +148,9 @@ function changesTo(after: Needs, before: Needs | undefined, profile: Profile): C
 /** For the plan's workload, or one that is like it. Those have the same containers in the same order. */
 export async function resultOf(
   subject: Subject,
-  plan: Plan,
-  ending: Ending,
-  setting: Setting,
+  plan: TrialPlan,
+  ending: SearchEnding,
+  setting: ProofInputs,
   newVolumes: string[],
 ): Promise<Result> {
   const { profile } = setting;
@@ -179,7 +179,7 @@ export async function resultOf(
       },
     ] as const;
   });
-  const settings: Settings = Object.fromEntries(await Promise.all(entries));
+  const settings: NeedsByContainer = Object.fromEntries(await Promise.all(entries));
   const containers = containerResults(subject, settings, (name) => {
     const { needs: reasons, evidence, hindrances } = conclusionOf(name);
     return {

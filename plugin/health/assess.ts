@@ -4,7 +4,7 @@ import { groupKind, isCustom, isKind, type KubeObject, type Ref, refOf } from ".
 import { APP_INIT } from "../../shared/policy/policy.ts";
 import { assessCronJob, assessRuns } from "./cron-jobs.ts";
 import { assessByStatus } from "./custom-resources.ts";
-import type { Assessment, Health, Pod } from "./health.ts";
+import type { Assessment, Health, LivePod } from "./health.ts";
 import { assessJob, assessPod, hasTimeToLive } from "./jobs.ts";
 import { assessRemovedJob } from "./removed-jobs.ts";
 import { assessClaim, assessDefinition, assessIngress, assessService } from "./resources.ts";
@@ -33,7 +33,7 @@ export function hasHealth(ref: Ref): boolean {
 }
 
 /** The targets that a pod's `app-init` is waiting for at this moment. */
-export function awaitedBy(pod: Pod): string[] {
+export function awaitedBy(pod: LivePod): string[] {
   const isWaiting = pod.status?.initContainerStatuses?.some(({ name, state }) => name === APP_INIT && state?.running);
   return isWaiting ? waitTargetsOf(pod) : [];
 }

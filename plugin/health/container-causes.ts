@@ -1,6 +1,6 @@
 import type { V1Container, V1ContainerStateTerminated, V1ContainerStatus } from "@kubernetes/client-node";
 import { CONFIG_MAPS, pathOf, SECRETS } from "../../shared/kube/resources.ts";
-import { type Cause, dependent, type Pod, terminal, times, transient } from "./health.ts";
+import { type Cause, dependent, type LivePod, terminal, times, transient } from "./health.ts";
 import type { Event } from "./snapshot.ts";
 
 /** Reads the kubelet's words for a Secret, ConfigMap or key that is not there. */
@@ -28,7 +28,7 @@ export function missingCause(text: string, who: string, namespace: string | unde
 
 /** One container of one pod, with the events about it. */
 interface Container {
-  pod: Pod;
+  pod: LivePod;
   spec: V1Container;
   status: V1ContainerStatus;
   /** An init container that has to end well; not a sidecar. */

@@ -6,7 +6,7 @@
 import { holds } from "../../shared/kube/conditions.ts";
 import { isKind, keyOf } from "../../shared/kube/objects.ts";
 import { awaitedBy } from "./assess.ts";
-import { type Cause, type Health, isTroubled, type Pod } from "./health.ts";
+import { type Cause, type Health, isTroubled, type LivePod } from "./health.ts";
 
 /** A terminal cause gets just enough time for an event that tells more to arrive. */
 const FATAL_AFTER = { terminal: 2000, dependent: 15_000, transient: Number.POSITIVE_INFINITY };
@@ -51,7 +51,8 @@ function isStarting(health: Health, all: Health[]): boolean {
 
 /** A Job's pods that have succeeded, or a workload's that are ready and have never restarted. */
 function readyCount({ succeeded, pods }: Health): number {
-  const hasRestarted = (pod: Pod): boolean => pod.status?.containerStatuses?.some((one) => one.restartCount) === true;
+  const hasRestarted = (pod: LivePod): boolean =>
+    pod.status?.containerStatuses?.some((one) => one.restartCount) === true;
   return succeeded ?? pods.filter((pod) => holds(pod, "Ready") && !hasRestarted(pod)).length;
 }
 

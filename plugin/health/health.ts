@@ -1,7 +1,7 @@
 import type { V1Pod } from "@kubernetes/client-node";
 import type { Ref, Typed } from "../../shared/kube/objects.ts";
 
-export type Pod = Typed<V1Pod>;
+export type LivePod = Typed<V1Pod>;
 
 type CauseReason =
   | "Crash"
@@ -69,7 +69,7 @@ export interface Health {
   summary: string;
   causes: Cause[];
   /** Those of the present revision. */
-  pods: Pod[];
+  pods: LivePod[];
   /** Pods of an earlier revision are still there. */
   rolling?: boolean;
   address?: string;

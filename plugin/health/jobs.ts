@@ -3,7 +3,7 @@ import { valueAt } from "../../shared/json.ts";
 import { conditionOf, holds } from "../../shared/kube/conditions.ts";
 import { isKind, type KubeObject, type Typed } from "../../shared/kube/objects.ts";
 import { isHook } from "../app/hooks.ts";
-import { type Assessment, type Cause, type Pod, terminal } from "./health.ts";
+import { type Assessment, type Cause, type LivePod, terminal } from "./health.ts";
 import { podCauses } from "./pod-causes.ts";
 import { refusedPods } from "./refused-pods.ts";
 import { createdAt, isActive, podsOf, type Snapshot } from "./snapshot.ts";
@@ -11,7 +11,7 @@ import { createdAt, isActive, podsOf, type Snapshot } from "./snapshot.ts";
 export const RUN_AGAIN = "fix the cause and apply again, which runs it anew";
 
 /** A Job retries with a new pod each time, so its crashes are counted across them. */
-function lastFailure(all: Pod[], snapshot: Snapshot): Cause[] {
+function lastFailure(all: LivePod[], snapshot: Snapshot): Cause[] {
   const failed = all.filter(({ status }) => status?.phase === "Failed").sort((a, b) => createdAt(a) - createdAt(b));
   const last = failed.at(-1);
   const causes = last ? podCauses(last, snapshot, failed.length - 1) : [];
@@ -20,7 +20,7 @@ function lastFailure(all: Pod[], snapshot: Snapshot): Cause[] {
 }
 
 /** A Job counts a pod that is deleted as failed, and itself deletes one whose container has restarted too often. */
-function whyNoPodIsLeft(job: Typed<V1Job>, all: Pod[], snapshot: Snapshot): string | undefined {
+function whyNoPodIsLeft(job: Typed<V1Job>, all: LivePod[], snapshot: Snapshot): string | undefined {
   if (all.some(({ metadata, status }) => status?.phase === "Failed" && !metadata.deletionTimestamp)) return undefined;
   const events = snapshot.eventsOf(job);
   const podOf = (reason: string): string | undefined =>
@@ -50,7 +50,7 @@ export function assessJob(job: Typed<V1Job>, snapshot: Snapshot): Assessment {
   return { state: "progressing", summary, succeeded, pods, causes: [...refused, ...causes] };
 }
 
-export function assessPod(pod: Pod, snapshot: Snapshot): Assessment {
+export function assessPod(pod: LivePod, snapshot: Snapshot): Assessment {
   const phase = pod.status?.phase ?? "Pending";
   if (phase === "Succeeded") return { state: "ready", summary: "complete" };
   if (holds(pod, "Ready") && isHook(pod)) return { state: "progressing", summary: "running", pods: [pod] };

@@ -2,7 +2,7 @@
 import type { Ref } from "../../shared/kube/objects.ts";
 import { withSuffix } from "../app/names.ts";
 import type { RestrictedContainer, Restriction, Restrictions, WithheldToken } from "../app/restrictions.ts";
-import { BIND, DENIED, NO_ESCALATION, NOT_PERMITTED, READ_ONLY, SOCKET_FILE } from "./denials.ts";
+import { DENIED, MENTIONS_BINDING, NO_ESCALATION, NOT_PERMITTED, READ_ONLY, SOCKET_FILE } from "./denials.ts";
 import type { Cause } from "./health.ts";
 
 /** The first whose patterns all match a line says which defaults can cause it, the likeliest first. */
@@ -16,7 +16,7 @@ const DENIALS: { patterns: RegExp[]; suspects: Restriction[]; because?: string }
   { patterns: [READ_ONLY], suspects: ["read-only-root"] },
   { patterns: [SOCKET_FILE, DENIED], suspects: ["user", "root-capabilities"] },
   {
-    patterns: [BIND, DENIED],
+    patterns: [MENTIONS_BINDING, DENIED],
     suspects: ["user", "root-capabilities"],
     because: "it may then not listen on a port below 1024",
   },

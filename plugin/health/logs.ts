@@ -2,7 +2,7 @@ import { createInterface } from "node:readline";
 import type { Client } from "../../shared/kube/client.ts";
 import { openContainerLog } from "../../shared/kube/container-log.ts";
 import { pollUntil } from "../../shared/poll.ts";
-import type { Pod } from "./health.ts";
+import type { LivePod } from "./health.ts";
 import { statusesOf } from "./pod-causes.ts";
 
 /** One run of one container. */
@@ -22,7 +22,7 @@ export interface LogOptions {
 }
 
 /** The containers that have a log: a run under way or ended, or with `previous` the one before. */
-export function logSourcesOf(pod: Pod, previous: boolean): LogSource[] {
+export function logSourcesOf(pod: LivePod, previous: boolean): LogSource[] {
   const { namespace, name = "" } = pod.metadata;
   return statusesOf(pod).flatMap(({ name: container, state, lastState }) => {
     const current = state?.running ?? state?.terminated;

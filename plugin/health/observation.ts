@@ -15,7 +15,7 @@ import type { Snapshot } from "./snapshot.ts";
 import { type Watch, type Watched, watchObjects } from "./watch.ts";
 
 /** The live objects of a stored app. */
-export interface Observation {
+export interface AppObservation {
   /** Those that have a health. */
   watchable: Watched[];
   secrets: KubeObject[];
@@ -29,7 +29,7 @@ export async function observeApp(
   cluster: Cluster,
   { owner, state }: Pick<StoredApp, "owner" | "state">,
   only: (entry: Entry) => boolean = () => true,
-): Promise<Observation> {
+): Promise<AppObservation> {
   const entries = state.inventory.filter((entry) => !entry.kept && only(entry));
   return observationOf(cluster.client, owner, entries, await readLive(cluster, owner, entries));
 }
@@ -40,7 +40,7 @@ export async function observationOf(
   owner: Owner,
   entries: Entry[],
   live: ReadonlyMap<string, Watched>,
-): Promise<Observation> {
+): Promise<AppObservation> {
   const found = entries.flatMap((entry) => {
     const one = live.get(keyOf(entry));
     return one && isOwned(one.object, owner, entry.uid) ? one : [];
@@ -57,7 +57,7 @@ export async function observationOf(
 
 export interface AppView {
   stored: StoredApp;
-  observation: Observation;
+  observation: AppObservation;
   snapshot: Snapshot;
   /** What the user may not list. */
   forbidden: string[];
@@ -76,7 +76,7 @@ export async function* followApp(
   only?: (entry: Entry) => boolean,
 ): AsyncGenerator<AppView> {
   let watching = new AbortController();
-  let last: { version: string; observation: Observation; watch: Watch } | undefined;
+  let last: { version: string; observation: AppObservation; watch: Watch } | undefined;
 
   async function readView(options?: RequestOptions): Promise<AppView> {
     const stored = await requireApp(cluster.client, owner, options);

@@ -7,15 +7,15 @@ import type { KubeObject } from "../../shared/kube/objects.ts";
 import { CLAIMS } from "../../shared/kube/resources.ts";
 import { mountedClaims } from "../app/templates.ts";
 import { containerCause, missingCause } from "./container-causes.ts";
-import { type Cause, type Pod, transient } from "./health.ts";
+import { type Cause, type LivePod, transient } from "./health.ts";
 import { createSnapshot, type Snapshot } from "./snapshot.ts";
 
-export function statusesOf({ status }: Pod): V1ContainerStatus[] {
+export function statusesOf({ status }: LivePod): V1ContainerStatus[] {
   return [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
 }
 
 /** Those of the containers that are meant to keep running: the app's, and sidecars. */
-export function longRunningStatusesOf({ spec, status }: Pod): V1ContainerStatus[] {
+export function longRunningStatusesOf({ spec, status }: LivePod): V1ContainerStatus[] {
   const sidecars = (spec?.initContainers ?? []).filter(isSidecar).map(({ name }) => name);
   return [
     ...(status?.initContainerStatuses ?? []).filter(({ name }) => sidecars.includes(name)),
@@ -23,7 +23,7 @@ export function longRunningStatusesOf({ spec, status }: Pod): V1ContainerStatus[
   ];
 }
 
-export function claimsUsedBy(pod: Pod, snapshot: Snapshot): KubeObject[] {
+export function claimsUsedBy(pod: LivePod, snapshot: Snapshot): KubeObject[] {
   const { namespace } = pod.metadata;
   return mountedClaims(pod).flatMap((name) => snapshot.get({ ...CLAIMS, namespace, name }) ?? []);
 }
@@ -33,7 +33,7 @@ export function unboundCause(claim: KubeObject, detail: string): Cause {
   return transient("UnboundClaim", `claim ${claim.metadata.name} is not bound: ${detail}`, advice);
 }
 
-function schedulingCause(pod: Pod, snapshot: Snapshot): Cause | undefined {
+function schedulingCause(pod: LivePod, snapshot: Snapshot): Cause | undefined {
   const scheduled = conditionOf(pod, "PodScheduled");
   if (scheduled?.status !== "False") return undefined;
   const text = scheduled.message ?? scheduled.reason ?? "";
@@ -54,7 +54,7 @@ function schedulingCause(pod: Pod, snapshot: Snapshot): Cause | undefined {
 }
 
 /** What stops a pod before any container is tried. Events stay after the trouble ends, so they count only until then. */
-function setUpCause(pod: Pod, snapshot: Snapshot): Cause | undefined {
+function setUpCause(pod: LivePod, snapshot: Snapshot): Cause | undefined {
   const untried = statusesOf(pod).every(({ state }) =>
     /^(ContainerCreating|PodInitializing)$/.test(state?.waiting?.reason ?? ""),
   );
@@ -73,7 +73,7 @@ function setUpCause(pod: Pod, snapshot: Snapshot): Cause | undefined {
   return missingCause(text, who, pod.metadata.namespace) ?? volume;
 }
 
-function containerCauses(pod: Pod, snapshot: Snapshot, earlierCrashes: number): Cause[] {
+function containerCauses(pod: LivePod, snapshot: Snapshot, earlierCrashes: number): Cause[] {
   const init = pod.spec?.initContainers ?? [];
   const events = snapshot.eventsOf(pod);
   return [...init, ...(pod.spec?.containers ?? [])].flatMap((spec) => {
@@ -89,7 +89,7 @@ function containerCauses(pod: Pod, snapshot: Snapshot, earlierCrashes: number): 
 }
 
 /** The node turned the pod away, or evicted it. */
-function evictionCause({ status, metadata }: Pod): Cause | undefined {
+function evictionCause({ status, metadata }: LivePod): Cause | undefined {
   if (status?.phase !== "Failed" || !status.reason) return undefined;
   return {
     reason: "PodRefused",
@@ -100,7 +100,7 @@ function evictionCause({ status, metadata }: Pod): Cause | undefined {
 }
 
 /** Why a pod is not ready; without a snapshot, by its status alone. `earlierCrashes` counts those of the pods that it replaced. */
-export function podCauses(pod: Pod, snapshot: Snapshot = createSnapshot([], []), earlierCrashes = 0): Cause[] {
+export function podCauses(pod: LivePod, snapshot: Snapshot = createSnapshot([], []), earlierCrashes = 0): Cause[] {
   if (pod.metadata.deletionTimestamp) return [];
   const early = evictionCause(pod) ?? schedulingCause(pod, snapshot) ?? setUpCause(pod, snapshot);
   const causes = early ? [early] : containerCauses(pod, snapshot, earlierCrashes);

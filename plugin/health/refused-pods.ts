@@ -1,7 +1,7 @@
 import { parseRejection } from "../../shared/kube/messages.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { pathOf, SERVICE_ACCOUNTS } from "../../shared/kube/resources.ts";
-import { type Cause, dependent, type Pod, terminal, transient } from "./health.ts";
+import { type Cause, dependent, type LivePod, terminal, transient } from "./health.ts";
 import { createdAt, type Snapshot } from "./snapshot.ts";
 
 const FIT_THE_QUOTA =
@@ -45,7 +45,7 @@ export function changedAt(workload: KubeObject): number {
  * Why `controller`, which is short of pods, cannot create them. Its events outlive the trouble, so one counts
  * only if it is newer than the workload's spec and no pod has come since.
  */
-export function refusedPods(workload: KubeObject, controller: KubeObject, all: Pod[], snapshot: Snapshot): Cause[] {
+export function refusedPods(workload: KubeObject, controller: KubeObject, all: LivePod[], snapshot: Snapshot): Cause[] {
   const event = snapshot.eventsOf(controller).findLast(({ reason }) => reason === "FailedCreate");
   if (!event || event.time < changedAt(workload) || all.some((pod) => createdAt(pod) > event.time)) return [];
   const cause = causeFor(event.message, workload.metadata.namespace);

@@ -5,7 +5,7 @@ import type { V1ContainerStatus } from "@kubernetes/client-node";
 import type { Client } from "../../shared/kube/client.ts";
 import { openContainerLog } from "../../shared/kube/container-log.ts";
 import { keyOf, type Ref } from "../../shared/kube/objects.ts";
-import type { Health, Pod } from "./health.ts";
+import type { Health, LivePod } from "./health.ts";
 import { longRunningStatusesOf } from "./pod-causes.ts";
 
 /** Three seconds, and the time that the kubelet takes to report an exit. */
@@ -36,7 +36,7 @@ function settleTime({ lastState }: V1ContainerStatus): number {
  */
 async function watchForExit(
   client: Client,
-  pod: Pod,
+  pod: LivePod,
   container: string,
   deadline: Deadline,
   signal: AbortSignal,
@@ -70,7 +70,7 @@ export function createSettling(
   const deadlines = new Map<string, Deadline>();
   let openLogs = 0;
 
-  function containerDeadline(pod: Pod, status: V1ContainerStatus, now: number): Deadline {
+  function containerDeadline(pod: LivePod, status: V1ContainerStatus, now: number): Deadline {
     // The node's clock is trusted only for a container that was there from the start, and with a margin.
     const since = now === start ? Math.min(now, Date.parse(String(status.state?.running?.startedAt)) + 2000) : now;
     const deadline = { time: (since || now) + settleTime(status) };

@@ -4,7 +4,7 @@ import { type KubeObject, keyOf, type Ref, refOf, type Typed } from "../../share
 import { CLAIMS, CONTROLLER_REVISIONS, JOBS, PODS, REPLICA_SETS, type Resource } from "../../shared/kube/resources.ts";
 import { matchLabelsOf } from "../../shared/kube/selector.ts";
 import { templateOf } from "../app/templates.ts";
-import type { Pod } from "./health.ts";
+import type { LivePod } from "./health.ts";
 
 export interface Event {
   /** The UID of the object that it is about. */
@@ -45,7 +45,7 @@ export function createSnapshot(objects: Iterable<KubeObject>, events: Event[]): 
 }
 
 /** A workload's pods, of every revision. */
-export function podsOf(workload: KubeObject, snapshot: Snapshot): Pod[] {
+export function podsOf(workload: KubeObject, snapshot: Snapshot): LivePod[] {
   if (workload.kind === "Pod") return [workload];
   const between = [...snapshot.childrenOf(workload, "ReplicaSet"), ...snapshot.childrenOf(workload, "Job")];
   return [workload, ...between].flatMap((owner) => snapshot.childrenOf(owner, "Pod"));
@@ -55,7 +55,7 @@ export function createdAt({ metadata }: KubeObject): number {
   return Date.parse(metadata.creationTimestamp ?? "");
 }
 
-export function isActive({ metadata, status }: Pod): boolean {
+export function isActive({ metadata, status }: LivePod): boolean {
   return !metadata.deletionTimestamp && status?.phase !== "Failed" && status?.phase !== "Succeeded";
 }
 

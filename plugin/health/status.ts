@@ -11,8 +11,8 @@ import { currentRevision, lastGoodRevision } from "../inventory/history.ts";
 import { type Holder, lockHolder, type StoredApp } from "../inventory/state.ts";
 import { assessInService } from "./assess.ts";
 import { type Diagnosis, diagnoseAll, withoutFullLog } from "./diagnosis.ts";
-import { type Address, addressesOf, type Health, isTroubled, type Pod } from "./health.ts";
-import type { AppView, Observation } from "./observation.ts";
+import { type Address, addressesOf, type Health, isTroubled, type LivePod } from "./health.ts";
+import type { AppObservation, AppView } from "./observation.ts";
 import { claimsUsedBy, longRunningStatusesOf, statusesOf } from "./pod-causes.ts";
 import { podsOf, type Snapshot } from "./snapshot.ts";
 import { eventWarnings, historyWarnings, pauseWarning, refreshWarnings, unknownEndWarning } from "./warnings.ts";
@@ -22,7 +22,7 @@ type Phase = "Provisioning" | "Upgrading" | "Ready" | "Degraded" | "Unknown";
 /** How long a revision that nobody waited for counts as on its way. */
 const ROLLOUT = 10 * 60_000;
 
-export function healthsOf({ watchable, missing, removedJobs }: Observation, snapshot: Snapshot): Health[] {
+export function healthsOf({ watchable, missing, removedJobs }: AppObservation, snapshot: Snapshot): Health[] {
   const summary = "missing; apply again to restore it";
   const gone = missing.map(({ apiVersion, kind, namespace, name }): Health => {
     return { ref: { apiVersion, kind, namespace, name }, state: "failed", summary, causes: [], pods: [] };
@@ -72,7 +72,7 @@ export interface AppStatus {
 }
 
 /** The one word that `kubectl get pods` would show. */
-function podStatus(pod: Pod): string {
+function podStatus(pod: LivePod): string {
   const { metadata, status } = pod;
   if (metadata.deletionTimestamp) return "Terminating";
   if (status?.phase === "Succeeded") return "Completed";
@@ -82,7 +82,7 @@ function podStatus(pod: Pod): string {
   return status?.reason ?? trouble ?? status?.phase ?? "Pending";
 }
 
-function podRow(pod: Pod): AppStatus["pods"][number] {
+function podRow(pod: LivePod): AppStatus["pods"][number] {
   const { metadata, spec } = pod;
   return {
     name: metadata.name ?? "",

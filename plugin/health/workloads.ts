@@ -1,7 +1,7 @@
 import type { V1DaemonSet, V1Deployment, V1ReplicaSet, V1StatefulSet } from "@kubernetes/client-node";
 import { holds, isBehind } from "../../shared/kube/conditions.ts";
 import type { KubeObject, Typed } from "../../shared/kube/objects.ts";
-import type { Assessment, Pod } from "./health.ts";
+import type { Assessment, LivePod } from "./health.ts";
 import { podCauses } from "./pod-causes.ts";
 import { refusedPods } from "./refused-pods.ts";
 import { createdAt, isActive, podsOf, type Snapshot } from "./snapshot.ts";
@@ -12,7 +12,7 @@ const REVISION = "deployment.kubernetes.io/revision";
 interface Rollout {
   /** What creates the pods: the workload, or a Deployment's present ReplicaSet. */
   controller: KubeObject | undefined;
-  isCurrent(pod: Pod): boolean;
+  isCurrent(pod: LivePod): boolean;
   wanted: number;
   available: number;
   /** How many pods still have to be replaced. */
@@ -60,7 +60,7 @@ export function assessReplicaSet(set: Typed<V1ReplicaSet>, snapshot: Snapshot): 
 }
 
 /** Whether a StatefulSet's controller replaces this pod by itself: never under OnDelete, nor below the partition. */
-export function isRolled({ spec }: Typed<V1StatefulSet>, pod: Pod): boolean {
+export function isRolled({ spec }: Typed<V1StatefulSet>, pod: LivePod): boolean {
   const position = Number(pod.metadata.name?.split("-").at(-1)) - (spec?.ordinals?.start ?? 0);
   return spec?.updateStrategy?.type !== "OnDelete" && position >= (spec?.updateStrategy?.rollingUpdate?.partition ?? 0);
 }

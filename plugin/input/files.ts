@@ -36,7 +36,7 @@ function manifestsIn(directory: string, recursive: boolean): string[] {
 }
 
 /** The files that one -f names: a file, a directory or a pattern. */
-export async function filesOf(name: string, recursive: boolean): Promise<string[]> {
+export async function listFiles(name: string, recursive: boolean): Promise<string[]> {
   const paths = existsSync(name) ? [name] : await filesMatching(name);
   if (paths.length === 0) {
     const directory = dirname(name);

@@ -8,7 +8,7 @@ import { InputError, inputErrorOf } from "../app/errors.ts";
 import type { Session } from "../app/session.ts";
 import { withoutCredentials } from "./credentials.ts";
 import type { Document } from "./document.ts";
-import { filesOf } from "./files.ts";
+import { listFiles } from "./files.ts";
 import { fullBudget, isSpent, MAX_BYTES, readBytes, tooLarge } from "./limits.ts";
 import { applyOverlays } from "./overlays.ts";
 import { type Origin, type ParseOptions, parseDocuments } from "./parse.ts";
@@ -70,7 +70,7 @@ async function* inputsOf({ filename, kustomize, recursive }: InputArgs, session:
       const { download } = await import("./download.ts");
       yield { directory: resolve(), isRemote: true, ...(await download(name, session.env)) };
     } else {
-      for (const file of await filesOf(name, recursive)) yield await readFile(file);
+      for (const file of await listFiles(name, recursive)) yield await readFile(file);
     }
   }
 }
@@ -134,15 +134,15 @@ export async function readStdin(session: Session, findObjects?: ParseOptions["fi
 }
 
 /** One key of a file that holds a map, and no objects. */
-export interface Entry {
+export interface MapEntry {
   key: string;
   value: unknown;
   /** "checks.yaml:2:1": where the key stands, or what `path` leads to below it. */
   locate(path: Path): string;
 }
 
-export async function readEntries(file: string, session: Session): Promise<Entry[]> {
-  const entries: Omit<Entry, "locate">[] = [];
+export async function readEntries(file: string, session: Session): Promise<MapEntry[]> {
+  const entries: Omit<MapEntry, "locate">[] = [];
   const findObjects: ParseOptions["findObjects"] = (root, _, report) => {
     if (root !== null && !isRecord(root)) report([], "expected lines of the form KEY: VALUE");
     return Object.entries(isRecord(root) ? root : {}).map(([key, value]) => {

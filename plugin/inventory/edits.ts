@@ -10,10 +10,10 @@ function byIdentity({ objects, namespace }: App): Map<string, KubeObject> {
 }
 
 /** The paths at which two values differ. A list counts as one value. */
-export function differences(before: unknown, after: unknown, path: Path = []): Path[] {
+export function differingPaths(before: unknown, after: unknown, path: Path = []): Path[] {
   if (isDeepStrictEqual(before, after)) return [];
   if (!isRecord(before) || !isRecord(after)) return [path];
-  return Object.keys({ ...before, ...after }).flatMap((key) => differences(before[key], after[key], [...path, key]));
+  return Object.keys({ ...before, ...after }).flatMap((key) => differingPaths(before[key], after[key], [...path, key]));
 }
 
 function digestAt(object: KubeObject | undefined, path: Path): string {
@@ -23,7 +23,7 @@ function digestAt(object: KubeObject | undefined, path: Path): string {
 export function changedFields(before: App, after: App): Field[] {
   const [old, changed] = [byIdentity(before), byIdentity(after)];
   return [...new Set([...old.keys(), ...changed.keys()])].flatMap((key) =>
-    differences(old.get(key), changed.get(key)).map((path) => ({ key, path })),
+    differingPaths(old.get(key), changed.get(key)).map((path) => ({ key, path })),
   );
 }
 

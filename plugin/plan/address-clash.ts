@@ -3,7 +3,7 @@
 import type { V1IngressSpec, V1ServiceSpec } from "@kubernetes/client-node";
 import type { ApiError } from "../../shared/kube/errors.ts";
 import { isKind, type KubeObject, labelOf, withSpec } from "../../shared/kube/objects.ts";
-import { apiErrorOf, DRY_RUN, dryRun } from "./dry-run.ts";
+import { AS_DRY_RUN, apiErrorOf, dryRun } from "./dry-run.ts";
 import { asApplied } from "./managed-fields.ts";
 import type { Plan, PlanContext, Refusal, Removal, Step } from "./step.ts";
 
@@ -39,7 +39,7 @@ export async function creationError(
   { cluster }: PlanContext,
 ): Promise<ApiError | undefined> {
   const named = { ...object, metadata: { ...object.metadata, name: ref.name } };
-  const error = await apiErrorOf(cluster.client.create(path.slice(0, path.lastIndexOf("/")), named, DRY_RUN));
+  const error = await apiErrorOf(cluster.client.create(path.slice(0, path.lastIndexOf("/")), named, AS_DRY_RUN));
   return error?.reason === "AlreadyExists" ? undefined : error;
 }
 
@@ -69,7 +69,7 @@ async function planToGoFirst(old: Removal, next: Step, context: PlanContext): Pr
     // It is then moved aside for a moment, and an update has to be able to give it its host back.
     error =
       (await creationError(old, moved, context)) ??
-      (await apiErrorOf(context.cluster.client.patch(old.path, {}, DRY_RUN)));
+      (await apiErrorOf(context.cluster.client.patch(old.path, {}, AS_DRY_RUN)));
   }
   // A rollback is the way back, and must not be held up by what it replaces.
   if (error && context.mode !== "rollback") return noWayBack(old, error.message);

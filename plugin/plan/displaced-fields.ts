@@ -4,7 +4,7 @@ import type { Client } from "../../shared/kube/client.ts";
 import { ignoring } from "../../shared/kube/errors.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import type { Owner } from "../inventory/owner.ts";
-import { addFields, type FieldPath, pathsMissingFrom, without } from "./field-sets.ts";
+import { addFields, type FieldPath, pathsMissingFrom, withoutField } from "./field-sets.ts";
 import { othersFields, predecessorsOf } from "./managed-fields.ts";
 import type { Step } from "./step.ts";
 
@@ -28,9 +28,9 @@ export async function findDisplacedFields(
   { path, object }: Step,
   live: KubeObject,
 ): Promise<Required<Pick<Step, "displaced" | "preview">> | undefined> {
-  const theirs = without(othersFields(live, owner), ["f:status"]);
+  const theirs = withoutField(othersFields(live, owner), ["f:status"]);
   function dryRunWithout(paths: FieldPath[]): Promise<KubeObject | undefined> {
-    const wanted = addFields(object, live, paths.reduce(without, theirs)) as KubeObject;
+    const wanted = addFields(object, live, paths.reduce(withoutField, theirs)) as KubeObject;
     return client.patch(path, contentPatch(live, wanted), { query: { dryRun: "All" } }).catch(ignoring(400, 403, 422));
   }
 

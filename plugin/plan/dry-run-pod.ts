@@ -4,7 +4,7 @@ import { type KubeObject, keyOf } from "../../shared/kube/objects.ts";
 import { PODS, pathOf, SERVICE_ACCOUNTS } from "../../shared/kube/resources.ts";
 import { oneOffPodSpec } from "../app/one-off-pod.ts";
 import { type PodTemplate, templateOf } from "../app/templates.ts";
-import { apiErrorOf, DRY_RUN } from "./dry-run.ts";
+import { AS_DRY_RUN, apiErrorOf } from "./dry-run.ts";
 import type { PlanContext, Refusal, Target } from "./step.ts";
 
 type PodOwner = Pick<Target, "ref" | "object">;
@@ -47,7 +47,7 @@ export async function dryRunPod(target: PodOwner, context: PlanContext): Promise
   const { namespace } = target.ref;
   const { client } = context.cluster;
   const attempt = (withoutAccount: boolean): Promise<ApiError | undefined> =>
-    apiErrorOf(client.create(pathOf(PODS, namespace), podOf(target, template, withoutAccount), DRY_RUN));
+    apiErrorOf(client.create(pathOf(PODS, namespace), podOf(target, template, withoutAccount), AS_DRY_RUN));
 
   const account = keyOf({ ...SERVICE_ACCOUNTS, namespace, name: template.spec.serviceAccountName ?? "" });
   const isAccountNew = context.targets.has(account) && !context.live.has(account);

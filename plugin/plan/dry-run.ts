@@ -12,7 +12,7 @@ import { explainRefusal } from "./refusal.ts";
 import type { PlanContext, Step, Target } from "./step.ts";
 import { webhooksOf } from "./waves.ts";
 
-export const DRY_RUN = { query: { dryRun: "All" } };
+export const AS_DRY_RUN = { query: { dryRun: "All" } };
 
 /** Resolves with the API server's refusal of a request, if it refuses. */
 export async function apiErrorOf(request: Promise<unknown>): Promise<ApiError | undefined> {
@@ -50,7 +50,7 @@ function isBeingRedefined({ ref, resource }: Target, { changingRules }: PlanCont
 /** A namespace that does not exist yet cannot check its objects, but "default" can say whether they are valid. */
 async function dryRunInDefault(target: Target, context: PlanContext): Promise<DryRun> {
   const body = { ...target.object, metadata: { ...target.object.metadata, namespace: "default" } };
-  const error = await apiErrorOf(context.cluster.client.create(pathOf(target.resource, "default"), body, DRY_RUN));
+  const error = await apiErrorOf(context.cluster.client.create(pathOf(target.resource, "default"), body, AS_DRY_RUN));
   return error?.reason === "Invalid" ? { refusal: await explainRefusal(error, target, context) } : {};
 }
 
@@ -79,7 +79,7 @@ async function previewTakeover(client: Client, owner: Owner, path: string, previ
   if (predecessorsOf(preview, owner).length === 0) return preview;
   const taken = withoutPredecessorsFields(preview, owner);
   // A controller may have written the object meanwhile, which is no reason to fail a plan.
-  return (await client.replace(path, taken, DRY_RUN).catch(ignoring(403, 409, 422))) ?? taken;
+  return (await client.replace(path, taken, AS_DRY_RUN).catch(ignoring(403, 409, 422))) ?? taken;
 }
 
 /** A real update first rewrites the managed fields, which a dry run cannot do. This makes up for the difference. */

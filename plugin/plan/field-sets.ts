@@ -54,9 +54,9 @@ export function pickFields(value: unknown, set: FieldSet): unknown {
 }
 
 /** `set` without the field at `path`, and without the maps that then hold nothing. */
-export function without(set: FieldSet, [key = "", ...rest]: FieldPath): FieldSet {
+export function withoutField(set: FieldSet, [key = "", ...rest]: FieldPath): FieldSet {
   const { [key]: below, ...others } = set;
-  const left = isRecord(below) && rest.length > 0 ? without(below, rest) : {};
+  const left = isRecord(below) && rest.length > 0 ? withoutField(below, rest) : {};
   if (rest.length > 0 && valueAt(below, rest) === undefined) return set;
   return Object.keys(left).length > 0 ? { ...others, [key]: left } : others;
 }

@@ -3,7 +3,7 @@ import { isRecord, valueAt, withValueAt } from "../../shared/json.ts";
 import { isKind, type KubeObject, type ManagedFields } from "../../shared/kube/objects.ts";
 import { MANAGER_PREFIX, type Owner } from "../inventory/owner.ts";
 import { digestOf } from "../inventory/state.ts";
-import { type FieldSet, fieldSetOf, omitFields, pickFields, union, without } from "./field-sets.ts";
+import { type FieldSet, fieldSetOf, omitFields, pickFields, union, withoutField } from "./field-sets.ts";
 import type { Step } from "./step.ts";
 
 /** Tools that wrote a whole manifest before we did. Unless we inherit their fields, we can never remove one. */
@@ -90,7 +90,7 @@ export function managedFieldsFor(step: Step, live: KubeObject, owner: Owner): Ma
   if (predecessors.length + taken.length === 0 && isDeepStrictEqual(fields, own?.fieldsV1 ?? {})) return undefined;
   const others = (live.metadata.managedFields ?? [])
     .filter((entry) => entry !== own && !predecessors.includes(entry))
-    .map((entry) => ({ ...entry, fieldsV1: taken.reduce(without, entry.fieldsV1 ?? {}) }));
+    .map((entry) => ({ ...entry, fieldsV1: taken.reduce(withoutField, entry.fieldsV1 ?? {}) }));
   const { apiVersion } = own ?? step.ref;
   return [
     ...others,

@@ -2,7 +2,7 @@
 import { type Path, valueAt, withValueAt } from "../../shared/json.ts";
 import { authored, type KubeObject, keyOf } from "../../shared/kube/objects.ts";
 import { identityOf } from "../app/app.ts";
-import { differences } from "../inventory/edits.ts";
+import { differingPaths } from "../inventory/edits.ts";
 import { dryRun } from "./dry-run.ts";
 import { asApplied } from "./managed-fields.ts";
 import type { PlanContext, Step, Target } from "./step.ts";
@@ -25,7 +25,7 @@ function overlaps(one: Path, other: Path): boolean {
 
 /** Keeps an update that changes only these paths. Any other becomes one of the live object with just those changed. */
 export async function limitToScope(step: Step, live: KubeObject, paths: Path[], context: PlanContext): Promise<Step> {
-  const changed = step.preview && !step.displaced ? differences(authored(live), authored(step.preview)) : undefined;
+  const changed = step.preview && !step.displaced ? differingPaths(authored(live), authored(step.preview)) : undefined;
   const isInScope = (path: Path): boolean => paths.some((one) => overlaps(one, path));
   if (paths.some(({ length }) => length === 0) || changed?.every(isInScope)) return step;
   const object = paths.reduce(

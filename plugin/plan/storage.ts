@@ -10,7 +10,7 @@ import { inParallel } from "../../shared/parallel.ts";
 import { parseQuantity } from "../../shared/quantity.ts";
 import { claimTemplatesOf } from "../app/templates.ts";
 import { PART_OF } from "../inventory/owner.ts";
-import { apiErrorOf, DRY_RUN } from "./dry-run.ts";
+import { AS_DRY_RUN, apiErrorOf } from "./dry-run.ts";
 import { isWrite, type PlanContext, type Resize, type Step, type Target } from "./step.ts";
 
 function isLarger(size: string, than: string): boolean {
@@ -52,7 +52,7 @@ export function resizePatch(size: string): object {
 async function planResize(client: Client, claim: KubeObject, size: string): Promise<Resize> {
   const ref = refOf(claim);
   const resize = { ref, path: pathOf(CLAIMS, ref.namespace, ref.name), live: claim, size };
-  const error = await apiErrorOf(client.patch(resize.path, resizePatch(size), DRY_RUN));
+  const error = await apiErrorOf(client.patch(resize.path, resizePatch(size), AS_DRY_RUN));
   if (!error) return resize;
   const why = error.status === 422 ? "only a bound claim can grow" : parseRejection(error.message).detail;
   return { ...resize, refusal: { message: `cannot grow from ${claimSize(claim)} to ${size}: ${why}` } };
@@ -107,7 +107,7 @@ export async function planNewClaims(steps: Step[], { cluster: { client }, target
   );
   const checked = await inParallel(small, async (resize): Promise<Resize[]> => {
     if (await client.get(resize.path)) return [];
-    const error = await apiErrorOf(client.create(pathOf(CLAIMS, resize.ref.namespace), sizedClaim(resize), DRY_RUN));
+    const error = await apiErrorOf(client.create(pathOf(CLAIMS, resize.ref.namespace), sizedClaim(resize), AS_DRY_RUN));
     return [{ ...resize, refusal: error && { message: parseRejection(error.message).detail } }];
   });
   return checked.flat();

@@ -9,7 +9,7 @@ import { matchLabelsOf, selectsPods } from "../../shared/kube/selector.ts";
 import { inParallel } from "../../shared/parallel.ts";
 import { Failure } from "../app/errors.ts";
 import { templateOf } from "../app/templates.ts";
-import type { Pod } from "../health/health.ts";
+import type { LivePod } from "../health/health.ts";
 import type { Plan, Removal } from "../plan/step.ts";
 import { WAVES, type Wave, waveOf } from "../plan/waves.ts";
 import { dropShields, keep, shieldSurvivors } from "./keep.ts";
@@ -68,7 +68,7 @@ function needsOf(object: KubeObject, namespace: string | undefined): string[] {
   return spec ? referencesOf(spec).map(({ kind, name }) => `${kind}/${namespace}/${name}`) : [];
 }
 
-function goesWith({ live }: Removal, pod: Pod): boolean {
+function goesWith({ live }: Removal, pod: LivePod): boolean {
   const { uid } = live.metadata;
   if (pod.metadata.uid === uid || pod.metadata.ownerReferences?.some((owner) => owner.uid === uid)) return true;
   return isKind(live, "Deployment.apps") && selectsPods(matchLabelsOf(live), pod.metadata.labels);
@@ -84,7 +84,7 @@ async function spareWhatPodsUse(client: Client, { steps, removals }: Plan): Prom
   const used = new Set<string>();
   for (const namespace of new Set(config.map(({ ref }) => ref.namespace))) {
     const query = { fieldSelector: "status.phase=Running" };
-    for (const pod of (await client.list<Pod>(pathOf(PODS, namespace), { query }).catch(ignoring(403))) ?? []) {
+    for (const pod of (await client.list<LivePod>(pathOf(PODS, namespace), { query }).catch(ignoring(403))) ?? []) {
       if (pod.metadata.deletionTimestamp || pruned.some((removal) => goesWith(removal, pod))) continue;
       for (const use of needsOf(pod, namespace)) used.add(use);
     }

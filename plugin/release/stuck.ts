@@ -12,7 +12,7 @@ import { inParallel } from "../../shared/parallel.ts";
 import { pollUntil } from "../../shared/poll.ts";
 import { usedBy } from "../app/templates.ts";
 import { isOutdated, stuckRunsOf } from "../health/cron-jobs.ts";
-import type { Cause, Pod } from "../health/health.ts";
+import type { Cause, LivePod } from "../health/health.ts";
 import { assessJob } from "../health/jobs.ts";
 import { podCauses } from "../health/pod-causes.ts";
 import { readSnapshot } from "../health/read-snapshot.ts";
@@ -21,7 +21,7 @@ import { isRolled, REVISION_HASH } from "../health/workloads.ts";
 import type { Step } from "../plan/step.ts";
 import type { Run } from "./run.ts";
 
-function isStuckPod(pod: Pod, set: Typed<V1StatefulSet>): boolean {
+function isStuckPod(pod: LivePod, set: Typed<V1StatefulSet>): boolean {
   const { updateRevision, currentRevision, readyReplicas } = set.status ?? {};
   const revision = pod.metadata.labels?.[REVISION_HASH];
   if (revision === updateRevision || holds(pod, "Ready") || pod.metadata.deletionTimestamp || !isRolled(set, pod))
@@ -50,7 +50,7 @@ export async function replaceStuckPods(run: Run, step: Step): Promise<void> {
   const { set } = (await pollUntil(readOnceObserved, polling)) ?? {};
   if (!set) return;
   const query = { labelSelector: selectorText(matchLabelsOf(set)) };
-  const pods = await client.list<Pod>(pathOf(PODS, ref.namespace), { query }).catch(ignoring(403));
+  const pods = await client.list<LivePod>(pathOf(PODS, ref.namespace), { query }).catch(ignoring(403));
   for (const pod of pods ?? []) {
     const { name = "", uid, ownerReferences } = pod.metadata;
     if (!ownerReferences?.some((owner) => owner.uid === set.metadata.uid) || !isStuckPod(pod, set)) continue;

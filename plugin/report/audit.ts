@@ -2,7 +2,7 @@ import { sentence } from "../../shared/defaults/decision.ts";
 import { groupBy } from "../../shared/group-by.ts";
 import { isRecord, toJson } from "../../shared/json.ts";
 import { VERSION } from "../../shared/version.ts";
-import type { Change } from "../audit/changes.ts";
+import type { FieldChange } from "../audit/changes.ts";
 import { profilesOf } from "../audit/containers.ts";
 import {
   type Audit,
@@ -200,7 +200,7 @@ export function risksText({ workloads, warnings }: Audit, withNamespace: boolean
   return [...risks, ...warnings.map(warningLine), totalsLine(workloads)].join("\n\n");
 }
 
-function changeLine({ field, before, after }: Change): string {
+function changeLine({ field, before, after }: FieldChange): string {
   if (before === undefined) return `  + ${field}: ${toJson(after)}`;
   if (after === undefined) return `  - ${field}: ${toJson(before)}`;
   return `  ~ ${field}: ${toJson(before)} -> ${toJson(after)}`;

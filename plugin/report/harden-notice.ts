@@ -1,8 +1,8 @@
-import type { Plan } from "../harden/plan.ts";
+import type { TrialPlan } from "../harden/plan.ts";
 import { lastingContainers, nameOf } from "../harden/subject.ts";
 import { table } from "./table.ts";
 
-function notesOn({ subject, alike, labels, secrets, account, scratch, isSerial }: Plan): string[] {
+function notesOn({ subject, alike, labels, secrets, account, scratch, isSerial }: TrialPlan): string[] {
   const hooks = lastingContainers(subject).filter(
     ({ lifecycle }) => lifecycle?.preStop?.exec ?? lifecycle?.preStop?.httpGet,
   );
@@ -20,7 +20,7 @@ function notesOn({ subject, alike, labels, secrets, account, scratch, isSerial }
 }
 
 /** What the trials will do, for the user to agree to. */
-export function trialNotice(plans: readonly Plan[], namespace: string): string {
+export function trialNotice(plans: readonly TrialPlan[], namespace: string): string {
   const rows = table(plans.map((plan) => [nameOf(plan.subject), notesOn(plan).join("; ")]));
   return `Trial pods will run the real programs, with their real credentials, in namespace ${namespace}:\n${rows.replace(/^/gm, "  ")}`;
 }

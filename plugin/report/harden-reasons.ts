@@ -1,4 +1,4 @@
-import type { Reason } from "../harden/search/conclusion.ts";
+import type { NeedReason } from "../harden/search/conclusion.ts";
 import type { Grant } from "../harden/search/need.ts";
 import type { TrialFailure } from "../harden/search/trial.ts";
 import { excerptOf } from "../health/log-excerpt.ts";
@@ -66,7 +66,7 @@ export function failureWithLine(failure: TrialFailure | undefined): string {
   return [failureText(failure), isTold && tellingLine(failure.output)].filter(Boolean).join(": ");
 }
 
-function dataText({ volume, owners }: Extract<Reason, { type: "data" }>, isInTheWay: boolean): string {
+function dataText({ volume, owners }: Extract<NeedReason, { type: "data" }>, isInTheWay: boolean): string {
   if (owners === "unknown") return `the owners in volume ${volume} could not all be read, so it keeps its user`;
   if (owners === "none")
     return `a new volume ${volume} is root's${isInTheWay ? ", and fsGroup would reach another workload's claim" : ""}`;
@@ -76,7 +76,7 @@ function dataText({ volume, owners }: Extract<Reason, { type: "data" }>, isInThe
 }
 
 /** `isInTheWay` is for evidence that rules a tighter result out, rather than one that a need covers. */
-export function reasonText(reason: Reason, isInTheWay = false): string {
+export function reasonText(reason: NeedReason, isInTheWay = false): string {
   switch (reason.type) {
     case "written":
       return `it wrote ${reason.example}${isInTheWay ? `, and no scratch can stand in for ${reason.path}` : ""}`;

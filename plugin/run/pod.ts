@@ -14,7 +14,7 @@ import { Failure } from "../app/errors.ts";
 import type { Mask } from "../app/mask.ts";
 import { templateOf } from "../app/templates.ts";
 import { type Diagnosis, diagnose } from "../health/diagnosis.ts";
-import type { Pod } from "../health/health.ts";
+import type { LivePod } from "../health/health.ts";
 import { podCauses } from "../health/pod-causes.ts";
 import { type WaitEvent, waitForReady } from "../health/wait.ts";
 import { LEASE_SECONDS, type OneOff, oneOffJob, type Program } from "./job.ts";
@@ -41,13 +41,13 @@ export interface NotStarted {
   causes: Diagnosis[];
 }
 
-function stateOf(pod: Pod | undefined, container: string): V1ContainerState {
+function stateOf(pod: LivePod | undefined, container: string): V1ContainerState {
   return pod?.status?.containerStatuses?.find(({ name }) => name === container)?.state ?? {};
 }
 
-function fetchPods(client: Client, job: KubeObject): Promise<Pod[]> {
+function fetchPods(client: Client, job: KubeObject): Promise<LivePod[]> {
   const query = { labelSelector: selectorText(matchLabelsOf(job)) };
-  return client.list<Pod>(pathOf(PODS, job.metadata.namespace), { query });
+  return client.list<LivePod>(pathOf(PODS, job.metadata.namespace), { query });
 }
 
 /** Moves the Job's deadline on until the signal aborts. */
@@ -65,7 +65,7 @@ async function waitForStart(
   job: KubeObject,
   container: string,
   { timeout, signal, mask, onCause }: StartOptions,
-): Promise<{ pod: Pod } | NotStarted> {
+): Promise<{ pod: LivePod } | NotStarted> {
   let wasTried = false;
   function emit(event: WaitEvent): void {
     // A missing program ends the Job at once, so there is no wait to explain.
@@ -105,7 +105,7 @@ async function deleteJob(client: Client, job: KubeObject): Promise<void> {
   if ((await waitUntilGone(client, [pods], { deadline })).length > 0) throw new Failure("its pod is still terminating");
 }
 
-async function wasDeleted(client: Client, { metadata }: Pod): Promise<boolean> {
+async function wasDeleted(client: Client, { metadata }: LivePod): Promise<boolean> {
   return client.get(pathOf(PODS, metadata.namespace, metadata.name), within(TIME_TO_RENEW)).then(
     (pod) => !pod || pod.metadata.deletionTimestamp !== undefined,
     () => false,
@@ -118,7 +118,7 @@ export async function withOneOffPod(
   oneOff: OneOff,
   program: Program,
   options: StartOptions,
-  use: (pod: Pod) => Promise<number>,
+  use: (pod: LivePod) => Promise<number>,
 ): Promise<number | NotStarted> {
   const { client } = cluster;
   options.signal.throwIfAborted();
@@ -147,12 +147,12 @@ export async function withOneOffPod(
 /** Waits for the container alone: the pod's other containers may never end. */
 export async function waitForExitCode(
   client: Client,
-  { metadata }: Pod,
+  { metadata }: LivePod,
   container: string,
   signal: AbortSignal,
 ): Promise<number> {
   async function readExitCode(): Promise<number | undefined> {
-    const pod = await client.get<Pod>(pathOf(PODS, metadata.namespace, metadata.name));
+    const pod = await client.get<LivePod>(pathOf(PODS, metadata.namespace, metadata.name));
     const { terminated } = stateOf(pod, container);
     if (terminated || (pod && pod.status?.phase !== "Failed")) return terminated?.exitCode;
     const cause = pod?.status?.message ?? "it was deleted";
@@ -168,7 +168,7 @@ const TIME_TO_ASK = 10_000;
 /** Asks the container's shell. If it cannot be asked, the program gets its try. */
 export async function lacksProgram(
   { connection }: Cluster,
-  { metadata }: Pod,
+  { metadata }: LivePod,
   container: string,
   program: string,
   interruption: AbortSignal,

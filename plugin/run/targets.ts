@@ -8,7 +8,7 @@ import { isBeforeJob } from "../app/app.ts";
 import { didYouMean, Failure, InputError } from "../app/errors.ts";
 import { isRolling, type PodTemplate, templateOf } from "../app/templates.ts";
 import { hasHealth } from "../health/assess.ts";
-import type { Pod } from "../health/health.ts";
+import type { LivePod } from "../health/health.ts";
 import { observeApp } from "../health/observation.ts";
 import { createdAt, isActive, podsOf } from "../health/snapshot.ts";
 import { type Watched, watchObjects } from "../health/watch.ts";
@@ -83,7 +83,7 @@ export function chooseContainer({ metadata, spec }: Partial<PodTemplate>, name?:
 }
 
 /** The workload's running pods: the ready ones first, and of those the newest. */
-export async function fetchRunningPods({ client }: Cluster, workload: Watched): Promise<Pod[]> {
+export async function fetchRunningPods({ client }: Cluster, workload: Watched): Promise<LivePod[]> {
   const done = new AbortController();
   const watch = await watchObjects(client, [workload], done.signal).finally(() => done.abort());
   if (watch.forbidden().includes("pods")) throw new Failure("you may not list pods");
@@ -98,7 +98,7 @@ export async function findPod(
   app: LiveApp,
   name: string | undefined,
   warn: (text: string) => void,
-): Promise<Pod> {
+): Promise<LivePod> {
   const workload = chooseWorkload(app, name);
   const [pod] = await fetchRunningPods(cluster, workload);
   const label = labelOf(refOf(workload.object), cluster.namespace);

@@ -3,7 +3,7 @@ import { ignoring } from "../../shared/kube/errors.ts";
 import {
   type Configuration,
   hasPause,
-  isPaused,
+  isWebhookPaused,
   PAUSE_CONDITION,
   webhookConfiguration,
   webhookOf,
@@ -47,6 +47,6 @@ export async function setPaused(client: Client, paused: boolean): Promise<void> 
 export async function warnUnlessServing(client: Client, session: Session): Promise<void> {
   await readConfiguration(client).then((configuration) => {
     if (!configuration) session.warn(NOT_INSTALLED);
-    if (isPaused(configuration)) session.warn('the webhook is paused; run "kubectl app webhook resume"');
+    if (isWebhookPaused(configuration)) session.warn('the webhook is paused; run "kubectl app webhook resume"');
   }, ignoring(403));
 }

@@ -11,7 +11,7 @@ import {
   optionsAnnotation,
   parseNodeSelector,
   parseToleration,
-  resourcesOf,
+  webhookResourcesOf,
 } from "./options.ts";
 
 /** Left alone, V8 sizes its heap by the node's memory, not the pod's. It gets 160 MiB of the default 384. */
@@ -29,7 +29,7 @@ const SAME_REVISION = { labelSelector: { matchLabels: SELECTOR }, matchLabelKeys
 function container(options: InstallOptions, bundle: Buffer | undefined): V1Container {
   const { caLifetime, certLifetime, tlsSecret, port, metricsPort } = options;
   const certificates = { "ca-lifetime": caLifetime, "cert-lifetime": certLifetime, "tls-secret": tlsSecret };
-  const resources = resourcesOf(options);
+  const resources = webhookResourcesOf(options);
   const args = Object.entries({ ...certificates, port, "metrics-port": metricsPort })
     .filter(([, value]) => value)
     .map(([flag, value]) => `--${flag}=${value}`);

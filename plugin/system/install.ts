@@ -3,7 +3,7 @@ import type { Client } from "../../shared/kube/client.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { MUTATING_WEBHOOKS, PODS, pathOf } from "../../shared/kube/resources.ts";
 import { pollUntil } from "../../shared/poll.ts";
-import { type Configuration, isPaused, webhookOf } from "../../shared/system/configuration.ts";
+import { type Configuration, isWebhookPaused, webhookOf } from "../../shared/system/configuration.ts";
 import { CRD_GUARD } from "../../shared/system/crd-guard.ts";
 import { CONFIGURATION_PATH, SYSTEM_NAMESPACE } from "../../shared/system/names.ts";
 import type { App } from "../app/app.ts";
@@ -15,7 +15,7 @@ import type { Outcome } from "../release/outcome.ts";
 import { applyRequest, type ReleaseRequest, rollbackRequest } from "../release/request.ts";
 import { readConfiguration, redirect, setPaused } from "./configuration.ts";
 import { OWN_OBJECTS, SYSTEM_OWNER } from "./installation.ts";
-import { PROBE_FIXES, type ProbeProblem, type ProbeResult, probe } from "./probe.ts";
+import { PROBE_FIXES, type ProbeProblem, type ProbeResult, probeWebhook } from "./probe.ts";
 
 /** Ready replicas answer within moments, unless something is in the way that waiting does not fix. */
 const ANSWER_TIMEOUT = 30_000;
@@ -50,7 +50,7 @@ type Start =
 async function prepareInstall(client: Client): Promise<Start> {
   const webhook = webhookOf(await readConfiguration(client));
   if (!webhook) return { type: "first" };
-  const { problem } = await probe(client);
+  const { problem } = await probeWebhook(client);
   const { url } = webhook.clientConfig;
   if (url) {
     if (problem?.type !== "unreachable") return { type: "url", url };
@@ -86,7 +86,7 @@ async function waitForOldReplicas({ client, signal }: Installer): Promise<void> 
 function waitForAnswer({ client, timeout, signal }: Installer): Promise<ProbeResult> {
   const deadline = Math.min(deadlineIn(timeout), Date.now() + ANSWER_TIMEOUT);
   async function lastAnswer(): Promise<ProbeResult | false> {
-    const answer = await probe(client);
+    const answer = await probeWebhook(client);
     return (!answer.problem || Date.now() > deadline) && answer;
   }
   return pollUntil(lastAnswer, { every: 200, signal });
@@ -149,6 +149,6 @@ export async function install(installer: Installer, app: App): Promise<Installed
   }
   const installed = await deployAndTest(installer, { ...app, objects });
   // A webhook that the upgrade has added is not paused yet.
-  if (isPaused(await readConfiguration(client))) await setPaused(client, true);
+  if (isWebhookPaused(await readConfiguration(client))) await setPaused(client, true);
   return installed;
 }

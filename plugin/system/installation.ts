@@ -11,7 +11,7 @@ import { ownerOf } from "../inventory/owner.ts";
 import { readConfiguration } from "./configuration.ts";
 import { SELECTOR } from "./deployment.ts";
 import { servedNamespaces } from "./namespaces.ts";
-import { type ProbeResult, probe } from "./probe.ts";
+import { type ProbeResult, probeWebhook } from "./probe.ts";
 import { readPolicies } from "./stored-policies.ts";
 
 export type Deployment = Typed<V1Deployment>;
@@ -44,7 +44,7 @@ export function suppliedSecretOf(deployment: Deployment | undefined): string | u
 }
 
 export async function readInstallation(client: Client): Promise<Installation> {
-  const [probed, deployment] = await Promise.all([probe(client), readDeployment(client)]);
+  const [probed, deployment] = await Promise.all([probeWebhook(client), readDeployment(client)]);
   const secretName = suppliedSecretOf(deployment) ?? TLS_SECRET;
   const [configuration, service, pods, secret, policies, namespaces] = await Promise.all([
     readConfiguration(client),

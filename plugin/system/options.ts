@@ -104,7 +104,7 @@ function parseAmounts(flag: string, texts: string[] = []): Record<string, string
 }
 
 /** As `kubectl set resources` spells them, over the defaults. */
-export function resourcesOf(options: InstallOptions): Resources {
+export function webhookResourcesOf(options: InstallOptions): Resources {
   const requests: Labels = { ...DEFAULT_RESOURCES.requests, ...parseAmounts("--requests", options.requests) };
   const limits: Labels = { ...DEFAULT_RESOURCES.limits, ...parseAmounts("--limits", options.limits) };
   if (parseQuantity(limits.memory) < parseQuantity(LEAST_MEMORY_LIMIT)) {

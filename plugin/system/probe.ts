@@ -54,7 +54,7 @@ function problemOf(message: string): ProbeProblem {
 }
 
 /** Creates a pod as a dry run, which tests the whole way from the API server to the webhook and back. */
-export async function probe(client: Client, options?: RequestOptions): Promise<ProbeResult> {
+export async function probeWebhook(client: Client, options?: RequestOptions): Promise<ProbeResult> {
   try {
     const pod = await client.create(pathOf(PODS, PROBE_NAMESPACE), POD, {
       ...options,

@@ -7,7 +7,7 @@ import { DEPLOYMENTS, pathOf } from "../../shared/kube/resources.ts";
 import { SYSTEM_NAME, SYSTEM_NAMESPACE } from "../../shared/system/names.ts";
 import { FULL_VERSION, VERSION } from "../../shared/version.ts";
 import { Failure } from "../app/errors.ts";
-import { probe } from "./probe.ts";
+import { probeWebhook } from "./probe.ts";
 
 interface Skew {
   /** Goes on from the webhook's version: "0.1.0, which is older than…". */
@@ -32,7 +32,7 @@ export async function readWebhookVersion(
   client: Client,
   options: RequestOptions,
 ): Promise<{ version: string; skew?: Skew } | undefined> {
-  const answer = await probe(client, options);
+  const answer = await probeWebhook(client, options);
   const reading = client.get<Typed<V1Deployment>>(pathOf(DEPLOYMENTS, SYSTEM_NAMESPACE, SYSTEM_NAME), options);
   if (!answer.problem)
     return { version: answer.version, skew: skewOf(answer.version, await reading.catch(ignoring(403))) };

@@ -3,7 +3,7 @@ import { conditionOf } from "../../shared/kube/conditions.ts";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 import { selectsPods } from "../../shared/kube/selector.ts";
 import { isTrusted, lifetimeOf } from "../../shared/pki/read.ts";
-import { caBundleOf, hasPause, isPaused, webhookOf } from "../../shared/system/configuration.ts";
+import { caBundleOf, hasPause, isWebhookPaused, webhookOf } from "../../shared/system/configuration.ts";
 import { SERVICE_HOST, SYSTEM_NAME, SYSTEM_NAMESPACE, TLS_SECRET } from "../../shared/system/names.ts";
 import { type Material, readMaterial, whyUnusable } from "../../shared/system/tls-secret.ts";
 import { listed } from "../app/names.ts";
@@ -44,7 +44,7 @@ function materialOf({ secret }: Installation): Material | undefined {
 const configuration: Link = (installation) => {
   const webhook = webhookOf(installation.configuration);
   if (!webhook) return broken(`there is no MutatingWebhookConfiguration ${SYSTEM_NAME}`, INSTALL);
-  if (isPaused(installation.configuration)) {
+  if (isWebhookPaused(installation.configuration)) {
     const when = installation.probe.problem === undefined ? "" : "only once the other links hold, ";
     return broken("paused: pods get no defaults", `${when}kubectl app webhook resume`);
   }
@@ -164,7 +164,7 @@ export function checkInstallation(installation: Installation, now: number): Webh
     const verdict = link(installation, now);
     return verdict ? { name, ...verdict } : [];
   });
-  const paused = isPaused(installation.configuration);
+  const paused = isWebhookPaused(installation.configuration);
   const problem = installation.probe.problem?.type;
   const { chain: [leaf] = [], bundle: [authority] = [] } = materialOf(installation) ?? {};
   return {

@@ -3,13 +3,13 @@ import type { Path } from "../../shared/json.ts";
 import { messageOf } from "../../shared/kube/errors.ts";
 import type { UnsetVariable } from "../app/app.ts";
 import type { Session } from "../app/session.ts";
-import { looksSecret, MAX_BYTES, readEnvFile, readTree, TOO_LARGE } from "./disk.ts";
+import { looksSecret, MAX_CONTENT_BYTES, readEnvFile, readTree, TOO_LARGE } from "./disk.ts";
 import { DOCKER_CONFIG, pullSecretOf } from "./expand/secrets.ts";
 import { checkInRepository } from "./repository.ts";
 import type { FileSpec, Keys, ValueSource } from "./schema/data.ts";
 import { layerAt } from "./source.ts";
 import type { ParsedWorkload } from "./validate.ts";
-import { type Content, containersOf, entriesOf } from "./workload.ts";
+import { type Content, containerSpecsOf, entriesOf } from "./workload.ts";
 
 export interface ContentOptions {
   /** Without it, `secrets` and `registry` read nothing, and the Secrets come out with empty values. */
@@ -83,7 +83,7 @@ export function readContents(
       const values = entriesOf(keys).flatMap(([key, value]) =>
         readValue([field, name, key], value, field === "secrets" ? { secret: name, key } : undefined),
       );
-      if (totalSize([...variables, ...values]) > MAX_BYTES) report([field, name], `comes to ${TOO_LARGE}`);
+      if (totalSize([...variables, ...values]) > MAX_CONTENT_BYTES) report([field, name], `comes to ${TOO_LARGE}`);
     }
   }
 
@@ -101,9 +101,9 @@ export function readContents(
     return found;
   }
 
-  for (const [at, { files }] of containersOf(spec)) {
+  for (const [at, { files }] of containerSpecsOf(spec)) {
     const found = entriesOf(files).flatMap(([path, file]) => readFile([...at, "files", path], file));
-    if (totalSize(found) > MAX_BYTES) report([...at, "files"], `come to ${TOO_LARGE}`);
+    if (totalSize(found) > MAX_CONTENT_BYTES) report([...at, "files"], `come to ${TOO_LARGE}`);
   }
   readKeys("config");
   if (credentials) readKeys("secrets");

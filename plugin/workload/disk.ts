@@ -8,7 +8,7 @@ import { dataKey } from "./schema/parts.ts";
 import type { Content } from "./workload.ts";
 
 /** What a ConfigMap or a Secret holds at most. */
-export const MAX_BYTES = 1024 * 1024;
+export const MAX_CONTENT_BYTES = 1024 * 1024;
 export const TOO_LARGE = "more than the 1 MiB that Kubernetes stores in one object; put it in the image or on a volume";
 const MAX_ENTRIES = 2000;
 
@@ -34,7 +34,7 @@ export function readTree(root: string, exclude: string[] = []): Content[] {
     }
     if (!stats.isFile()) throw new Error(`${file} is not a regular file`);
     bytes += stats.size;
-    if (bytes > MAX_BYTES) throw new Error(`it is ${TOO_LARGE}`);
+    if (bytes > MAX_CONTENT_BYTES) throw new Error(`it is ${TOO_LARGE}`);
     contents.push({ path, bytes: readFileSync(file), executable: (stats.mode & 0o100) !== 0 });
   }
   visit();

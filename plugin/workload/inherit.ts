@@ -1,5 +1,5 @@
 import { isRecord } from "../../shared/json.ts";
-import { accountOf } from "./expand/account.ts";
+import { accountSettingsOf } from "./expand/account.ts";
 import { pullSecretOf } from "./expand/secrets.ts";
 import { inheritedSecurity } from "./expand/security.ts";
 import type { Spec } from "./schema/workload.ts";
@@ -22,7 +22,7 @@ export function inherit(parent: Workload, { name, namespace, spec }: Workload): 
     certificate: spec.certificate ?? from.certificate,
     registry: spec.registry ?? pullSecretOf(parent),
     security: inheritedSecurity(from, spec),
-    serviceAccount: ownAccount ? spec.serviceAccount : accountOf(parent),
+    serviceAccount: ownAccount ? spec.serviceAccount : accountSettingsOf(parent),
   };
   const certificateOf = spec.certificate ? undefined : (parent.certificateOf ?? parent.name);
   return { name, namespace, spec: inherited, certificateOf };

@@ -1,7 +1,7 @@
 import { isRecord, type Path, valueAt } from "../../shared/json.ts";
 import { didYouMean, InputError } from "../app/errors.ts";
 import { parseDocuments } from "../input/parse.ts";
-import { asTyped, overlay, type Source } from "./source.ts";
+import { asTyped, overlay, type WorkloadSource } from "./source.ts";
 
 const KEY = /^(?:\\.|[^.[\\])+(?:\.(?:\\.|[^.[\\])+|\[\d+\])+$/;
 const STEP = /\[(\d+)\]|((?:\\.|[^.[\\])+)/g;
@@ -40,7 +40,7 @@ function overlayFor(current: unknown, [step, ...rest]: Path, value: unknown, whe
 }
 
 /** Lays `--set WORKLOAD.FIELD=VALUE` over its Workload. */
-export function applySetting(sources: Map<string, Source>, setting: string): void {
+export function applySetting(sources: Map<string, WorkloadSource>, setting: string): void {
   const [key = "", ...text] = setting.split("=");
   const where = `--set ${key}`;
   if (text.length === 0 || !KEY.test(key)) {

@@ -55,20 +55,20 @@ interface Layer extends Pick<Document, "directory" | "isRemote" | "locate"> {
 }
 
 /** A Workload as it was written: its layers in order, and what they come to. */
-export interface Source {
+export interface WorkloadSource {
   name: string;
   value: unknown;
   layers: [Layer, ...Layer[]];
 }
 
-export function sourcesOf(documents: Document[]): Map<string, Source> {
-  const sources = new Map<string, Source>();
+export function sourcesOf(documents: Document[]): Map<string, WorkloadSource> {
+  const sources = new Map<string, WorkloadSource>();
   for (const document of documents) {
     const name = String(document.object.metadata.name ?? "");
     const value = asTyped(document.object, document.sourceText);
     const layer: Layer = { ...document, value };
     const earlier = sources.get(name);
-    const layers: Source["layers"] = earlier ? [...earlier.layers, layer] : [layer];
+    const layers: WorkloadSource["layers"] = earlier ? [...earlier.layers, layer] : [layer];
     sources.set(name, { name, value: overlay(earlier?.value, value), layers });
   }
   return sources;
@@ -80,7 +80,7 @@ function depthWritten(value: unknown, [step, ...rest]: Path): number {
 }
 
 /** The last layer that wrote `path`. For a path that none wrote, the first of those that come nearest. */
-export function layerAt({ layers }: Source, path: Path): Layer {
+export function layerAt({ layers }: WorkloadSource, path: Path): Layer {
   return layers.reduce((best, layer) => {
     const depth = depthWritten(layer.value, path);
     return depth === path.length || depth > depthWritten(best.value, path) ? layer : best;

@@ -2,12 +2,12 @@ import { isRecord, type Path, valueAt } from "../../shared/json.ts";
 import { didYouMean } from "../app/errors.ts";
 import { type Complaint, complaintsOf } from "./issues.ts";
 import { specSchema, workloadSchema } from "./schema/workload.ts";
-import { layerAt, type Source } from "./source.ts";
+import { layerAt, type WorkloadSource } from "./source.ts";
 import type { Workload } from "./workload.ts";
 
 /** A Workload with the fields that passed the schema, so that the other checks can run on those at once. */
 export interface ParsedWorkload extends Workload {
-  source: Source;
+  source: WorkloadSource;
   problems: string[];
   /** Records a problem at a path in the spec, unless it may only follow from one in a field that it `dependsOn`. */
   report(path: Path, text: string, dependsOn?: string[]): void;
@@ -43,7 +43,7 @@ function fieldName(path: Path): string {
 }
 
 /** "app.yaml:9:3: replicas in Workload web must not be negative". */
-function problemAt(source: Source, path: Path, text: string): string {
+function problemAt(source: WorkloadSource, path: Path, text: string): string {
   const workload = source.name ? `Workload ${source.name}` : "this Workload";
   return `${layerAt(source, path).locate(path)}: ${fieldName(path)} in ${workload} ${text}`;
 }
@@ -55,7 +55,7 @@ function suggestion({ path, known = [] }: Complaint): string {
   return known.includes(synonym.replace(/\..*/, "")) ? `; did you mean "${synonym}"?` : didYouMean(field, known);
 }
 
-function describeComplaint(source: Source, complaint: Complaint): string {
+function describeComplaint(source: WorkloadSource, complaint: Complaint): string {
   const { path, text, known } = complaint;
   if (!known) return problemAt(source, path, text);
   const parent = path.length > 2 || path[0] === "metadata" ? `${fieldName(path.slice(0, -1))} of ` : "";
@@ -85,7 +85,7 @@ function validPartOf(field: string, value: unknown, complaints: Complaint[]): ob
   return specSchema.safeParse({ [field]: kept ? Object.fromEntries(kept) : value }).data ?? {};
 }
 
-export function validate(source: Source): ParsedWorkload {
+export function validate(source: WorkloadSource): ParsedWorkload {
   const { data, error } = workloadSchema.safeParse(source.value, { reportInput: true, jitless: true });
   const complaints = [...prototypeKeys(source.value), ...(error?.issues ?? []).flatMap((issue) => complaintsOf(issue))];
   const broken = new Set(complaints.flatMap(brokenFields));

@@ -48,7 +48,7 @@ export function typeOf(spec: Spec): WorkloadType {
   return entriesOf(spec.storage).length > 0 ? "StatefulSet" : "Deployment";
 }
 
-export function runsToCompletion(spec: Spec): boolean {
+export function isJobOrCronJob(spec: Spec): boolean {
   return typeOf(spec) === "Job" || typeOf(spec) === "CronJob";
 }
 
@@ -57,15 +57,15 @@ export function entriesOf<Value>(map: Record<string, Value> | undefined): [strin
 }
 
 /** Each container that a spec describes, those of its jobs too, with the path to it. */
-export function containersOf(spec: Spec, at: Path = []): [Path, ContainerSpec][] {
+export function containerSpecsOf(spec: Spec, at: Path = []): [Path, ContainerSpec][] {
   const members = (["sidecars", "init", "before"] as const).flatMap((field) =>
-    entriesOf<Spec>(spec[field]).flatMap(([name, member]) => containersOf(member, [...at, field, name])),
+    entriesOf<Spec>(spec[field]).flatMap(([name, member]) => containerSpecsOf(member, [...at, field, name])),
   );
   return [[at, spec], ...members];
 }
 
 /** Selectors are immutable: these two labels are the selector for good. */
-export function selectorOf(name: string, app: string): Labels {
+export function selectorLabelsOf(name: string, app: string): Labels {
   return { [NAME_LABEL]: name, [INSTANCE_LABEL]: app };
 }
 

@@ -1,6 +1,6 @@
 import type { Agent } from "node:http";
 import { createAgent, proxyFor } from "./agent.ts";
-import { type ConnectionFlags, type Context, chooseContext } from "./credentials/context.ts";
+import { type ConnectionFlags, chooseContext, type KubeContext } from "./credentials/context.ts";
 import { fetchCredential, loginHeaders, tlsOptions, whyRefused } from "./credentials/login.ts";
 import { ConnectionError } from "./errors.ts";
 
@@ -31,7 +31,7 @@ export interface Connection {
 const LOGIN_BACKOFF = 10_000;
 
 /** A bare `host:port` is HTTPS if anything about TLS is configured. */
-function serverOf({ cluster, user }: Context): URL {
+function serverOf({ cluster, user }: KubeContext): URL {
   const secure = cluster.caData || cluster.caFile || cluster.skipTLSVerify || user.certData || user.certFile;
   const text = cluster.server.includes("://") ? cluster.server : `${secure ? "https" : "http"}://${cluster.server}`;
   if (URL.canParse(text) && /^https?:/i.test(text)) return new URL(text);

@@ -2,7 +2,6 @@ import * as z from "zod";
 import { parseQuantity } from "../quantity.ts";
 import { envSource, envVariable } from "./env-schema.ts";
 import {
-  absolutePath,
   appendedVariables,
   type Check,
   checked,
@@ -11,6 +10,7 @@ import {
   id,
   image,
   keyedList,
+  plainAbsolutePath,
   relativePath,
   variables,
 } from "./fields.ts";
@@ -84,7 +84,7 @@ const volumeMount = z.strictObject({
     holds: (name) => !name.startsWith(OUR_VOLUMES) && !name.startsWith(API_TOKEN_VOLUMES),
     cel: `!self.startsWith('${OUR_VOLUMES}') && !self.startsWith('${API_TOKEN_VOLUMES}')`,
   }).describe("A volume of the pod. A pod without it does not get the container."),
-  mountPath: absolutePath(1).describe("Where it appears."),
+  mountPath: plainAbsolutePath(1).describe("Where it appears."),
   subPath: relativePath.optional().describe("The part of the volume to mount."),
   readOnly: z.boolean().optional().describe("Whether it is read-only."),
 });
@@ -134,7 +134,7 @@ export const initContainer = checked(
       .describe("Before or, by default, after the pod's own init containers."),
     share: z
       .strictObject({
-        path: checked(absolutePath(1), clearOfApiToken("directory")).describe(
+        path: checked(plainAbsolutePath(1), clearOfApiToken("directory")).describe(
           "Where it and every app container see the directory.",
         ),
         env: variables.optional().describe("Variables for the app containers."),

@@ -102,7 +102,7 @@ export const id = z.int().min(1).max(MAX_ID);
 export const variables = stringMap(ENV_NAME, "a key is not a valid name for a variable", z.string());
 
 /** Absolute and already in its shortest form, with at least so many segments. */
-export function absolutePath(segments: number): z.ZodString {
+export function plainAbsolutePath(segments: number): z.ZodString {
   const message = segments > 1 ? "use a plain absolute path of a file in a directory" : "use a plain absolute path";
   return z
     .string()

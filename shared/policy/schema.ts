@@ -2,7 +2,6 @@ import * as z from "zod";
 import { POLICIES } from "../kube/resources.ts";
 import { initContainer } from "./container-schema.ts";
 import {
-  absolutePath,
   checked,
   clearOfApiToken,
   dnsLabel,
@@ -14,6 +13,7 @@ import {
   labelValue,
   noKeyLike,
   objectName,
+  plainAbsolutePath,
   QUALIFIED_NAME,
   stringMap,
 } from "./fields.ts";
@@ -57,7 +57,7 @@ const annotations = stringMap(
 
 const token = z.strictObject({
   audience: z.string().min(1).max(1024).describe("Who the token is for."),
-  path: checked(absolutePath(2), clearOfApiToken("file")).describe(
+  path: checked(plainAbsolutePath(2), clearOfApiToken("file")).describe(
     "Its file. The whole directory is mounted, read-only.",
   ),
   expirationSeconds: z

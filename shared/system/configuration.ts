@@ -108,7 +108,7 @@ export function hasPause(webhook: V1MutatingWebhook | undefined): boolean {
   return webhook?.matchConditions?.some(({ name }) => name === PAUSE_CONDITION.name) ?? false;
 }
 
-export function isPaused(configuration: Configuration | undefined): boolean {
+export function isWebhookPaused(configuration: Configuration | undefined): boolean {
   return hasPause(webhookOf(configuration));
 }
 

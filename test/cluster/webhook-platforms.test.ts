@@ -2,7 +2,7 @@ import { loadAll } from "js-yaml";
 import { beforeAll, expect, test } from "vitest";
 import { OWN_OBJECTS, readDeployment } from "../../plugin/system/installation.ts";
 import { CLUSTER_ROLE_BINDINGS, NAMESPACES, PODS, pathOf } from "../../shared/kube/resources.ts";
-import { isPaused } from "../../shared/system/configuration.ts";
+import { isWebhookPaused } from "../../shared/system/configuration.ts";
 import { CONFIGURATION_PATH, SYSTEM_NAME, SYSTEM_NAMESPACE } from "../../shared/system/names.ts";
 import { admit, isMutated, plainPod } from "../harness/admissions.ts";
 import {
@@ -146,7 +146,7 @@ test("neither Flux nor Argo CD ends a pause or wipes the caBundle; without its a
   await ok(cluster.app("webhook pause"));
   const kept = async () => {
     const live = await configuration();
-    return [isPaused(live), live.webhooks[0].clientConfig.caBundle];
+    return [isWebhookPaused(live), live.webhooks[0].clientConfig.caBundle];
   };
 
   await applyAsFlux(desired);

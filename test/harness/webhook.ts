@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { NODE_FLAGS } from "../../plugin/system/deployment.ts";
-import { probe } from "../../plugin/system/probe.ts";
+import { probeWebhook } from "../../plugin/system/probe.ts";
 import type { Access } from "./access.ts";
 import { repoPath } from "./files.ts";
 import { freePort } from "./ports.ts";
@@ -54,6 +54,6 @@ export async function startReplica(access: Access, options: ReplicaOptions = {})
 export async function serveWebhook(access: Access, options: ReplicaOptions = {}): Promise<Replica> {
   const replica = await startReplica(access, options);
   await replica.ready();
-  await replica.reaches(async () => !(await probe(access.client)).problem);
+  await replica.reaches(async () => !(await probeWebhook(access.client)).problem);
   return replica;
 }

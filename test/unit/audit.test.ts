@@ -4,10 +4,10 @@ import DRAFT_4 from "ajv/lib/refs/json-schema-draft-04.json" with { type: "json"
 import { load } from "js-yaml";
 import { describe, expect, test } from "vitest";
 import { changesBetween } from "../../plugin/audit/changes.ts";
-import { auditWorkload, subjectOf } from "../../plugin/audit/findings.ts";
+import { auditSubjectOf, auditWorkload } from "../../plugin/audit/findings.ts";
 import { enforcedIn, violationsOf } from "../../plugin/audit/pod-security.ts";
 import { quotaRefusal } from "../../plugin/audit/quota.ts";
-import { driftOf, restartState, securityOf } from "../../plugin/audit/state.ts";
+import { driftOf, restartState, securityContextsOf } from "../../plugin/audit/state.ts";
 import { applyDefaults } from "../../shared/defaults/apply-defaults.ts";
 import { policy } from "../defaults/policies.ts";
 import { deployment } from "../defaults/workloads.ts";
@@ -20,7 +20,7 @@ const risksOf = ({ findings }) => findings.filter(({ type }) => type === "risk")
 
 function report(object, policies = [], { unserved, labels = {}, quotas = [] } = {}) {
   const admission = { minor: 34, whyUnserved: () => unserved, quotasIn: () => quotas };
-  return auditWorkload(subjectOf(object, { policies, namespace: { metadata: { name: "shop", labels } } }), {
+  return auditWorkload(auditSubjectOf(object, { policies, namespace: { metadata: { name: "shop", labels } } }), {
     admission,
   });
 }
@@ -53,7 +53,7 @@ test("a running pod needs a restart for a lower profile, but not for a sidecar t
     };
   };
   const reasonOf = (pod, reached?: string[]) =>
-    restartState([driftOf(pod, {}) ?? []].flat(), securityOf(podUnder("baseline")), reached)?.stateReason;
+    restartState([driftOf(pod, {}) ?? []].flat(), securityContextsOf(podUnder("baseline")), reached)?.stateReason;
   const meshed = podUnder("baseline", { name: "proxy", image: "proxy:1" });
   meshed.metadata.annotations["kubectl.kubernetes.io/default-container"] = "web";
   expect(reasonOf(podUnder("baseline"))).toBeUndefined();

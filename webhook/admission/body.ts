@@ -1,7 +1,7 @@
 import type { IncomingMessage } from "node:http";
 
 /** A request that gets a 4xx. The message never quotes the request. */
-export class Refusal extends Error {
+export class BadRequest extends Error {
   constructor(
     readonly status: number,
     message: string,
@@ -36,7 +36,7 @@ function countValues(json: Buffer): number {
 /** Reads bodies within limits that keep one server's memory bounded, whoever calls it. */
 export function createBodyReader(): (request: IncomingMessage) => Promise<string> {
   let buffered = 0;
-  const tooLarge = (): Refusal => new Refusal(413, `a review may be at most ${MAX_BYTES / MIB} MiB`);
+  const tooLarge = (): BadRequest => new BadRequest(413, `a review may be at most ${MAX_BYTES / MIB} MiB`);
 
   return (request) =>
     new Promise((resolve, reject) => {
@@ -51,7 +51,7 @@ export function createBodyReader(): (request: IncomingMessage) => Promise<string
         chunks.length = 0;
       }
 
-      function refuse(refusal: Refusal): void {
+      function refuse(refusal: BadRequest): void {
         release();
         reject(refusal);
       }
@@ -61,17 +61,18 @@ export function createBodyReader(): (request: IncomingMessage) => Promise<string
         size += chunk.length;
         buffered += chunk.length;
         if (size > MAX_BYTES) refuse(tooLarge());
-        else if (size > ORDINARY && buffered > MAX_BUFFERED) refuse(new Refusal(429, "too many large reviews at once"));
+        else if (size > ORDINARY && buffered > MAX_BUFFERED)
+          refuse(new BadRequest(429, "too many large reviews at once"));
       }
 
       function finish(): void {
         const body = (chunks.length === 1 && chunks[0]) || Buffer.concat(chunks);
         release();
         if (body.length <= MAX_VALUES || countValues(body) <= MAX_VALUES) resolve(body.toString());
-        else reject(new Refusal(413, `a review may hold at most ${MAX_VALUES} values`));
+        else reject(new BadRequest(413, `a review may hold at most ${MAX_VALUES} values`));
       }
 
       request.on("data", take).on("end", finish);
-      request.on("error", () => refuse(new Refusal(400, "the request was cut short")));
+      request.on("error", () => refuse(new BadRequest(400, "the request was cut short")));
     });
 }

@@ -2,7 +2,7 @@ import type { PodLike } from "../../shared/defaults/context.ts";
 import { isRecord } from "../../shared/json.ts";
 import { POLICIES } from "../../shared/kube/resources.ts";
 import { policySize } from "../../shared/system/policy-size.ts";
-import { Refusal } from "./body.ts";
+import { BadRequest } from "./body.ts";
 
 export interface Review {
   uid: string;
@@ -17,7 +17,7 @@ export interface Review {
   policy?: { name: string; size: number; oldSize: number };
 }
 
-export interface Answer {
+export interface ReviewAnswer {
   allowed: boolean;
   status?: { code: number; message: string };
   patchType?: "JSONPatch";
@@ -35,18 +35,18 @@ function parse(text: string): unknown {
     // Large integers get rounded, but a patch only adds and removes: none of the pod's values goes back.
     return JSON.parse(text);
   } catch {
-    throw new Refusal(400, "the body is not JSON");
+    throw new BadRequest(400, "the body is not JSON");
   }
 }
 
 function readPod(pod: unknown, field: string): PodLike {
   if (!isRecord(pod) || !isRecord(pod.spec) || !isRecord(pod.metadata ?? {})) {
-    throw new Refusal(400, `request.${field} is not a pod`);
+    throw new BadRequest(400, `request.${field} is not a pod`);
   }
   const { containers, initContainers, ephemeralContainers } = pod.spec;
   let count = 0;
   for (const list of [containers, initContainers, ephemeralContainers]) count += Array.isArray(list) ? list.length : 0;
-  if (count > MAX_CONTAINERS) throw new Refusal(413, `a pod may have at most ${MAX_CONTAINERS} containers`);
+  if (count > MAX_CONTAINERS) throw new BadRequest(413, `a pod may have at most ${MAX_CONTAINERS} containers`);
   return pod;
 }
 
@@ -57,7 +57,7 @@ function subjectOf(request: Record<string, unknown>): Review["subject"] {
   if (!isRecord(kind) || kind.kind !== "Pod" || kind.group || !(isCreation || isDebugging)) return undefined;
   // A pod from a controller has no namespace of its own yet.
   if (typeof namespace !== "string" || !NAMESPACE.test(namespace)) {
-    throw new Refusal(400, "request.namespace is not the name of a namespace");
+    throw new BadRequest(400, "request.namespace is not the name of a namespace");
   }
   const pod = readPod(request.object, "object");
   return { pod, namespace, old: isDebugging ? readPod(request.oldObject, "oldObject") : undefined };
@@ -71,15 +71,15 @@ function policyOf({ kind, subResource, name, object, oldObject }: Record<string,
 export function readReview(text: string): Review {
   const body = parse(text);
   if (!isRecord(body) || body.apiVersion !== TYPE.apiVersion || body.kind !== TYPE.kind) {
-    throw new Refusal(400, `the body is not an ${TYPE.kind} of ${TYPE.apiVersion}`);
+    throw new BadRequest(400, `the body is not an ${TYPE.kind} of ${TYPE.apiVersion}`);
   }
   const { request } = body;
   if (!isRecord(request) || typeof request.uid !== "string" || !request.uid) {
-    throw new Refusal(400, "the review has no request.uid");
+    throw new BadRequest(400, "the review has no request.uid");
   }
   return { uid: request.uid, subject: subjectOf(request), policy: policyOf(request) };
 }
 
-export function writeAnswer({ uid }: Review, answer: Answer): string {
+export function writeAnswer({ uid }: Review, answer: ReviewAnswer): string {
   return JSON.stringify({ apiVersion: TYPE.apiVersion, kind: TYPE.kind, response: Object.assign({ uid }, answer) });
 }

@@ -10,10 +10,10 @@ import { ANSWERED_BY, PROBE_NAMESPACE } from "../../shared/system/names.ts";
 import { POLICY_SIZE_LIMIT, tooLargeInSum } from "../../shared/system/policy-size.ts";
 import { FULL_VERSION } from "../../shared/version.ts";
 import { type Caches, Unavailable } from "../caches.ts";
-import type { Metrics, Result } from "../metrics.ts";
+import type { Metrics, ReviewResult } from "../metrics.ts";
 import { totalSize } from "../policies.ts";
 import type { Reporter } from "../reporter.ts";
-import { type Answer, type Review, readReview, writeAnswer } from "./review.ts";
+import { type Review, type ReviewAnswer, readReview, writeAnswer } from "./review.ts";
 
 const PROBE: Decision = {
   rule: "probe",
@@ -32,10 +32,10 @@ function warningOf({ container, reason, policy }: Decision): string {
 }
 
 /** Defaults are not enforcement, so the pod is always allowed. */
-function answerWith(pod: PodLike, decisions: Decision[]): Answer {
+function answerWith(pod: PodLike, decisions: Decision[]): ReviewAnswer {
   const patch = toPatch(pod, decisions);
   const warnings = decisions.filter(({ warning }) => warning).slice(0, MAX_WARNINGS);
-  const answer: Answer = { allowed: true };
+  const answer: ReviewAnswer = { allowed: true };
   if (patch.length > 0) {
     answer.patchType = "JSONPatch";
     answer.patch = Buffer.from(JSON.stringify(patch)).toString("base64");
@@ -45,7 +45,7 @@ function answerWith(pod: PodLike, decisions: Decision[]): Answer {
 }
 
 /** A policy may always shrink, since that is the way out. */
-function answerForPolicy({ name, size, oldSize }: NonNullable<Review["policy"]>, { policies }: Caches): Answer {
+function answerForPolicy({ name, size, oldSize }: NonNullable<Review["policy"]>, { policies }: Caches): ReviewAnswer {
   const total = totalSize(policies.values()) - (policies.get(name)?.size ?? 0) + size;
   if (size <= oldSize || total <= POLICY_SIZE_LIMIT) return { allowed: true };
   return { allowed: false, status: { code: 403, message: `with this one, ${tooLargeInSum(total)}` } };
@@ -72,7 +72,7 @@ export function describeFailure(error: unknown): string {
 export function createReviewer(options: ReviewerOptions): (text: string) => Promise<string> {
   const { caches, metrics, log, reporter, failsOpen } = options;
 
-  async function answerFor({ subject }: Review): Promise<Answer> {
+  async function answerFor({ subject }: Review): Promise<ReviewAnswer> {
     if (!subject) return { allowed: true };
     const unsynced = caches.whyUnsynced();
     if (unsynced) throw new Unavailable(unsynced);
@@ -90,7 +90,7 @@ export function createReviewer(options: ReviewerOptions): (text: string) => Prom
   }
 
   /** What the API server would do if we had not answered at all, but with the cause. */
-  function failed(error: unknown): Answer {
+  function failed(error: unknown): ReviewAnswer {
     const message = `could not work out a pod's defaults: ${describeFailure(error)}`;
     reporter.trouble("AdmissionFailed", message);
     if (failsOpen()) return { allowed: true, warnings: [`kubectl-app: ${message}`] };
@@ -99,8 +99,8 @@ export function createReviewer(options: ReviewerOptions): (text: string) => Prom
 
   async function handle(review: Review, started: number): Promise<string> {
     if (review.policy) return writeAnswer(review, answerForPolicy(review.policy, caches));
-    let answer: Answer;
-    let result: Result;
+    let answer: ReviewAnswer;
+    let result: ReviewResult;
     try {
       answer = await answerFor(review);
       result = answer.patch ? "mutated" : "unchanged";

@@ -1,6 +1,6 @@
 import { type Certificate, dueTime, isIssuedBy, isValidAt, matchesKey, toPem } from "../../shared/pki/read.ts";
 import { type Material, whyUnusable } from "../../shared/system/tls-secret.ts";
-import { HANDOVER, isServed, type Settings, type State, type Step } from "./step.ts";
+import { HANDOVER, isServed, type RotationSettings, type RotationState, type RotationStep } from "./step.ts";
 
 export const AUTHORITY_NAME = "kubectl-app webhook CA";
 
@@ -41,7 +41,7 @@ function pruned(material: Material, now: number): Material {
  * The next step towards one CA and one certificate that all replicas share. Nobody can see what each API server
  * trusts, so no step depends on it: every chain that is served verifies under the bundle before it and after it.
  */
-export function nextOwnStep(state: State, settings: Settings, now: number): Step {
+export function nextOwnStep(state: RotationState, settings: RotationSettings, now: number): RotationStep {
   const { stored, served, caBundle, rotation } = state;
   const authority = authorityOf(stored, now);
   if (!authority) {

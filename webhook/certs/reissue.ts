@@ -4,10 +4,10 @@ import { type Certificate, coversName, isIssuedBy, type KeyPair, readCertificate
 import { SYSTEM_NAME } from "../../shared/system/names.ts";
 import type { Material } from "../../shared/system/tls-secret.ts";
 import { AUTHORITY_NAME, retiring } from "./own.ts";
-import type { Settings, Step } from "./step.ts";
+import type { RotationSettings, RotationStep } from "./step.ts";
 
 /** Private keys that nothing has been issued with. */
-export interface Keys {
+export interface FreshKeys {
   authority: string;
   leaf: string;
 }
@@ -15,14 +15,14 @@ export interface Keys {
 /** Keys are generated in advance, because one takes seconds on a busy node, and a renewal should take milliseconds. */
 interface SpareKeys {
   /** `undefined` while one is still being made. */
-  peek(): Keys | undefined;
-  spend(uses: (keyof Keys)[]): void;
+  peek(): FreshKeys | undefined;
+  spend(uses: (keyof FreshKeys)[]): void;
 }
 
 export function createSpareKeys(onReady: () => void): SpareKeys {
-  const ready: Partial<Keys> = {};
+  const ready: Partial<FreshKeys> = {};
 
-  function spend(uses: (keyof Keys)[]): void {
+  function spend(uses: (keyof FreshKeys)[]): void {
     for (const use of uses) {
       ready[use] = undefined;
       void createKey().then((key) => {
@@ -39,7 +39,7 @@ export function createSpareKeys(onReady: () => void): SpareKeys {
   };
 }
 
-export type Reissue = Extract<Step, { action: "create" | "turnOver" | "renew" }>;
+export type Reissue = Extract<RotationStep, { action: "create" | "turnOver" | "renew" }>;
 
 function authorityPair({ bundle, caKey }: Material): KeyPair {
   return { certificate: bundle[0]?.pem ?? "", key: caKey };
@@ -56,7 +56,7 @@ function namesFor(host: string, [leaf]: Certificate[]): string[] {
   return [host, ...Array.from(listed, ([, name = ""]) => name)];
 }
 
-async function withLeaf(material: Material, settings: Settings, now: number, key: string): Promise<Material> {
+async function withLeaf(material: Material, settings: RotationSettings, now: number, key: string): Promise<Material> {
   const request = { subject: { commonName: SYSTEM_NAME }, names: namesFor(settings.host, material.chain) };
   const leaf = await issueCertificate(authorityPair(material), request, { now, lifetime: settings.certLifetime }, key);
   return { ...material, chain: [...readCertificates(leaf.certificate), ...crossSignatures(material)], key: leaf.key };
@@ -66,9 +66,9 @@ async function withLeaf(material: Material, settings: Settings, now: number, key
 export async function reissue(
   step: Reissue,
   stored: Material,
-  settings: Settings,
+  settings: RotationSettings,
   now: number,
-  keys: Keys,
+  keys: FreshKeys,
 ): Promise<Material> {
   if (step.action === "renew") return withLeaf(stored, settings, now, keys.leaf);
 

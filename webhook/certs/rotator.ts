@@ -22,11 +22,11 @@ import {
 } from "../../shared/system/tls-secret.ts";
 import type { Reporter } from "../reporter.ts";
 import { nextOwnStep } from "./own.ts";
-import { createSpareKeys, type Keys, type Reissue, reissue } from "./reissue.ts";
-import type { Settings, Step } from "./step.ts";
+import { createSpareKeys, type FreshKeys, type Reissue, reissue } from "./reissue.ts";
+import type { RotationSettings, RotationStep } from "./step.ts";
 import { nextSuppliedStep } from "./supplied.ts";
 
-interface RotatorOptions extends Settings {
+interface RotatorOptions extends RotationSettings {
   /** The name of a Secret that someone else manages. */
   tlsSecret?: string;
   signal: AbortSignal;
@@ -41,7 +41,7 @@ export interface CertificateStatus {
   configuration?: Configuration;
 }
 
-type Write = Reissue | Extract<Step, { material: Material }>;
+type Write = Reissue | Extract<RotationStep, { material: Material }>;
 
 const REQUEST_TIMEOUT = 5000;
 const POLL = 60_000;
@@ -86,7 +86,7 @@ export function startRotator(client: Client, certificates: CertificateStatus, op
     reporter.event(...EVENTS[action]);
   }
 
-  async function issue(step: Reissue, keys: Keys, secret: Secret | undefined): Promise<void> {
+  async function issue(step: Reissue, keys: FreshKeys, secret: Secret | undefined): Promise<void> {
     const material = await reissue(step, readMaterial(secret), options, Date.now(), keys);
     const spend = (): void => spareKeys.spend(step.action === "renew" ? ["leaf"] : ["authority", "leaf"]);
     await store(step, material, secret).then(spend, (error) => {

@@ -2,7 +2,7 @@ import { type Certificate, toPem } from "../../shared/pki/read.ts";
 import type { Material } from "../../shared/system/tls-secret.ts";
 
 /** Lifetimes are in milliseconds. */
-export interface Settings {
+export interface RotationSettings {
   /** What the API server calls us by. */
   host: string;
   caLifetime: number;
@@ -10,7 +10,7 @@ export interface Settings {
 }
 
 /** All that a replica knows when it decides. */
-export interface State {
+export interface RotationState {
   /** What the Secret holds. */
   stored: Material;
   /** What this replica serves: the last good contents of the Secret. */
@@ -23,7 +23,7 @@ export interface State {
   rotation?: number;
 }
 
-export type Step =
+export type RotationStep =
   /** Put these contents in the Secret. */
   | { action: "restore" | "inherit" | "prune"; material: Material }
   /** Start from nothing. */
@@ -38,6 +38,6 @@ export type Step =
 /** How long the CA of another source stays trusted: enough for the replicas that still use it to be replaced. */
 export const HANDOVER = 10 * 60_000;
 
-export function isServed({ stored, served }: State): boolean {
+export function isServed({ stored, served }: RotationState): boolean {
   return !!served && toPem([...served.chain, ...served.bundle]) === toPem([...stored.chain, ...stored.bundle]);
 }

@@ -1,12 +1,12 @@
 import { isTrusted, isValidAt, toPem } from "../../shared/pki/read.ts";
 import { whyUnusable } from "../../shared/system/tls-secret.ts";
-import { HANDOVER, isServed, type Settings, type State, type Step } from "./step.ts";
+import { HANDOVER, isServed, type RotationSettings, type RotationState, type RotationStep } from "./step.ts";
 
 /** A supplied chain is not cross-signed, so API servers get this long to learn of its CA before it is served. */
 const SETTLE = 2000;
 
 /** The next step with a Secret that someone else manages. It is only ever read. */
-export function nextSuppliedStep(state: State, { host }: Settings, now: number): Step {
+export function nextSuppliedStep(state: RotationState, { host }: RotationSettings, now: number): RotationStep {
   const { stored, served, caBundle, trustedSince = now } = state;
   const problem = whyUnusable(stored, host, now);
   const wanted = problem ? served : stored;

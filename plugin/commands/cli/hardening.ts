@@ -6,7 +6,7 @@ import { Failure, InputError } from "../../app/errors.ts";
 import { newVolumesOf } from "../../harden/claims.ts";
 import { harden, type Search } from "../../harden/harden.ts";
 import { readStart } from "../../harden/in-force.ts";
-import { type Plan, planTrials } from "../../harden/plan.ts";
+import { planTrials, type TrialPlan } from "../../harden/plan.ts";
 import { readConfigMaps } from "../../harden/proof.ts";
 import { type Result, unchangedResult } from "../../harden/result.ts";
 import type { Subject } from "../../harden/subject.ts";
@@ -41,7 +41,7 @@ async function askToRun(notice: string, isAgreed: boolean, session: CommandSessi
 export type TrialArgs = TrialOptions & { parallel: boolean; yes: boolean };
 
 /** A later round for the same workload need not look at its images, or run it as written, again. */
-function reusableTrials({ subject }: Plan, earlier: readonly Search[]): Search["trials"] {
+function reusableTrials({ subject }: TrialPlan, earlier: readonly Search[]): Search["trials"] {
   const own = earlier.filter(({ plan }) => plan.subject.object === subject.object).flatMap(({ trials }) => [...trials]);
   return new Map(own.filter(([, trial]) => trial.candidate.type !== "needs" && trial.state === "passed"));
 }

@@ -1,5 +1,5 @@
 import { setPaused } from "../../system/configuration.ts";
-import { probe } from "../../system/probe.ts";
+import { probeWebhook } from "../../system/probe.ts";
 import { defineCommand } from "../cli/command.ts";
 
 export const command = defineCommand({
@@ -10,7 +10,7 @@ export const command = defineCommand({
     const { client } = await session.cluster();
     await setPaused(client, false);
     session.stdout.line("resumed: pods that were created during the pause get the defaults when they restart");
-    const { problem } = await probe(client);
+    const { problem } = await probeWebhook(client);
     if (problem)
       session.warn(`the webhook does not answer; pause it again, and see "webhook status": ${problem.message}`);
     return 0;

@@ -1,4 +1,4 @@
-import type { Activity, Port } from "../search/observation.ts";
+import type { Activity, ListeningPort } from "../search/observation.ts";
 import { Lines, script, userOf } from "./lines.ts";
 
 /** Its arguments, after the first, are the container's mounts, each as `KIND:PATH`. `each KIND` prints their real paths. */
@@ -41,9 +41,9 @@ export const ACTIVITY = script(ARGUMENTS, PROCESSES, SOCKETS, FILLED);
 /** From here up, the kernel hands out ports, which differ from one start to the next. */
 const FIRST_EPHEMERAL_PORT = 32768;
 
-function parsePorts(lines: Lines): Port[] {
-  const all = lines.rows("socket", 3).flatMap(([table = "", state, port = ""]): Port[] => {
-    const protocol = table.slice(0, 3).toUpperCase() as Port["protocol"];
+function parsePorts(lines: Lines): ListeningPort[] {
+  const all = lines.rows("socket", 3).flatMap(([table = "", state, port = ""]): ListeningPort[] => {
+    const protocol = table.slice(0, 3).toUpperCase() as ListeningPort["protocol"];
     return protocol === "TCP" && state !== "0A" ? [] : [{ port: Number.parseInt(port, 16), protocol }];
   });
   const fixed = all.filter(({ port }) => port < FIRST_EPHEMERAL_PORT).sort((a, b) => a.port - b.port);

@@ -12,14 +12,14 @@ import { unprivilegedUser } from "./users.ts";
 import type { Verdicts } from "./verdicts.ts";
 
 /** Why a need is kept. */
-export type Reason =
+export type NeedReason =
   | Evidence
   | { type: "fails-without"; failure?: TrialFailure }
   | { type: "starts-as" | "runs-as" | "tried-user" | "image-content" | "own-directory" | "in-force" | "new-volume" }
   | { type: "authored-looser" | "not-tighter" | "not-tried" };
 
 /** What became of one piece of evidence. Only a check or a completed run makes a hint `disproved`. */
-export interface Outcome {
+export interface EvidenceOutcome {
   evidence: Evidence;
   outcome: "covered" | "looser" | "disproved" | "unknown";
 }
@@ -33,9 +33,9 @@ export interface Hindrance {
 /** All that the search has to say of one container. */
 export interface Conclusion {
   name: string;
-  needs: (Grant & { evidence: Reason })[];
+  needs: (Grant & { evidence: NeedReason })[];
   by: Proof["by"];
-  evidence: Outcome[];
+  evidence: EvidenceOutcome[];
   hindrances: Hindrance[];
   /** What it logs under the result and not as written, though it works. */
   complaints: Denial[];
@@ -87,7 +87,7 @@ function failureWithout(
   return { ...failure, output: lines.join("\n") };
 }
 
-function reasonFor(need: Need, attempt: Attempt, { missed }: Minimised, verdicts: Verdicts): Reason {
+function reasonFor(need: Need, attempt: Attempt, { missed }: Minimised, verdicts: Verdicts): NeedReason {
   const { seen, learned } = attempt;
   const { level, base, isInForce } = proposalOf(attempt);
   const lacking = missed.get(need);
@@ -145,7 +145,7 @@ export function conclude(attempt: Attempt, least: Minimised, trial: Trial, verdi
   const complaints = verdicts.on(trial.candidate).denials.filter(({ container }) => container === seen.name);
   const hindrances = hindrancesOf(attempt, ruledOut[0]?.level ?? failed[0]?.proposal.level);
 
-  function outcomeOf(each: Evidence): Outcome["outcome"] {
+  function outcomeOf(each: Evidence): EvidenceOutcome["outcome"] {
     if (each.type === "unread" || (each.type === "data" && each.owners === "unknown")) return "unknown";
     const isGiven = (grant: Grant): boolean => own.some((need) => includes(need, grant));
     const grants = cover(each, level, seen)?.filter((grant) => !isPath(grant) || !isSpareCopy(grant, seen));
@@ -166,7 +166,7 @@ export function conclude(attempt: Attempt, least: Minimised, trial: Trial, verdi
       ...evidence.map((each) => ({ evidence: each, outcome: outcomeOf(each) })),
       ...trial.unread
         .filter(({ container }) => container === seen.name)
-        .map((each): Outcome => ({ evidence: { type: "unread", ...each }, outcome: "unknown" })),
+        .map((each): EvidenceOutcome => ({ evidence: { type: "unread", ...each }, outcome: "unknown" })),
     ],
     hindrances,
     complaints,

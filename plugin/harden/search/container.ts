@@ -18,7 +18,7 @@ export interface Authored {
 }
 
 /** What is known of a container before any trial. */
-export interface Container {
+export interface ContainerFacts {
   name: string;
   image: string;
   /** What can show that it does its job: its check, or that it runs to its end. */
@@ -49,7 +49,7 @@ export interface Container {
 }
 
 /** A container, with what the survey and the control have shown of it. */
-export interface Seen extends Container {
+export interface Seen extends ContainerFacts {
   survey: Survey;
   /** Who it starts as. Unknown where no pod is admitted as written, unless its author or a live pod says. */
   startsAs?: Observation["user"];

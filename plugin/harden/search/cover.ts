@@ -8,7 +8,7 @@ import { type Evidence, isInRoot } from "./evidence.ts";
 import {
   ancestorsOf,
   BIND,
-  capabilities,
+  capabilityGrants,
   ESCALATION,
   type Grant,
   includes,
@@ -30,9 +30,9 @@ export interface Level {
 }
 
 /** What it takes to hand files over, become another user and record that. */
-export const TO_SWITCH_USER = capabilities("AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "SETGID", "SETUID");
+export const TO_SWITCH_USER = capabilityGrants("AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "SETGID", "SETUID");
 /** What a master that stays root takes to confine and stop its workers. */
-export const TO_SUPERVISE = capabilities("KILL", "SYS_CHROOT");
+export const TO_SUPERVISE = capabilityGrants("KILL", "SYS_CHROOT");
 
 /** The needs that cover it. Empty if it takes none, and `undefined` if nothing at this level would do. */
 type Cover = Grant[] | undefined;
@@ -46,7 +46,7 @@ function writable(wanted: Wanted, { user, isRootWritable }: Level, seen: Seen): 
   if (isRootWritable) {
     const existing = ancestorsOf(wanted.path).find((path) => survey.directories.has(path));
     const directory = survey.directories.get(existing ?? "/");
-    if (user.uid === 0) return capabilities(...(directory?.uid ? ["DAC_OVERRIDE"] : []));
+    if (user.uid === 0) return capabilityGrants(...(directory?.uid ? ["DAC_OVERRIDE"] : []));
     const isOpen = directory && canWrite(user, groups, directory) && !closedAbove(wanted.path, user, seen);
     if (isOpen || user.uid === startsAs?.uid) return [];
   }
@@ -73,7 +73,7 @@ function usable({ owners }: Data, { user }: Level, seen: Seen): Cover {
   const { groups, startsAs, fsGroup, test } = seen;
   if (user.uid === 0) {
     const isRoots = typeof owners === "object" && [owners.top, ...owners.files].every(({ uid }) => uid === 0);
-    return isRoots || owners === "none" ? [] : capabilities("CHOWN", "DAC_OVERRIDE", "FOWNER");
+    return isRoots || owners === "none" ? [] : capabilityGrants("CHOWN", "DAC_OVERRIDE", "FOWNER");
   }
   const group: Cover =
     fsGroup === "allowed" && !seen.unavailable.includes("fsGroup")
@@ -132,7 +132,7 @@ export function cover(evidence: Evidence, level: Level, seen: Seen): Cover {
     case "may-listen":
       return seen.unavailable.includes("lowPorts") ? [] : [LOW_PORTS];
     case "raw-socket":
-      return privileged([...capabilities("NET_RAW"), ...(isRoot ? [] : [ESCALATION])], level);
+      return privileged([...capabilityGrants("NET_RAW"), ...(isRoot ? [] : [ESCALATION])], level);
     case "home":
       return sameHome(evidence.path, level, seen);
     case "mount": {
@@ -142,17 +142,17 @@ export function cover(evidence: Evidence, level: Level, seen: Seen): Cover {
     }
     case "reads":
       if (canRead(user, seen.groups, evidence.file)) return [];
-      if (isRoot) return capabilities("DAC_OVERRIDE");
+      if (isRoot) return capabilityGrants("DAC_OVERRIDE");
       return user.uid === seen.startsAs?.uid || evidence.isOwnMaking ? [] : undefined;
     case "data":
       return usable(evidence, level, seen);
     case "supervises":
       // As another user it has nobody to become, and a trial shows that its workers still start.
-      return isRoot ? capabilities("KILL", "SETGID", "SETUID") : [];
+      return isRoot ? capabilityGrants("KILL", "SETGID", "SETUID") : [];
     case "will-switch":
       // What a job writes is seen only when it is due.
       return isRoot && (isRootWritable || !evidence.isScheduled)
-        ? [...TO_SWITCH_USER, ...capabilities("KILL")]
+        ? [...TO_SWITCH_USER, ...capabilityGrants("KILL")]
         : undefined;
     case "may-use-root":
       return isRoot ? [...TO_SWITCH_USER, ...TO_SUPERVISE] : [];
@@ -161,7 +161,7 @@ export function cover(evidence: Evidence, level: Level, seen: Seen): Cover {
     case "may-use-token":
       return [TOKEN];
     case "authored-capability":
-      return evidence.name === BIND.value ? [BIND] : privileged(capabilities(evidence.name), level);
+      return evidence.name === BIND.value ? [BIND] : privileged(capabilityGrants(evidence.name), level);
     case "authored-escalation":
       return privileged([ESCALATION], level);
     case "denied": {

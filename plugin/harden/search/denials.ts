@@ -1,5 +1,12 @@
 import { posix } from "node:path";
-import { BIND, DENIED, NO_ESCALATION, NOT_PERMITTED, READ_ONLY, SOCKET_FILE } from "../../health/denials.ts";
+import {
+  DENIED,
+  MENTIONS_BINDING,
+  NO_ESCALATION,
+  NOT_PERMITTED,
+  READ_ONLY,
+  SOCKET_FILE,
+} from "../../health/denials.ts";
 
 /** A line of a container's output that says that the kernel refused it something. */
 export interface Denial {
@@ -13,7 +20,7 @@ export interface Denial {
 function typeOf(line: string): Denial["type"] | undefined {
   if (NO_ESCALATION.test(line)) return "escalation";
   if (READ_ONLY.test(line)) return "read-only";
-  if (DENIED.test(line)) return BIND.test(line) && !SOCKET_FILE.test(line) ? "port" : "permission";
+  if (DENIED.test(line)) return MENTIONS_BINDING.test(line) && !SOCKET_FILE.test(line) ? "port" : "permission";
   // A program that tests a directory before it writes has words of its own.
   if (/not write?able/i.test(line)) return "permission";
   return NOT_PERMITTED.test(line) ? "operation" : undefined;

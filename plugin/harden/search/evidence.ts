@@ -4,7 +4,7 @@ import type { Seen } from "./container.ts";
 import type { Denial } from "./denials.ts";
 import { isProvided, realPath, scatteredCaches } from "./directories.ts";
 import { isInside } from "./need.ts";
-import type { Observation, Port, Written } from "./observation.ts";
+import type { ListeningPort, Observation, Written } from "./observation.ts";
 import type { Unread } from "./trial.ts";
 import { homeOf, processesOf } from "./users.ts";
 
@@ -112,7 +112,7 @@ function supervision({ processes }: Observation): Evidence[] {
 }
 
 /** All that the container was seen to do. `ports` are those of the pod's that fall to it. */
-export function factsOf(seen: Seen, ports: readonly Port[]): Evidence[] {
+export function factsOf(seen: Seen, ports: readonly ListeningPort[]): Evidence[] {
   const home = homeOf(seen);
   const low = ports.filter(({ port, protocol }) => protocol !== "RAW" && port < 1024).map(({ port }) => port);
   return [

@@ -1,8 +1,8 @@
 import { toJson } from "../../../shared/json.ts";
-import type { Container, Seen } from "./container.ts";
+import type { ContainerFacts, Seen } from "./container.ts";
 import { type Evidence, factsOf } from "./evidence.ts";
 import { hintsOf } from "./hints.ts";
-import type { Port } from "./observation.ts";
+import type { ListeningPort } from "./observation.ts";
 import { type Case, caseOf, type Goal } from "./proposals.ts";
 import type { Trial } from "./trial.ts";
 import type { Verdicts } from "./verdicts.ts";
@@ -16,7 +16,11 @@ export interface Sources {
   standIn?: Trial;
 }
 
-function seenOf(container: Container, { survey: surveyed, control, standIn }: Sources, verdicts: Verdicts): Seen[] {
+function seenOf(
+  container: ContainerFacts,
+  { survey: surveyed, control, standIn }: Sources,
+  verdicts: Verdicts,
+): Seen[] {
   const { name, authored, live } = container;
   const survey = surveyed.surveys?.get(name);
   if (!survey) return [];
@@ -47,7 +51,7 @@ function unreadIn(seen: Seen, { survey, control }: Sources): Evidence[] {
 
 /** One list of evidence for each container, and the proposals that cover it. */
 export function gather(
-  containers: readonly Container[],
+  containers: readonly ContainerFacts[],
   sources: Sources,
   goal: Goal & { main: string },
   verdicts: Verdicts,
@@ -55,7 +59,7 @@ export function gather(
   const pod = containers.flatMap((container) => seenOf(container, sources, verdicts));
   const ports = pod.flatMap(({ observations }) => observations.flatMap((each) => each.ports));
   // A pod's containers share its ports. One goes to the container that declares it, else to the main one.
-  const holderOf = ({ port }: Port): string =>
+  const holderOf = ({ port }: ListeningPort): string =>
     pod.find(({ declaredPorts }) => declaredPorts.includes(port))?.name ?? goal.main;
   return pod.map((seen) => {
     const own = ports.filter((port) => holderOf(port) === seen.name);

@@ -37,7 +37,7 @@ export const TOKEN: Grant = { field: "token", value: true };
 /** A program that carries this as a file capability cannot be started without it. Pod Security `restricted` allows it. */
 export const BIND: Grant = { field: "capabilities", value: "NET_BIND_SERVICE" };
 
-export function capabilities(...names: string[]): Grant[] {
+export function capabilityGrants(...names: string[]): Grant[] {
   return names.map((value) => ({ field: "capabilities", value }));
 }
 
@@ -117,7 +117,7 @@ export function grantsOf(needs: Needs, profile: Profile): Grant[] {
     ...(needs.profile && needs.profile !== profile ? [{ field: "profile", value: needs.profile } as const] : []),
     ...ids,
     ...switches.map((field): Grant => ({ field, value: true })),
-    ...capabilities(...(needs.capabilities ?? [])),
+    ...capabilityGrants(...(needs.capabilities ?? [])),
     ...[...writable, ...writableCopy].map((value): Grant => ({ field: "writable", value })),
     ...writableCopy.map((value): Grant => ({ field: "writableCopy", value })),
     ...Object.entries(env).map(([name, value]): Grant => ({ field: "env", name, value })),

@@ -2,7 +2,7 @@ import type { Ownership, User } from "./access.ts";
 
 // What a look into a container finds. The scripts in ../scripts do the looking.
 
-export interface Port {
+export interface ListeningPort {
   port: number;
   protocol: "TCP" | "UDP" | "RAW";
 }
@@ -18,7 +18,7 @@ export interface Process extends User {
 export interface Activity {
   processes: Process[];
   /** The pod's containers share these. */
-  ports: Port[];
+  ports: ListeningPort[];
   /** The author's writable mounts that hold something. */
   filled: string[];
 }
@@ -97,7 +97,7 @@ export interface Survey {
 
 /** What a container did in the control, and does not do in a trial. */
 export type Loss =
-  | { type: "not-listening"; port: number; protocol: Port["protocol"] }
+  | { type: "not-listening"; port: number; protocol: ListeningPort["protocol"] }
   | { type: "lost-process"; program: string }
   | { type: "lost-volume"; path: string };
 
@@ -117,7 +117,7 @@ export function lossIn(seen: Activity, usual: Activity): Loss | undefined {
 
 /** What two looks at one container have in common, and so is no passing thing. */
 export function lasting(first: Activity, second: Activity): Activity {
-  const isOpen = ({ port, protocol }: Port): boolean =>
+  const isOpen = ({ port, protocol }: ListeningPort): boolean =>
     second.ports.some((other) => other.port === port && other.protocol === protocol);
   return {
     processes: second.processes.filter(({ pid, name }) =>

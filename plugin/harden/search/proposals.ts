@@ -1,9 +1,19 @@
 import { BASELINE_CAPABILITIES } from "../../../shared/policy/needs.ts";
 import type { Profile } from "../../../shared/policy/policy.ts";
-import type { Container, Seen } from "./container.ts";
+import type { ContainerFacts, Seen } from "./container.ts";
 import { cover, type Level, TO_SUPERVISE, TO_SWITCH_USER } from "./cover.ts";
 import type { Evidence } from "./evidence.ts";
-import { BIND, capabilities, ESCALATION, type Grant, grantsOf, isPath, LOW_PORTS, normalized, TOKEN } from "./need.ts";
+import {
+  BIND,
+  capabilityGrants,
+  ESCALATION,
+  type Grant,
+  grantsOf,
+  isPath,
+  LOW_PORTS,
+  normalized,
+  TOKEN,
+} from "./need.ts";
 import { withFewerPaths } from "./scratch.ts";
 import { ROOT, userInForce, usersFor } from "./users.ts";
 
@@ -55,7 +65,7 @@ function identity({ user, isRestricted }: Level, { authored, defaultUid, assigne
 /** In the order of preference: what passes `restricted`, then a read-only root, then the fewest capabilities. */
 function stepsFor(seen: Seen, { profile }: Goal): Step[] {
   const own = seen.startsAs ?? ROOT;
-  const rawSockets = capabilities("NET_RAW");
+  const rawSockets = capabilityGrants("NET_RAW");
   const asWritten = { user: own, isRootWritable: true, isRestricted: false };
   const token = seen.losesToken ? [TOKEN] : [];
   if (profile === "none") return [{ level: asWritten, guesses: token }];
@@ -79,7 +89,7 @@ function stepsFor(seen: Seen, { profile }: Goal): Step[] {
     }),
   );
   const few = [...TO_SWITCH_USER, ...(own.uid === 0 ? TO_SUPERVISE : [ESCALATION])];
-  const all = [...capabilities(...BASELINE_CAPABILITIES, ...seen.authored.capabilities), ...rawSockets, ESCALATION];
+  const all = [...capabilityGrants(...BASELINE_CAPABILITIES, ...seen.authored.capabilities), ...rawSockets, ESCALATION];
   const privileged = roots.flatMap((isRootWritable) => {
     const level = { user: own, isRootWritable, isRestricted: false };
     return [step(level, few, false), step(level, [...all, LOW_PORTS, ...token])];
@@ -126,7 +136,7 @@ function proposalFor(step: Step, { seen, evidence, binding }: Case, goal: Goal):
 }
 
 /** A first check can show that less will do, so it starts the search afresh. */
-export function startsFromInForce({ inForce, test, unavailable }: Container): boolean {
+export function startsFromInForce({ inForce, test, unavailable }: ContainerFacts): boolean {
   return inForce !== undefined && !(test && inForce.proof && inForce.proof.by !== test) && unavailable.length === 0;
 }
 

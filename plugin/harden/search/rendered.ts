@@ -1,5 +1,5 @@
 import type { Conclusion } from "./conclusion.ts";
-import type { Container } from "./container.ts";
+import type { ContainerFacts } from "./container.ts";
 import { mayBeHarmless } from "./denials.ts";
 import type { Need } from "./need.ts";
 import type { Answer, Question } from "./search.ts";
@@ -7,7 +7,7 @@ import { CONTROL } from "./trial.ts";
 import { isFinal, type Verdicts } from "./verdicts.ts";
 
 /** The trial has to know of an `fsGroup`, which decides the modes that its volumes start with. */
-function groupsIn(containers: readonly Container[]): Need[] {
+function groupsIn(containers: readonly ContainerFacts[]): Need[] {
   return containers.flatMap(({ name, inForce }) =>
     inForce?.fsGroup === undefined ? [] : { container: name, field: "fsGroup" as const, value: inForce.fsGroup },
   );
@@ -24,7 +24,7 @@ export function tryRendered({ containers, isEnforced }: Question, verdicts: Verd
   const { trial, failure, denials } = verdict;
   if (!isFinal(control) || !isFinal(verdict) || !trial) return undefined;
   if (failure) return { type: "none-works", container: failure.container, failure, isEnforced };
-  const concluded = ({ name, test }: Container): Conclusion => {
+  const concluded = ({ name, test }: ContainerFacts): Conclusion => {
     const isCutShort = trial.unread.some(({ container, isPartial }) => container === name && isPartial);
     const complaints = denials.filter(({ container }) => container === name);
     return { name, needs: [], by: (!isCutShort && test) || "none", evidence: [], hindrances: [], complaints };

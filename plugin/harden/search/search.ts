@@ -1,6 +1,6 @@
 import type { Proof } from "../../../shared/policy/needs.ts";
 import { type Conclusion, conclude, isInDoubt } from "./conclusion.ts";
-import type { Container } from "./container.ts";
+import type { ContainerFacts } from "./container.ts";
 import { keyOfDenial, mayBeHarmless } from "./denials.ts";
 import type { Evidence } from "./evidence.ts";
 import { gather, type Sources } from "./gather.ts";
@@ -20,7 +20,7 @@ import { isFinal, type Verdict, Verdicts, works } from "./verdicts.ts";
 //   conclusion  the reason for each need, what became of each piece of evidence, and the proof
 
 export interface Question extends Goal {
-  containers: Container[];
+  containers: ContainerFacts[];
   /** The name of the main one. */
   main: string;
   /** Whether the pod to try is given, as a chart has rendered it. */
@@ -54,7 +54,7 @@ export type Answer =
     };
 
 /** The trials to have running, the most urgent first, or the answer once none is wanted. */
-export type Step = { wanted: Candidate[]; answer?: undefined } | { wanted: []; answer: Answer };
+export type SearchStep = { wanted: Candidate[]; answer?: undefined } | { wanted: []; answer: Answer };
 
 /** For a pod of one container, with its survey and its control. It leaves room for the trials of the result. */
 const MOST_TRIALS = 22;
@@ -80,12 +80,12 @@ function noneWorks(attempts: readonly Attempt[], { isEnforced }: Goal): Answer {
   };
 }
 
-function hasClaims({ data }: Container): boolean {
+function hasClaims({ data }: ContainerFacts): boolean {
   return data.some(({ isClaim }) => isClaim);
 }
 
 /** A trial with `fsGroup` starts on a new volume, and then again on its own files with the modes that `fsGroup` gives. */
-function isOnNewVolume(needs: readonly Need[], containers: readonly Container[]): boolean {
+function isOnNewVolume(needs: readonly Need[], containers: readonly ContainerFacts[]): boolean {
   const holders = containers.filter(hasClaims);
   if (holders.length === 0) return false;
   const isAllNew = holders.every(
@@ -190,7 +190,7 @@ function answer(question: Question, verdicts: Verdicts): Answer | undefined {
  * From the trials so far, by `keyOfCandidate`, to the next ones. It starts afresh each time and builds on trials that
  * work so far, so one that fails late simply leads the next call another way. The answer rests on finished trials.
  */
-export function search(question: Question, trials: ReadonlyMap<string, Trial>): Step {
+export function search(question: Question, trials: ReadonlyMap<string, Trial>): SearchStep {
   const verdicts = new Verdicts(trials, (needs) => isOnNewVolume(needs, question.containers));
   const found = (question.isRendered ? tryRendered : answer)(question, verdicts);
   const wanted = verdicts.pending();

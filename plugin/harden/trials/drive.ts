@@ -9,12 +9,12 @@ import type { UseCopies } from "./inputs.ts";
 import { toolsPod } from "./own-containers.ts";
 import { podUnder, trialPod } from "./pod.ts";
 import { prove } from "./prove.ts";
-import { POLL, type Run } from "./run.ts";
+import { POLL, type TrialRun } from "./run.ts";
 import { RunningPod, TrialFailed } from "./running-pod.ts";
 import type { Control } from "./working.ts";
 
 interface Drive {
-  run: Run;
+  run: TrialRun;
   blueprint: Blueprint;
   useCopies: UseCopies;
   /** By `keyOfCandidate`. It is filled in as the trials go, and may be read at any time. */

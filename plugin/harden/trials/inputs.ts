@@ -2,7 +2,7 @@ import type { V1PodSpec } from "@kubernetes/client-node";
 import { referencesOf } from "../../../shared/defaults/references.ts";
 import { isKind, type KubeObject } from "../../../shared/kube/objects.ts";
 import { CONFIG_MAPS, pathOf, type Resource, SECRETS, SERVICE_ACCOUNTS } from "../../../shared/kube/resources.ts";
-import type { Run } from "./run.ts";
+import type { TrialRun } from "./run.ts";
 
 // Files may hold ConfigMaps, Secrets and accounts that the cluster lacks, or has in another version. Trial pods get
 // copies under other names, so that no live object changes.
@@ -12,7 +12,7 @@ const RESOURCES = { Secret: SECRETS, ConfigMap: CONFIG_MAPS, ServiceAccount: SER
 /** Points a trial pod at the copies, which it makes when they are first named. `harmless` is a pod that does nothing. */
 export type UseCopies = (spec: V1PodSpec, harmless: () => V1PodSpec) => Promise<V1PodSpec>;
 
-export function copiesOf(objects: readonly KubeObject[], run: Run): UseCopies {
+export function copiesOf(objects: readonly KubeObject[], run: TrialRun): UseCopies {
   const { client, namespace } = run.cluster;
   const copies = new Map<KubeObject, Promise<string>>();
 

@@ -1,6 +1,6 @@
 import type { V1ContainerStatus } from "@kubernetes/client-node";
 import { containersOf, isCopier, isSidecar, items, words } from "../../../shared/defaults/pod.ts";
-import type { Pod } from "../../health/health.ts";
+import type { LivePod } from "../../health/health.ts";
 import { statusesOf } from "../../health/pod-causes.ts";
 import type { TrialFailure } from "../search/trial.ts";
 import { NOT_STATIC, TOOLS } from "./tools.ts";
@@ -14,7 +14,7 @@ export function timesEnded({ restartCount, state, lastState }: V1ContainerStatus
 
 const NAME_TOOLS = "name a static busybox with --tools-image";
 
-function whyNoTools(pod: Pod): string | undefined {
+function whyNoTools(pod: LivePod): string | undefined {
   const { state, lastState } = statusesOf(pod).find(({ name }) => name === TOOLS) ?? {};
   const { exitCode = 0, message = "" } = state?.terminated ?? lastState?.terminated ?? {};
   const image = items(pod.spec?.initContainers).find(({ name }) => name === TOOLS)?.image;
@@ -25,7 +25,7 @@ function whyNoTools(pod: Pod): string | undefined {
 }
 
 /** Why a pod will get no further, for a reason that has nothing to do with its needs. */
-export function whyStuck(pod: Pod): string | undefined {
+export function whyStuck(pod: LivePod): string | undefined {
   const { phase, reason, message } = pod.status ?? {};
   if (pod.metadata.deletionTimestamp) return "someone else deleted it";
   if (phase === "Failed" && reason) return message ?? reason;
@@ -37,13 +37,13 @@ export function whyStuck(pod: Pod): string | undefined {
 }
 
 /** Why it has no node, if it has none. */
-export function whyUnscheduled({ spec, status }: Pod): string | undefined {
+export function whyUnscheduled({ spec, status }: LivePod): string | undefined {
   if (spec?.nodeName) return undefined;
   return items(status?.conditions).find(({ type }) => type === "PodScheduled")?.message ?? "it has not been scheduled";
 }
 
 /** The container whose directories this one copies, if it is such a one. */
-function copiedFor(name: string, { spec }: Pod): string | undefined {
+function copiedFor(name: string, { spec }: LivePod): string | undefined {
   const copier = (spec ? containersOf(spec) : []).find((each) => each.name === name && isCopier(each));
   return words(copier?.args)[1]?.split("/")[0];
 }
@@ -52,7 +52,7 @@ function copiedFor(name: string, { spec }: Pod): string | undefined {
  * The first container that could not start, or has ended when it should not have. `mayEnd` has the containers that
  * are to keep running, each with how often it may have ended by now.
  */
-export function crashIn(pod: Pod, mayEnd: ReadonlyMap<string, number>): TrialFailure | undefined {
+export function crashIn(pod: LivePod, mayEnd: ReadonlyMap<string, number>): TrialFailure | undefined {
   // The kubelet stops a Job's sidecars when it is done.
   const sidecars = items(pod.spec?.initContainers).filter(isSidecar);
   for (const status of statusesOf(pod)) {
@@ -77,7 +77,7 @@ export function crashIn(pod: Pod, mayEnd: ReadonlyMap<string, number>): TrialFai
 }
 
 /** The digest of each container's image, as the node has it. */
-export function digestsIn(pod: Pod): Map<string, string> {
+export function digestsIn(pod: LivePod): Map<string, string> {
   const digests = statusesOf(pod).map(
     ({ name, imageID }) => [name, /\w+:[0-9a-f]{32,}$/.exec(imageID ?? "")?.[0]] as const,
   );

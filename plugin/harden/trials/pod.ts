@@ -2,7 +2,7 @@ import type { V1Container, V1PodSpec, V1Probe } from "@kubernetes/client-node";
 import { containersOf, isSidecar, items, literally, SKIP, words } from "../../../shared/defaults/pod.ts";
 import { oneOffPodSpec } from "../../app/one-off-pod.ts";
 import type { PodTemplate } from "../../app/templates.ts";
-import { asWritten, lockedDown, settingsFor, withToken } from "../locked-down.ts";
+import { asWritten, lockedDown, needsByContainer, withToken } from "../locked-down.ts";
 import { observerArguments } from "../scripts/observe.ts";
 import { SURVEY } from "../scripts/survey.ts";
 import type { Candidate } from "../search/trial.ts";
@@ -48,7 +48,7 @@ export function podUnder(
   if (candidate.type === "control") return asWritten(subject);
   if (candidate.type === "needs") {
     if (subject.rendered) return asWritten({ ...subject, template: subject.rendered });
-    const pod = lockedDown(subject, settingsFor(subject, profile, candidate.needs));
+    const pod = lockedDown(subject, needsByContainer(subject, profile, candidate.needs));
     return candidate.needs.some(({ field }) => field === "token") ? withToken(pod, subject) : pod;
   }
   const survey = forSurvey(subject);

@@ -12,7 +12,7 @@ import { CONFIG_MAPS, JOBS, PODS, pathOf, SECRETS, SERVICE_ACCOUNTS } from "../.
 import { pollUntil } from "../../../shared/poll.ts";
 import { Failure } from "../../app/errors.ts";
 import type { PodTemplate } from "../../app/templates.ts";
-import type { Pod } from "../../health/health.ts";
+import type { LivePod } from "../../health/health.ts";
 import { expiringJob, secondsToExpiry } from "./expiry.ts";
 
 /** On all that a run makes: the run's name, which is also that of the ConfigMap that owns the rest. */
@@ -65,8 +65,8 @@ async function removeLeftovers(cluster: Cluster): Promise<void> {
 }
 
 /** One use of `harden` in one namespace. All that it makes belongs to a ConfigMap, and goes with it. */
-export class Run {
-  private readonly pods: Informer<Pod>;
+export class TrialRun {
+  private readonly pods: Informer<LivePod>;
   private readonly watching = new AbortController();
   private readonly renewing: NodeJS.Timeout;
   private readonly active = new Set<string>();
@@ -83,7 +83,7 @@ export class Run {
     const { client, namespace } = cluster;
     this.renewing = setInterval(() => void this.renew().catch(() => {}), RENEW_EVERY).unref();
     const watch = { signal: this.watching.signal, query: { labelSelector: `${RUN_LABEL}=${name}` } };
-    this.pods = startInformer(client, pathOf(PODS, namespace), { ...watch, keep: (pod: Pod) => pod });
+    this.pods = startInformer(client, pathOf(PODS, namespace), { ...watch, keep: (pod: LivePod) => pod });
   }
 
   private async renew(): Promise<void> {
@@ -124,7 +124,7 @@ export class Run {
   }
 
   /** As last seen; `undefined` before it is first seen, and once it is gone. */
-  pod(name: string): Pod | undefined {
+  pod(name: string): LivePod | undefined {
     return this.pods.items.get(informerKey({ namespace: this.cluster.namespace, name }));
   }
 
@@ -175,7 +175,7 @@ export class Run {
   }
 }
 
-export async function openRun(given: Cluster): Promise<Run> {
+export async function openRun(given: Cluster): Promise<TrialRun> {
   // Pod Security's warnings about trial pods are not the user's business, so this client drops them.
   const cluster = { ...given, client: createClient(given.connection) };
   const { client, namespace } = cluster;
@@ -184,7 +184,7 @@ export async function openRun(given: Cluster): Promise<Run> {
   const owner = { apiVersion: "v1", kind: "ConfigMap", metadata: { name, labels: { [RUN_LABEL]: name } } };
   try {
     const { metadata } = await client.create<KubeObject>(pathOf(CONFIG_MAPS, namespace), { ...owner, ...signOfLife() });
-    return new Run(cluster, name, metadata.uid ?? "");
+    return new TrialRun(cluster, name, metadata.uid ?? "");
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     throw new Failure(`cannot start trials in namespace ${namespace}: ${error.message}`);

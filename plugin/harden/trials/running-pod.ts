@@ -3,7 +3,7 @@ import { hasStatus, UnreachableError } from "../../../shared/kube/errors.ts";
 import { type ExecResult, execInPod } from "../../../shared/kube/exec.ts";
 import { pollUntil } from "../../../shared/poll.ts";
 import { Failure } from "../../app/errors.ts";
-import type { Pod } from "../../health/health.ts";
+import type { LivePod } from "../../health/health.ts";
 import { excerptOf } from "../../health/log-excerpt.ts";
 import { statusesOf } from "../../health/pod-causes.ts";
 import { Log } from "../logs.ts";
@@ -12,7 +12,7 @@ import type { Trial, TrialFailure } from "../search/trial.ts";
 import { containerNames, lastingContainers } from "../subject.ts";
 import type { Blueprint } from "./blueprint.ts";
 import { crashIn, timesEnded, whyStuck, whyUnscheduled } from "./pod-status.ts";
-import { POLL, type Run } from "./run.ts";
+import { POLL, type TrialRun } from "./run.ts";
 
 /** Ends a trial whose candidate does not work. Any other error says nothing about the candidate. */
 export class TrialFailed extends Error {
@@ -38,7 +38,7 @@ export class RunningPod {
   readonly mayEnd = new Map<string, number>();
   /** How many times longer than usual the node has taken to run a trivial command, at its worst. */
   slowness = 1;
-  private seen: Pod | undefined;
+  private seen: LivePod | undefined;
   /** By container, one for each of its runs. */
   private readonly logs = new Map<string, Log[]>();
   private readonly finished = new Set<Log>();
@@ -46,7 +46,7 @@ export class RunningPod {
 
   constructor(
     readonly name: string,
-    readonly run: Run,
+    readonly run: TrialRun,
     readonly blueprint: Blueprint,
     readonly trial: Trial,
     readonly signal: AbortSignal,
@@ -55,7 +55,7 @@ export class RunningPod {
     this.lasting = lastingContainers(blueprint.subject).map(({ name }) => name);
   }
 
-  get current(): Pod {
+  get current(): LivePod {
     return this.seen ?? { apiVersion: "v1", kind: "Pod", metadata: {} };
   }
 
@@ -127,7 +127,7 @@ export class RunningPod {
   }
 
   /** Resolves with whether the condition came to hold in time. */
-  async waitFor(condition: (pod: Pod) => boolean, timeout: number): Promise<boolean> {
+  async waitFor(condition: (pod: LivePod) => boolean, timeout: number): Promise<boolean> {
     const holds = (): Promise<boolean> => this.refresh().then(() => this.seen !== undefined && condition(this.seen));
     return (await pollUntil(holds, { deadline: Date.now() + timeout, every: POLL, signal: this.signal })) ?? false;
   }

@@ -7,10 +7,10 @@ import { didYouMean } from "../../app/errors.ts";
 import { INSTANCE_LABEL, NAME_LABEL } from "../../app/names.ts";
 import { isZero, strategyOf } from "../expand/rollout.ts";
 import { securityOf } from "../expand/security.ts";
-import { claimsOf } from "../expand/volumes.ts";
+import { storageClaimsOf } from "../expand/volumes.ts";
 import type { Spec } from "../schema/workload.ts";
 import type { ParsedWorkload } from "../validate.ts";
-import { containersOf, entriesOf, typeOf, type WorkloadType } from "../workload.ts";
+import { containerSpecsOf, entriesOf, typeOf, type WorkloadType } from "../workload.ts";
 
 const TYPE = ["type", "storage", "schedule"];
 
@@ -106,7 +106,7 @@ function checkContainerNames({ name: main, report, spec }: ParsedWorkload): void
 
 function checkResources({ report, spec }: ParsedWorkload): void {
   const known = ["cpu", "memory", "ephemeral-storage", "requests", "limits"];
-  for (const [at, { resources }] of containersOf(spec)) {
+  for (const [at, { resources }] of containerSpecsOf(spec)) {
     for (const name of Object.keys(resources ?? {})) {
       if (known.includes(name) || /\/|^hugepages-/.test(name)) continue;
       const fix = didYouMean(name, known) || "; an extended one has a domain, as in nvidia.com/gpu";
@@ -139,7 +139,7 @@ function mountPoints(spec: Spec): [string, Path][] {
 }
 
 function checkPaths({ report, spec }: ParsedWorkload): void {
-  for (const [at, container] of containersOf(spec)) {
+  for (const [at, container] of containerSpecsOf(spec)) {
     const taken = new Map<string, Path>();
     for (const [path, field] of mountPoints(container)) {
       const other = taken.get(posix.resolve(path));
@@ -148,7 +148,7 @@ function checkPaths({ report, spec }: ParsedWorkload): void {
     }
   }
   const claims = new Set<string>();
-  for (const { path, name } of claimsOf(spec)) {
+  for (const { path, name } of storageClaimsOf(spec)) {
     if (claims.has(name)) report(["storage", path], `would share the claim "${name}"; give it a name of its own`);
     claims.add(name);
   }

@@ -1,9 +1,9 @@
 import type { Path } from "../../../shared/json.ts";
 import { didYouMean } from "../../app/errors.ts";
 import { findPort, hasService, type Port, podPortsOf, portsOf } from "../expand/network.ts";
-import type { Health } from "../schema/container.ts";
+import type { HealthSpec } from "../schema/container.ts";
 import type { ParsedWorkload } from "../validate.ts";
-import { containersOf, typeOf } from "../workload.ts";
+import { containerSpecsOf, typeOf } from "../workload.ts";
 
 const PORTS = ["ports", "sidecars"];
 
@@ -15,7 +15,7 @@ function checkPort({ report }: ParsedWorkload, at: Path, wanted: string | number
   else report(at, `names no TCP port: "${wanted}"${didYouMean(String(wanted), names) || listed}`, PORTS);
 }
 
-function checkProbe(workload: ParsedWorkload, at: Path, check: Health, ports: Port[]): void {
+function checkProbe(workload: ParsedWorkload, at: Path, check: HealthSpec, ports: Port[]): void {
   for (const field of ["port", "tcp", "grpc"] as const) {
     if (typeof check[field] === "string") checkPort(workload, [...at, field], check[field], ports);
   }
@@ -23,7 +23,7 @@ function checkProbe(workload: ParsedWorkload, at: Path, check: Health, ports: Po
 }
 
 function checkHealth(workload: ParsedWorkload): void {
-  for (const [at, container] of containersOf(workload.spec)) {
+  for (const [at, container] of containerSpecsOf(workload.spec)) {
     const { health } = container;
     if (!health) continue;
     checkProbe(workload, [...at, "health"], health, portsOf(container));

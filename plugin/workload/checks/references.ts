@@ -7,7 +7,7 @@ import { derivedName } from "../../app/names.ts";
 import { certificateName } from "../expand/secrets.ts";
 import { lineage } from "../inherit.ts";
 import type { ParsedWorkload } from "../validate.ts";
-import { type Contents, containersOf, type ExpandContext, entriesOf, isEnabled } from "../workload.ts";
+import { type Contents, containerSpecsOf, type ExpandContext, entriesOf, isEnabled } from "../workload.ts";
 
 type Workloads = ReadonlyMap<string, ParsedWorkload>;
 
@@ -84,7 +84,7 @@ function checkReference({ report }: ParsedWorkload, at: Path, reference: Referen
 }
 
 function checkKeys(workload: ParsedWorkload, known: KeyHolder[]): void {
-  for (const [at, { env, envFrom = [], mounts }] of containersOf(workload.spec)) {
+  for (const [at, { env, envFrom = [], mounts }] of containerSpecsOf(workload.spec)) {
     for (const [name, value] of entriesOf(env)) {
       if (typeof value === "object") checkReference(workload, [...at, "env", name], value, known);
     }

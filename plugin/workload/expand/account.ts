@@ -56,7 +56,7 @@ function grants(kind: "Role" | "ClusterRole", name: string, permissions: Permiss
 }
 
 /** The account that its pods use, and whether they get its token. An account that exists decides that itself. */
-export function accountOf({ name, spec }: Workload): { name: string; token?: boolean } {
+export function accountSettingsOf({ name, spec }: Workload): { name: string; token?: boolean } {
   const { serviceAccount, permissions = [], clusterPermissions = [] } = spec;
   const permitted = permissions.length + clusterPermissions.length > 0;
   const token = serviceAccount?.token ?? (permitted || (serviceAccount?.name ? undefined : false));
@@ -65,7 +65,7 @@ export function accountOf({ name, spec }: Workload): { name: string; token?: boo
 
 export function accessOf(workload: ResolvedWorkload): KubeObject[] {
   const { name, spec, namespace = workload.appNamespace } = workload;
-  const account = accountOf(workload);
+  const account = accountSettingsOf(workload);
   const subject = { kind: "ServiceAccount", name: account.name };
   const { serviceAccount = {}, permissions = [], clusterPermissions = [] } = spec;
   const body = { automountServiceAccountToken: account.token };

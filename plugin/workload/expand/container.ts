@@ -1,9 +1,9 @@
 import type { V1Container, V1EnvFromSource, V1EnvVar, V1EnvVarSource, V1Probe } from "@kubernetes/client-node";
 import { merge } from "../../input/merge.ts";
-import type { ContainerSpec, Health, Variable } from "../schema/container.ts";
+import type { ContainerSpec, HealthSpec, Variable } from "../schema/container.ts";
 import { entriesOf, unlessEmpty } from "../workload.ts";
 import { findPort, type Port, portsOf } from "./network.ts";
-import type { Mount } from "./volumes.ts";
+import type { VolumeAndMount } from "./volumes.ts";
 
 function sourceOf({ secret, configMap, field, resource, divisor, optional }: Variable): V1EnvVarSource {
   if (field) return { fieldRef: { fieldPath: field } };
@@ -48,7 +48,7 @@ export function resourcesOf({ resources }: ContainerSpec): V1Container["resource
   });
 }
 
-function handlerOf({ http, port, scheme, headers, tcp, grpc, exec }: Health, ports: Port[]): V1Probe | undefined {
+function handlerOf({ http, port, scheme, headers, tcp, grpc, exec }: HealthSpec, ports: Port[]): V1Probe | undefined {
   if (exec) return { exec: { command: exec } };
   // A gRPC probe takes no port name.
   if (grpc) return { grpc: { port: typeof grpc === "number" ? grpc : (findPort(ports, grpc)?.port ?? 0) } };
@@ -60,7 +60,7 @@ function handlerOf({ http, port, scheme, headers, tcp, grpc, exec }: Health, por
 }
 
 /** Liveness is opt-in: when a dependency is slow, it restarts every replica at once. */
-function probesOf(health: Health | false | undefined, ports: Port[]): Partial<V1Container> {
+function probesOf(health: HealthSpec | false | undefined, ports: Port[]): Partial<V1Container> {
   const handler = health && handlerOf(health, ports);
   if (!handler) return {};
   const { live, port, scheme, headers, periodSeconds = 5, timeoutSeconds = 3, startupSeconds = 600 } = health;
@@ -75,7 +75,7 @@ function probesOf(health: Health | false | undefined, ports: Port[]): Partial<V1
 export function containerOf(
   name: string,
   spec: ContainerSpec,
-  mounts: Mount[],
+  mounts: VolumeAndMount[],
   more: Partial<V1Container>,
 ): V1Container {
   const ports = portsOf(spec);

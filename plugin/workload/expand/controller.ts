@@ -5,16 +5,16 @@ import { derivedName, headlessName } from "../../app/names.ts";
 import { merge } from "../../input/merge.ts";
 import { inherit, rawForJobs } from "../inherit.ts";
 import type { Spec } from "../schema/workload.ts";
-import { entriesOf, object, type ResolvedWorkload, selectorOf, typeOf, unlessEmpty } from "../workload.ts";
+import { entriesOf, object, type ResolvedWorkload, selectorLabelsOf, typeOf, unlessEmpty } from "../workload.ts";
 import { podOf } from "./pod.ts";
 import { rolloutOf } from "./rollout.ts";
-import { claimsOf } from "./volumes.ts";
+import { storageClaimsOf } from "./volumes.ts";
 
 /** The object that runs the Workload's pods, after the ConfigMaps that they need. */
-export function controllerOf(workload: ResolvedWorkload): KubeObject[] {
+export function expandController(workload: ResolvedWorkload): KubeObject[] {
   const { name, spec } = workload;
   const { template, configMaps } = podOf(workload);
-  const selector = { matchLabels: selectorOf(name, workload.app) };
+  const selector = { matchLabels: selectorLabelsOf(name, workload.app) };
   const replicas = spec.autoscale ? undefined : (spec.replicas ?? 1);
   const job = { backoffLimit: 2, template };
   // With no probe, a pod is ready for the moment before it crashes, and that would cost a good one.
@@ -28,7 +28,7 @@ export function controllerOf(workload: ResolvedWorkload): KubeObject[] {
       podManagementPolicy: "Parallel",
       updateStrategy: rolloutOf(spec),
       template,
-      volumeClaimTemplates: unlessEmpty(claimsOf(spec).map((claim) => claim.template)),
+      volumeClaimTemplates: unlessEmpty(storageClaimsOf(spec).map((claim) => claim.template)),
     },
     DaemonSet: { selector, updateStrategy: rolloutOf(spec), template },
     Job: job,

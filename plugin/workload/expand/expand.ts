@@ -3,9 +3,9 @@ import type { KubeObject } from "../../../shared/kube/objects.ts";
 import { WORKLOAD } from "../../app/app.ts";
 import { merge } from "../../input/merge.ts";
 import { lineage, resolveExtends } from "../inherit.ts";
-import { type ExpandContext, entriesOf, selectorOf, type Workload } from "../workload.ts";
+import { type ExpandContext, entriesOf, selectorLabelsOf, type Workload } from "../workload.ts";
 import { accessOf } from "./account.ts";
-import { beforeJobsOf, controllerOf } from "./controller.ts";
+import { beforeJobsOf, expandController } from "./controller.ts";
 import { servicesOf } from "./network.ts";
 import { autoscalerOf, budgetOf, withStrategyForClaims } from "./rollout.ts";
 import { certificateOf, configOf, registryLoginOf, secretsOf } from "./secrets.ts";
@@ -22,7 +22,7 @@ function withMetadata(object: KubeObject, { name, namespace, spec }: Workload, a
   const metadata = {
     name: object.metadata.name,
     namespace: object.kind.startsWith("Cluster") ? undefined : namespace,
-    labels: { ...spec.labels, ...selectorOf(name, app) },
+    labels: { ...spec.labels, ...selectorLabelsOf(name, app) },
     annotations: { ...spec.annotations, ...object.metadata.annotations, [WORKLOAD]: name },
   };
   return { ...object, metadata };
@@ -39,7 +39,7 @@ export function expand(written: Workload, all: ReadonlyMap<string, Workload>, co
     ...registryLoginOf(workload),
     ...certificateOf(workload),
     ...beforeJobsOf(workload, blocked.sort()),
-    ...controllerOf(workload),
+    ...expandController(workload),
     ...servicesOf(workload),
     ...budgetOf(workload),
     ...autoscalerOf(workload),

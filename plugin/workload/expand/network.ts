@@ -5,7 +5,7 @@ import { merge } from "../../input/merge.ts";
 import type { ContainerSpec } from "../schema/container.ts";
 import type { Exposure, LongPort } from "../schema/network.ts";
 import type { Spec } from "../schema/workload.ts";
-import { entriesOf, object, type ResolvedWorkload, selectorOf, typeOf, unlessEmpty } from "../workload.ts";
+import { entriesOf, object, type ResolvedWorkload, selectorLabelsOf, typeOf, unlessEmpty } from "../workload.ts";
 
 export interface Port extends Omit<LongPort, "protocol"> {
   name: string;
@@ -71,7 +71,7 @@ function servicePortOf({ name, port, protocol, appProtocol, sidecar }: Port): V1
 }
 
 export function servicesOf({ name, spec, app }: ResolvedWorkload): KubeObject[] {
-  const selector = selectorOf(name, app);
+  const selector = selectorLabelsOf(name, app);
   const ports = podPortsOf(spec);
   const objects: KubeObject[] = [];
   if (hasService(spec)) {

@@ -7,13 +7,13 @@ import type { PodTemplate } from "../../app/templates.ts";
 import { merge } from "../../input/merge.ts";
 import type { ContainerSpec } from "../schema/container.ts";
 import type { Spec } from "../schema/workload.ts";
-import { entriesOf, type ResolvedWorkload, runsToCompletion, selectorOf, unlessEmpty } from "../workload.ts";
-import { accountOf } from "./account.ts";
+import { entriesOf, isJobOrCronJob, type ResolvedWorkload, selectorLabelsOf, unlessEmpty } from "../workload.ts";
+import { accountSettingsOf } from "./account.ts";
 import { containerOf } from "./container.ts";
 import { preStopOf, spreadOf } from "./rollout.ts";
 import { pullSecretOf } from "./secrets.ts";
 import { needsAnnotationOf, ownUserOf, podSecurityContextOf, securityOf } from "./security.ts";
-import { filesOf, type Mount, mountsOf, podMountsOf } from "./volumes.ts";
+import { filesOf, mountsOf, podMountsOf, type VolumeAndMount } from "./volumes.ts";
 
 /** A further container with no image of its own is the main one's program, and needs its environment. */
 function withMainImage(main: Spec, spec: ContainerSpec): ContainerSpec {
@@ -31,7 +31,7 @@ export function podOf(
   const configMaps: KubeObject[] = [];
   const volumes = new Map<string, V1Volume>();
 
-  function mount(container: ContainerSpec, shared: Mount[]): Mount[] {
+  function mount(container: ContainerSpec, shared: VolumeAndMount[]): VolumeAndMount[] {
     const files = filesOf(owner, container, workload.contents);
     configMaps.push(...files.objects);
     const all = [...shared, ...mountsOf(container), ...files.mounts];
@@ -41,13 +41,13 @@ export function podOf(
   }
 
   const shared = mount(spec, podMountsOf(workload));
-  const health = spec.health ?? (runsToCompletion(spec) ? false : {});
+  const health = spec.health ?? (isJobOrCronJob(spec) ? false : {});
   const further = (members: Spec["sidecars"], more: Partial<V1Container>): V1Container[] =>
     entriesOf(members).map(([member, own]) => {
       const fields = { ...more, securityContext: ownUserOf(spec, own) };
       return containerOf(member, withMainImage(spec, own), mount(own, shared), fields);
     });
-  const account = accountOf(workload);
+  const account = accountSettingsOf(workload);
   const pullSecret = pullSecretOf(workload);
   const pod: V1PodSpec = {
     serviceAccountName: account.name,
@@ -55,7 +55,7 @@ export function podOf(
     imagePullSecrets: pullSecret ? [{ name: pullSecret }] : undefined,
     // A Service named "db" would set DB_PORT=tcp://…, which programs take for their own setting.
     enableServiceLinks: false,
-    restartPolicy: runsToCompletion(spec) ? "Never" : undefined,
+    restartPolicy: isJobOrCronJob(spec) ? "Never" : undefined,
     securityContext: podSecurityContextOf(spec),
     topologySpreadConstraints: spreadOf(workload),
     initContainers: unlessEmpty([...further(spec.sidecars, { restartPolicy: "Always" }), ...further(spec.init, {})]),
@@ -70,7 +70,7 @@ export function podOf(
     ...(needs && { [NEEDS]: needs }),
     ...(spec.waitFor?.length && { [WAIT_FOR]: spec.waitFor.join(", ") }),
   };
-  const labels = { ...spec.podLabels, ...selectorOf(name, workload.app) };
+  const labels = { ...spec.podLabels, ...selectorLabelsOf(name, workload.app) };
   const metadata = { labels, annotations: unlessEmpty(annotations) };
   return { template: { metadata, spec: merge(pod, spec.pod) }, configMaps };
 }

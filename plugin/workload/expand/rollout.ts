@@ -7,7 +7,7 @@ import {
   entriesOf,
   object,
   type ResolvedWorkload,
-  selectorOf,
+  selectorLabelsOf,
   typeOf,
   unlessEmpty,
   type Workload,
@@ -80,7 +80,7 @@ export function spreadOf({ name, spec, app }: ResolvedWorkload): V1TopologySprea
     maxSkew: 1,
     topologyKey,
     whenUnsatisfiable: "ScheduleAnyway",
-    labelSelector: { matchLabels: selectorOf(name, app) },
+    labelSelector: { matchLabels: selectorLabelsOf(name, app) },
     // Pods that a rollout is about to remove would otherwise count.
     matchLabelKeys: typeOf(spec) === "Deployment" ? ["pod-template-hash"] : undefined,
   }));
@@ -90,7 +90,7 @@ export function budgetOf({ name, spec, app }: ResolvedWorkload): KubeObject[] {
   if (!hasSeveral(spec)) return [];
   // Neither a scale to one nor a crashing pod may block a node's drain.
   const budget = { maxUnavailable: 1, unhealthyPodEvictionPolicy: "AlwaysAllow" };
-  const selector = { matchLabels: selectorOf(name, app) };
+  const selector = { matchLabels: selectorLabelsOf(name, app) };
   return [object("policy/v1", "PodDisruptionBudget", name, { spec: { ...budget, selector } })];
 }
 

@@ -10,7 +10,7 @@ import { type Content, type Contents, configMapData, entriesOf, object, type Wor
 import { certificateName } from "./secrets.ts";
 import { securityOf } from "./security.ts";
 
-export interface Mount extends Omit<V1VolumeMount, "name"> {
+export interface VolumeAndMount extends Omit<V1VolumeMount, "name"> {
   /** With nothing but a name, it is one of a StatefulSet's claims. */
   volume: V1Volume;
 }
@@ -20,7 +20,7 @@ function volume(prefix: string, source: Omit<V1Volume, "name">, identity: unknow
   return { name: `${prefix}-${shortHash(identity)}`, ...source };
 }
 
-function mountOf(mountPath: string, spec: MountSpec): Mount {
+function mountOf(mountPath: string, spec: MountSpec): VolumeAndMount {
   const { claim, secret, configMap, emptyDir, hostPath, subPath, readOnly, mode: defaultMode, optional } = spec;
   const at = { mountPath, subPath, readOnly };
   if (claim) return { ...at, volume: volume("claim", { persistentVolumeClaim: { claimName: claim } }) };
@@ -34,12 +34,14 @@ function mountOf(mountPath: string, spec: MountSpec): Mount {
   return { mountPath, subPath: key ?? subPath, readOnly: true, volume: source };
 }
 
-export function mountsOf({ mounts }: ContainerSpec): Mount[] {
+export function mountsOf({ mounts }: ContainerSpec): VolumeAndMount[] {
   return entriesOf(mounts).map(([path, mount]) => mountOf(path, mount));
 }
 
 /** Claim templates are immutable, so they hold nothing that could change: no labels, and an order of their own. */
-export function claimsOf({ storage }: Spec): { path: string; name: string; template: V1PersistentVolumeClaim }[] {
+export function storageClaimsOf({
+  storage,
+}: Spec): { path: string; name: string; template: V1PersistentVolumeClaim }[] {
   const claims = entriesOf(storage).map(([path, written]) => {
     const claim = typeof written === "string" ? { size: written } : written;
     const name = claim.name ?? derivedName(slug(path));
@@ -54,11 +56,11 @@ export function claimsOf({ storage }: Spec): { path: string; name: string; templ
 }
 
 /** The mounts that come from `storage`, `certificate` and `security.writable`. */
-export function podMountsOf({ name, spec, certificateOf }: Workload): Mount[] {
+export function podMountsOf({ name, spec, certificateOf }: Workload): VolumeAndMount[] {
   const { certificate } = spec;
   const secret = certificateName(certificateOf ?? name);
   return [
-    ...claimsOf(spec).map(({ path, name }) => ({ mountPath: path, volume: { name } })),
+    ...storageClaimsOf(spec).map(({ path, name }) => ({ mountPath: path, volume: { name } })),
     ...(certificate ? [mountOf(certificate.path, { secret, mode: certificate.mode })] : []),
     ...(securityOf(spec).writable ?? []).map((path) => mountOf(path, { emptyDir: {} })),
   ];
@@ -97,7 +99,7 @@ export function filesOf(
   workload: string,
   container: ContainerSpec,
   contents: Contents,
-): { objects: KubeObject[]; mounts: Mount[] } {
+): { objects: KubeObject[]; mounts: VolumeAndMount[] } {
   const files = listFiles(container, contents);
   if (files.length === 0) return { objects: [], mounts: [] };
   const configMap = configMapOf(workload, files);

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { NEED_FIELDS } from "../../../shared/policy/need-fields.ts";
 import { isNeed, needsSchema } from "../../../shared/policy/needs-schema.ts";
 import { PROFILES } from "../../../shared/policy/policy.ts";
-import { absolutePath, annotations, fields, filled, objectName, oneOf, optional, text } from "./parts.ts";
+import { absolutePath, annotations, dnsName, fields, filled, oneOf, optional, text } from "./parts.ts";
 
 const list = z.array(filled).min(1, "must not be empty");
 const rule = {
@@ -35,7 +35,7 @@ export const clusterPermissions = optional(
 
 export const serviceAccount = optional(
   fields({
-    name: optional(objectName, "Use this account, which exists, and make none."),
+    name: optional(dnsName, "Use this account, which exists, and make none."),
     token: optional(
       z.boolean(),
       "Whether pods get an API token. Default: only with permissions, or for Vault's agent or a mesh's sidecar that logs in with it.",

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { containerSecurity } from "./access.ts";
-import { files, mounts } from "./data.ts";
+import { files, mountsByPath } from "./data.ts";
 import { port, ports } from "./network.ts";
-import { fields, filled, objectName, oneOf, optional, positive, quantity, raw, text, words } from "./parts.ts";
+import { dnsName, fields, filled, oneOf, optional, positive, quantity, raw, text, textList } from "./parts.ts";
 
 const keyReference = z.string().regex(/^[a-z0-9][a-z0-9.-]*\/[\w.-]+$/, "must be NAME/KEY, such as db-auth/password");
 const presence = {
@@ -20,8 +20,8 @@ const variable = fields({
 }).check(oneOf(["secret", "configMap", "field", "resource"]));
 
 const variables = fields({
-  secret: optional(objectName, "A Secret, each key of which becomes a variable."),
-  configMap: optional(objectName, "A ConfigMap, each key of which becomes a variable."),
+  secret: optional(dnsName, "A Secret, each key of which becomes a variable."),
+  configMap: optional(dnsName, "A ConfigMap, each key of which becomes a variable."),
   prefix: optional(filled, "Put before each name."),
   ...presence,
 }).check(oneOf(["secret", "configMap"]));
@@ -45,7 +45,7 @@ const check = {
   headers: optional(z.record(filled, text), "Request headers for `http`."),
   tcp: optional(portReference, "A port to connect to, by name or number."),
   grpc: optional(portReference, "A port that serves the gRPC health protocol, by name or number."),
-  exec: optional(words.min(1, "must not be empty"), "A command that exits with 0."),
+  exec: optional(textList.min(1, "must not be empty"), "A command that exits with 0."),
 };
 
 const health = fields({
@@ -62,8 +62,8 @@ const health = fields({
 /** What every container has, be it the main one, an init container, a sidecar or a job's. */
 export const process = {
   image: optional(z.string().regex(/^\S+$/, "must be an image such as nginx:1.30"), "The image to run."),
-  command: optional(words, "Replaces the image's entrypoint. No shell reads it; `$(NAME)` is a variable of `env`."),
-  args: optional(words, "Replaces the image's arguments."),
+  command: optional(textList, "Replaces the image's entrypoint. No shell reads it; `$(NAME)` is a variable of `env`."),
+  args: optional(textList, "Replaces the image's arguments."),
   env: optional(
     z.record(z.string().regex(/^[ -<>-~]+$/, 'must be printable ASCII without "="'), z.union([text, variable])),
     "Environment variables. A value stays as it was typed (`1.10`, `no`) and may use another as `$(NAME)`.",
@@ -74,7 +74,7 @@ export const process = {
     "CPU, memory and any other resource, such as `nvidia.com/gpu`. All but `cpu` are both requested and limited.",
   ),
   files,
-  mounts,
+  mounts: mountsByPath,
   security: containerSecurity,
   container: optional(raw, "Any field of a Kubernetes container, merged last."),
 };
@@ -91,4 +91,4 @@ export const sidecar = fields({ ...process, ...serving });
 
 export type ContainerSpec = z.output<typeof sidecar>;
 export type Variable = z.output<typeof variable>;
-export type Health = z.output<typeof health>;
+export type HealthSpec = z.output<typeof health>;

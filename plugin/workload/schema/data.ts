@@ -2,12 +2,12 @@ import * as z from "zod";
 import {
   absolutePath,
   dataKey,
+  dnsName,
   duration,
   fields,
   filled,
   label,
   mode,
-  objectName,
   oneOf,
   optional,
   positive,
@@ -33,7 +33,7 @@ export const files = optional(
 const source = z.string().regex(/^[a-z0-9][a-z0-9.-]*(\/[\w.-]+)?$/, "must be NAME or NAME/KEY");
 const mount = fields({
   claim: optional(
-    objectName,
+    dnsName,
     "A PersistentVolumeClaim. For one from outside the app that only one node can mount, use `strategy: Recreate`.",
   ),
   secret: optional(source, "A Secret as a directory, or with NAME/KEY one key as a file."),
@@ -47,7 +47,10 @@ const mount = fields({
   existing: optional(z.boolean(), "It is made outside the app, though its name looks like a typo of one inside."),
 }).check(oneOf(["claim", "secret", "configMap", "emptyDir", "hostPath"]));
 
-export const mounts = optional(z.record(absolutePath, mount), "Claims, Secrets, ConfigMaps and other volumes by path.");
+export const mountsByPath = optional(
+  z.record(absolutePath, mount),
+  "Claims, Secrets, ConfigMaps and other volumes by path.",
+);
 
 const size = z.string().regex(/^\d+(\.\d+)?([KMGTPE]i|[kMGTPE])$/, "must be a size such as 10Gi");
 const claim = fields({
@@ -91,12 +94,12 @@ function keys<Key extends z.ZodType>(key: Key): z.ZodType<Keys<z.output<Key>>> {
 }
 
 export const config = optional(
-  z.record(objectName, keys(z.union([text, supplied]))),
+  z.record(dnsName, keys(z.union([text, supplied]))),
   "ConfigMaps by name and key, which any Workload of the app may use. A value is text, as it was typed, or comes from a file or a variable. A changed value rolls the pods that use it.",
 );
 
 export const secrets = optional(
-  z.record(objectName, keys(secretKey)),
+  z.record(dnsName, keys(secretKey)),
   "Secrets by name and key, which any Workload of the app may use. Generated keys survive `apply`, `rollback` and `delete`. `kubectl app secret rotate` makes one anew. A changed value rolls the pods that use it.",
 );
 
@@ -107,7 +110,7 @@ const login = fields({
 });
 
 export const registry = optional(
-  z.union([objectName, login]),
+  z.union([dnsName, login]),
   "A login to a private registry, or the name of a pull secret that exists.",
 );
 

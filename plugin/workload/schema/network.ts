@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { HOST } from "../../app/names.ts";
-import { annotations, fields, filled, objectName, optional, raw } from "./parts.ts";
+import { annotations, dnsName, fields, filled, optional, raw } from "./parts.ts";
 
 const RANGE = "must be a port from 1 to 65535";
 export const port = z.int().min(1, RANGE).max(65535, RANGE);
@@ -66,9 +66,9 @@ export const exposure = fields({
     "One path prefix, or several. Default: /.",
   ),
   port: optional(z.union([port, filled]), "A port of the Service, by name or number. Default: the first."),
-  class: optional(objectName, "The Ingress class. Default: the cluster's."),
+  class: optional(dnsName, "The Ingress class. Default: the cluster's."),
   tls: optional(
-    z.union([z.boolean(), objectName]),
+    z.union([z.boolean(), dnsName]),
     "The Secret with the hosts' certificate. `true` means `NAME-tls`, for cert-manager to fill.",
   ),
   annotations: optional(annotations, "For the Ingress or HTTPRoute alone."),

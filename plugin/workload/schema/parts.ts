@@ -24,13 +24,13 @@ export function oneOf(names: string[], { orNone = false } = {}): z.core.$ZodChec
 
 /** Any scalar, which `asTyped` has by now turned back into what was typed. */
 export const text = z.string().meta({ type: ["string", "number", "boolean"] });
-export const words = z.array(text);
+export const textList = z.array(text);
 export const filled = z.string().min(1, "must not be empty");
 export const count = z.int().min(0, "must not be negative");
 export const positive = z.int().min(1, "must be at least 1");
 
 export const label = z.string().regex(DNS_LABEL, `must be ${DNS_LABEL_RULE}`);
-export const objectName = z
+export const dnsName = z
   .string()
   .regex(DNS_NAME, 'must be lower-case letters, digits, "-" and ".", with a letter or digit at each end');
 export const dataKey = z.string().regex(/^(?!\.\.|\.$)[\w.-]{1,253}$/, 'must be letters, digits, "-", "_" and "."');
@@ -42,7 +42,7 @@ const metadataKey = z
   .string()
   .regex(/^([a-z0-9.-]{1,253}\/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/, "must be a key such as example.com/team");
 export const annotations = z.record(metadataKey, text);
-export const labels = z.record(
+export const labelMap = z.record(
   metadataKey,
   text.regex(/^([A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?)?$/, 'must be at most 63 letters, digits, "-", "_" and "."'),
 );

@@ -4,7 +4,7 @@ import { clusterPermissions, permissions, security, serviceAccount } from "./acc
 import { process, serving, sidecar } from "./container.ts";
 import { certificate, config, registry, secrets, storage } from "./data.ts";
 import { expose, service } from "./network.ts";
-import { annotations, count, fields, filled, label, labels, optional, positive, raw } from "./parts.ts";
+import { annotations, count, fields, filled, label, labelMap, optional, positive, raw } from "./parts.ts";
 
 const strategyType = z.enum(["RollingUpdate", "Recreate", "OnDelete"]);
 const share = z.union([count, z.string().regex(/^\d+%$/, "must be a number or a percentage such as 25%")]);
@@ -106,9 +106,9 @@ export const specSchema = fields({
     z.boolean(),
     "`false` leaves the Workload and all its objects out, as in an overlay for one environment. `apply` then removes those that it had made, but keeps their data.",
   ),
-  labels: optional(labels, "Labels for each object that the Workload gives."),
+  labels: optional(labelMap, "Labels for each object that the Workload gives."),
   annotations: optional(annotations, "Annotations for each object that the Workload gives."),
-  podLabels: optional(labels, "Labels for its pods."),
+  podLabels: optional(labelMap, "Labels for its pods."),
   podAnnotations: optional(annotations, "Annotations for its pods."),
   container,
   pod,
@@ -124,7 +124,7 @@ export const workloadSchema = fields({
   metadata: fields({
     name: label.describe("Names its objects. A later document of the same name is an overlay."),
     namespace: optional(label, "Default: the app's."),
-    labels: optional(labels, "The same as `spec.labels`."),
+    labels: optional(labelMap, "The same as `spec.labels`."),
     annotations: optional(annotations, "The same as `spec.annotations`."),
   }).describe("The Workload's name."),
   spec: optional(specSchema, "What to run."),

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { type Cluster, KubeConfig, type User } from "@kubernetes/client-node";
 import { ConnectionError } from "../errors.ts";
-import { type Entry, type Kubeconfig, loadKubeconfig, type Section } from "./kubeconfig.ts";
+import { type Kubeconfig, type KubeconfigEntry, loadKubeconfig, type Section } from "./kubeconfig.ts";
 
 /** kubectl's global flags that choose a cluster and a login. */
 export interface ConnectionFlags {
@@ -25,7 +25,7 @@ export interface ConnectionFlags {
 }
 
 /** The client library's cluster and user, with the kubeconfig fields that it drops. */
-export interface Context {
+export interface KubeContext {
   cluster: Cluster & { extensions?: { name: string; extension: unknown }[] };
   /** `file` is the kubeconfig that defines the user. */
   user: User & {
@@ -38,9 +38,9 @@ export interface Context {
   namespace?: string;
 }
 
-const NO_ENTRY: Entry = { name: "", file: ".", fields: {} };
+const NO_ENTRY: KubeconfigEntry = { name: "", file: ".", fields: {} };
 
-function required(config: Kubeconfig, section: Section, name: string): Entry {
+function required(config: Kubeconfig, section: Section, name: string): KubeconfigEntry {
   const entry = config[section].get(name);
   if (entry) return entry;
   const known = [...config[section].keys()];
@@ -48,14 +48,14 @@ function required(config: Kubeconfig, section: Section, name: string): Entry {
   throw new ConnectionError(`the kubeconfig has no ${section} "${name}"${hint}`);
 }
 
-function parseEntry(section: Section, { name, file }: Entry, fields: object): KubeConfig {
+function parseEntry(section: Section, { name, file }: KubeconfigEntry, fields: object): KubeConfig {
   const config = new KubeConfig();
   config.loadFromString(JSON.stringify({ [`${section}s`]: [{ name: name || "unnamed", [section]: fields }] }));
   config.makePathsAbsolute(dirname(file));
   return config;
 }
 
-function fromEntries(cluster: Entry, user: Entry, server: string): Context {
+function fromEntries(cluster: KubeconfigEntry, user: KubeconfigEntry, server: string): KubeContext {
   const [parsedCluster] = parseEntry("cluster", cluster, { ...cluster.fields, server }).clusters as [Cluster];
   const [parsedUser] = parseEntry("user", user, user.fields).users as [User];
   const tokenFile = user.fields.tokenFile ? resolve(dirname(user.file), `${user.fields.tokenFile}`) : undefined;
@@ -66,7 +66,7 @@ function fromEntries(cluster: Entry, user: Entry, server: string): Context {
 }
 
 /** A pod's own service account; `undefined` outside a pod, and in one without a token. */
-function inCluster(env: NodeJS.ProcessEnv): Context | undefined {
+function inCluster(env: NodeJS.ProcessEnv): KubeContext | undefined {
   if (!env.KUBERNETES_SERVICE_HOST || !env.KUBERNETES_SERVICE_PORT) return undefined;
   const config = new KubeConfig();
   config.loadFromCluster();
@@ -76,7 +76,7 @@ function inCluster(env: NodeJS.ProcessEnv): Context | undefined {
   return existsSync(tokenFile) ? { cluster, user: { ...user, file: tokenFile, tokenFile }, namespace } : undefined;
 }
 
-function withFlags({ cluster, user }: Context, flags: ConnectionFlags): Context {
+function withFlags({ cluster, user }: KubeContext, flags: ConnectionFlags): KubeContext {
   const { certificateAuthority: caFile, insecureSkipTlsVerify: skipTLSVerify = false } = flags;
   return {
     cluster: {
@@ -98,11 +98,11 @@ function withFlags({ cluster, user }: Context, flags: ConnectionFlags): Context 
 }
 
 /** The cluster, user and namespace that kubectl would use. It reads kubeconfigs, and runs and dials nothing. */
-export function chooseContext(flags: ConnectionFlags, env: NodeJS.ProcessEnv): Context {
+export function chooseContext(flags: ConnectionFlags, env: NodeJS.ProcessEnv): KubeContext {
   const config = loadKubeconfig(flags.kubeconfig, env);
   const contextName = flags.context || config.currentContext;
   const { fields: context } = contextName ? required(config, "context", contextName) : NO_ENTRY;
-  const pick = (section: "cluster" | "user"): Entry =>
+  const pick = (section: "cluster" | "user"): KubeconfigEntry =>
     flags[section]
       ? required(config, section, flags[section])
       : (config[section].get(`${context[section]}`) ?? NO_ENTRY);

@@ -5,7 +5,7 @@ import { isatty } from "node:tty";
 import { bufferFromFileOrString } from "@kubernetes/client-node";
 import { parseRecord } from "../../json.ts";
 import { ConnectionError, messageOf } from "../errors.ts";
-import type { Context } from "./context.ts";
+import type { KubeContext } from "./context.ts";
 import type { Credential } from "./login.ts";
 
 interface ExecConfig {
@@ -25,7 +25,7 @@ interface ExecCredential {
 
 const GROUP = "client.authentication.k8s.io";
 
-function clusterInfo(cluster: Context["cluster"]): object {
+function clusterInfo(cluster: KubeContext["cluster"]): object {
   return {
     server: cluster.server,
     "tls-server-name": cluster.tlsServerName,
@@ -40,7 +40,7 @@ function clusterInfo(cluster: Context["cluster"]): object {
  * Runs a credential plugin, as EKS, GKE, AKS and kubelogin configure one. Unlike kubectl, the client library gives a
  * plugin no KUBERNETES_EXEC_INFO and no terminal to prompt on, and does not find one beside its kubeconfig.
  */
-export async function runLoginPlugin({ cluster, user }: Context, env: NodeJS.ProcessEnv): Promise<Credential> {
+export async function runLoginPlugin({ cluster, user }: KubeContext, env: NodeJS.ProcessEnv): Promise<Credential> {
   const { apiVersion, command = "", args, interactiveMode, ...exec }: ExecConfig = user.exec;
   const failure = (what: string): Error => new ConnectionError(`the login plugin "${command}" ${what}`);
   if (!command) throw new ConnectionError(`${user.file}: "exec" of user "${user.name}" has no command`);

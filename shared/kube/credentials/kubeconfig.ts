@@ -9,13 +9,13 @@ import { ConnectionError, messageOf } from "../errors.ts";
 export type Section = "cluster" | "context" | "user";
 
 /** A cluster, context or user, in the file's own field names. Its paths are relative to `file`. */
-export interface Entry {
+export interface KubeconfigEntry {
   name: string;
   file: string;
   fields: Record<string, unknown>;
 }
 
-export interface Kubeconfig extends Record<Section, Map<string, Entry>> {
+export interface Kubeconfig extends Record<Section, Map<string, KubeconfigEntry>> {
   currentContext?: string;
 }
 
@@ -40,7 +40,7 @@ export function readDocument(file: string): Record<string, unknown> {
 }
 
 /** Each entry's `fields` is part of the document, not a copy. */
-export function entriesOf(document: Record<string, unknown>, section: Section, file: string): Entry[] {
+export function sectionEntries(document: Record<string, unknown>, section: Section, file: string): KubeconfigEntry[] {
   const list = document[`${section}s`] ?? [];
   if (!Array.isArray(list) || !list.every(isRecord)) {
     throw new ConnectionError(`${file}: "${section}s" must be a list of named entries`);
@@ -64,7 +64,7 @@ export function loadKubeconfig(explicit: string | undefined, env: NodeJS.Process
     const document = readDocument(file);
     merged.currentContext ||= `${document["current-context"] ?? ""}`;
     for (const section of ["cluster", "context", "user"] as const) {
-      for (const entry of entriesOf(document, section, file)) {
+      for (const entry of sectionEntries(document, section, file)) {
         if (!merged[section].has(entry.name)) merged[section].set(entry.name, entry);
       }
     }

@@ -5,7 +5,7 @@ import { isIP } from "node:net";
 import { checkServerIdentity, createSecureContext } from "node:tls";
 import { KubeConfig } from "@kubernetes/client-node";
 import { ConnectionError, messageOf } from "../errors.ts";
-import type { Context } from "./context.ts";
+import type { KubeContext } from "./context.ts";
 import { runLoginPlugin } from "./exec.ts";
 import { cannotRead } from "./kubeconfig.ts";
 import { fetchOidcToken, tokenExpiry } from "./oidc.ts";
@@ -25,7 +25,7 @@ const PLUGIN_FOR_PROVIDER = new Map([
 ]);
 
 /** The certificates, token and password that the kubeconfig holds or points to. */
-async function readStaticCredential({ cluster, user }: Context): Promise<Credential> {
+async function readStaticCredential({ cluster, user }: KubeContext): Promise<Credential> {
   // The client library reads a token file only as an auth-provider. In kubectl, a file that exists wins over a token.
   const { tokenFile } = user;
   const fromFile = tokenFile && (!user.token || existsSync(tokenFile));
@@ -43,7 +43,7 @@ async function readStaticCredential({ cluster, user }: Context): Promise<Credent
 }
 
 /** As in kubectl, what is written in the kubeconfig wins over a plugin. */
-export async function fetchCredential(context: Context, env: NodeJS.ProcessEnv): Promise<Credential> {
+export async function fetchCredential(context: KubeContext, env: NodeJS.ProcessEnv): Promise<Credential> {
   const { user } = context;
   const written = await readStaticCredential(context);
   if (written.token || written.auth) return written;
@@ -90,7 +90,7 @@ function headerValue(what: string, text: string): string {
 }
 
 /** Says who we are, and whom we impersonate. The client library impersonates no group, UID or extra. */
-export function loginHeaders({ token, auth }: Credential, user: Context["user"]): Record<string, string[]> {
+export function loginHeaders({ token, auth }: Credential, user: KubeContext["user"]): Record<string, string[]> {
   const headers: Record<string, string[]> = {};
   const extras = Object.entries(user["as-user-extra"] ?? {}).map(([key, is]) => [
     `extra-${encodeURIComponent(key)}`,

@@ -5,8 +5,8 @@ import { parseRecord } from "../../json.ts";
 import { createAgent, proxyFor } from "../agent.ts";
 import { ConnectionError, messageOf } from "../errors.ts";
 import { exchange, readText } from "../exchange.ts";
-import type { Context } from "./context.ts";
-import { entriesOf, readDocument } from "./kubeconfig.ts";
+import type { KubeContext } from "./context.ts";
+import { readDocument, sectionEntries } from "./kubeconfig.ts";
 import type { Credential } from "./login.ts";
 
 // Unlike kubectl, the client library ignores the client's secret and the issuer's CA, and saves no renewed token.
@@ -47,14 +47,14 @@ async function refresh(config: Config, env: NodeJS.ProcessEnv): Promise<Config> 
   return reply;
 }
 
-function readProvider({ file, name }: Context["user"]): { document: object; config: Config } {
+function readProvider({ file, name }: KubeContext["user"]): { document: object; config: Config } {
   const document = readDocument(file);
-  const entry = entriesOf(document, "user", file).find((user) => user.name === name);
+  const entry = sectionEntries(document, "user", file).find((user) => user.name === name);
   return { document, config: (entry?.fields["auth-provider"] as { config?: Config } | undefined)?.config ?? {} };
 }
 
 /** A refresh token may be good only once, so the new one has to reach the file that kubectl reads too. */
-function saveTokens(user: Context["user"], reply: Config): void {
+function saveTokens(user: KubeContext["user"], reply: Config): void {
   const { document, config } = readProvider(user);
   config["id-token"] = reply.id_token;
   config["refresh-token"] = reply.refresh_token ?? config["refresh-token"];
@@ -65,7 +65,7 @@ function saveTokens(user: Context["user"], reply: Config): void {
 }
 
 /** The `oidc` auth-provider. The file is read again, since another command may have renewed the tokens. */
-export async function fetchOidcToken(user: Context["user"], env: NodeJS.ProcessEnv): Promise<Credential> {
+export async function fetchOidcToken(user: KubeContext["user"], env: NodeJS.ProcessEnv): Promise<Credential> {
   const { config } = readProvider(user);
   let token = config["id-token"];
   if ((tokenExpiry(token) ?? 0) - RENEW_EARLY < Date.now()) {
