@@ -68,8 +68,11 @@ async function waitForStart(
 ): Promise<{ pod: LivePod } | NotStarted> {
   let wasTried = false;
   function emit(event: WaitEvent): void {
-    // A missing program ends the Job at once, so there is no wait to explain.
-    if (event.type === "cause" && !wasTried && event.diagnosis.reason !== "MissingProgram") onCause(event.diagnosis);
+    if (event.type === "cause" && !wasTried) {
+      // A missing program ends the Job at once, and a quick exit is the command's result: neither is a wait to explain.
+      const { reason, container: failed } = event.diagnosis;
+      if (reason !== "MissingProgram" && !(reason === "Crash" && failed === container)) onCause(event.diagnosis);
+    }
     if (event.type !== "health") return;
     const { running, terminated } = stateOf(event.healths[0]?.pods[0], container);
     wasTried ||= Boolean(running ?? terminated) || event.healths[0]?.state !== "progressing";
