@@ -48,6 +48,7 @@ Flags are spelled as in kubectl (\`-nprod\`, \`-n=prod\`, \`-Rf dir\`, \`--wait=
 | 0 | Success |
 | 1 | The command failed. From \`diff\`: there are differences |
 | 2 | The command line or the input is wrong. From \`diff\`: any error |
+| 3 | From \`harden\`: locked down, but [not proved](harden.md#proof-and-exit-code) |
 | 130 | Interrupted |
 
 ## Output
@@ -62,5 +63,5 @@ If kubectl's own completion is set up (see \`kubectl completion --help\`), it
 finds \`kubectl_complete-app\` on the \`PATH\` and completes commands, flags, app names, namespaces and contexts.
 \`kubectl_complete-app-webhook\` does the same after \`kubectl app webhook\`.
 `;
-  return { "docs/commands.md": page };
+  return { "docs/reference/commands.md": page };
 }

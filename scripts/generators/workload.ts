@@ -21,7 +21,7 @@ spec:
 \`\`\`
 
 \`kubectl app init web --image nginx:1.30 --port 80\` writes such a file. Its first line points editors at the
-installed \`schemas/workload.json\`, for completion and checks. [examples/](../examples) has whole apps.
+installed \`schemas/workload.json\`, for completion and checks. [examples/](../../examples) has whole apps.
 
 ## Overlays, \`--set\` and \`--image\`
 
@@ -136,5 +136,5 @@ function section([name, example]: [string, string]): string {
 
 export function workloadReference(): Record<string, string> {
   const sections = Object.entries(FIELD_EXAMPLES).map(section);
-  return { "docs/workload.md": `${INTRODUCTION}\n## Fields of \`spec\`\n\n${sections.join("\n\n")}\n` };
+  return { "docs/reference/workload.md": `${INTRODUCTION}\n## Fields of \`spec\`\n\n${sections.join("\n\n")}\n` };
 }

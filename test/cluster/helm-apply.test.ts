@@ -136,7 +136,7 @@ test.concurrent.for([4, 3])(
     const env = { ...ns.env, PATH: `${dirname(helm)}${delimiter}${ns.env.PATH}` };
     const sh = (script: string) => run("sh", ["-c", script.replaceAll("-n shop", `-n ${ns.name}`)], { cwd, env });
     const recipes = [
-      ...readFileSync(repoPath("docs/tools.md"), "utf8").matchAll(/```sh\n(helm (?:template|get).*?)```/gs),
+      ...readFileSync(repoPath("docs/reference/tools.md"), "utf8").matchAll(/```sh\n(helm (?:template|get).*?)```/gs),
     ];
     const [deploy, takeOver] = recipes.map(([, text]) =>
       text.replaceAll("--dry-run", major === 3 ? "--validate $&" : "$&"),

@@ -50,7 +50,7 @@ function anchorsIn(page: string) {
 
 test("generated files are current: if not, run `npm run generate`", async () => {
   const files = Object.entries(await generatedFiles());
-  expect(files.map(([path]) => path)).toContain("docs/commands.md");
+  expect(files.map(([path]) => path)).toContain("docs/reference/commands.md");
   expect(
     files.filter(([path, text]) => !existsSync(repoPath(path)) || read(path) !== text).map(([path]) => path),
   ).toEqual([]);
@@ -61,7 +61,7 @@ test("the checks below find command lines to check", () => {
     ["apply", "-f", "a b"],
     ["list"],
   ]);
-  expect(blocks("docs/commands.md", /^sh$/).flatMap(commandLines).length).toBeGreaterThan(10);
+  expect(blocks("docs/reference/commands.md", /^sh$/).flatMap(commandLines).length).toBeGreaterThan(10);
 });
 
 describe.each(PAGES)("%s", (page) => {

@@ -7,7 +7,7 @@ import { findFlux, findTool, offline, ok, repoPath, run, tempDir, tempFile } fro
 import { workload } from "../harness/workloads.ts";
 
 /** The code blocks under "Flux" in the manual. */
-const [section] = /^## Flux\n.*?^## /ms.exec(readFileSync(repoPath("docs/tools.md"), "utf8"));
+const [section] = /^## Flux\n.*?^## /ms.exec(readFileSync(repoPath("docs/reference/tools.md"), "utf8"));
 const [commands, kustomization] = [...section.matchAll(/^```\w+\n(.*?)^```/gms)].map(([, block]) => block);
 
 // With a variable to substitute, Flux also runs its substitution over all that it builds.

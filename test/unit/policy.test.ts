@@ -82,7 +82,7 @@ test("quantities are read in each of their spellings", () => {
 });
 
 test("the manual names every field of a policy and of its containers", () => {
-  const manual = readFileSync(repoPath("docs/defaults.md"), "utf8");
+  const manual = readFileSync(repoPath("docs/reference/policies.md"), "utf8");
   const nested = ["security", "waitFor", "serviceAccount"];
   const fieldsOf = (schema) => Object.keys(schema.shape);
   const { shape } = policySpecSchema;
