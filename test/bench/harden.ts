@@ -23,11 +23,11 @@ async function timed(ns: TestNamespace, ...args: string[]): Promise<Timed> {
   return { seconds: (performance.now() - started) / 1000, stdout, stderr };
 }
 
-/** The number of trials in a JSON report of one workload, whose check has to have passed. */
-function trialsOf({ stdout, stderr }: Timed): number {
+/** The type of each trial in a JSON report of one workload, whose check has to have passed. */
+function trialsOf({ stdout, stderr }: Timed): string[] {
   const [{ containers, trials }] = JSON.parse(stdout).workloads;
   if (containers[0]?.needs.proof.by !== "check") throw new Error(`harden proved nothing:\n${stderr}`);
-  return trials.length;
+  return trials.map(({ type }) => type);
 }
 
 async function running(...workloads: object[]): Promise<TestNamespace> {
@@ -45,7 +45,7 @@ async function searches(servers: readonly Server[]): Promise<Figure[]> {
   await ok(ns.kubectl("delete deployments --all --cascade=foreground"));
   return [
     figure(`the median of ${servers.length} real servers`, "s", median(each.map(({ seconds }) => seconds)), 35),
-    figure("the most trials for one of them", "trials", Math.max(...each.map(trialsOf)), 25),
+    figure("the most trials for one of them", "trials", Math.max(...each.map((it) => trialsOf(it).length)), 25),
   ];
 }
 
@@ -74,7 +74,12 @@ async function newTag(): Promise<Figure[]> {
   const again = await timed(ns, "-f", tempFile(JSON.stringify(next)), "--policy", policy, "-o", "json", ...checks);
   return [
     figure("a new tag whose needs still hold", "s", again.seconds, 30),
-    figure("the trials for that tag, with the control", "trials", trialsOf(again), 2),
+    figure(
+      "the trials that run that tag's program, with the control",
+      "trials",
+      trialsOf(again).filter((type) => type !== "survey").length,
+      2,
+    ),
   ];
 }
 

@@ -94,11 +94,11 @@ spec:
     expect((await harden(ns, "deployment/web")).stderr).toMatch(/belongs to app web.* -f/);
   });
 
-  test("with no check, a bare Redis image still gets its /data, and is not proved", async () => {
+  test("with no check, a bare Redis image still gets its /data, and is proved by its permissions", async () => {
     const ns = await cluster.namespace();
     const { code, stdout, stderr } = await harden(ns, "--image", "test.local/redis:2", "--port", "6379");
     const [needs] = load(stdout).spec.images;
-    expect([code, needs], stderr).toMatchObject([3, { match: "test.local/redis", proof: { by: "none" } }]);
+    expect([code, needs], stderr).toMatchObject([0, { match: "test.local/redis", proof: { by: "permissions" } }]);
     expect(pathsOf(needs)).toContain("/data");
   });
 
