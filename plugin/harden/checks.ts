@@ -10,7 +10,7 @@ import { containerNames, lastingContainers, mainContainer, nameOf, type Subject 
 
 // The commands that show that a container does its job, from `--check` and `--checks`.
 
-/** With no container it is for the main one, and with no workload for each that has the container. */
+/** Without `container`, it is for the main container. Without `workload`, for each workload that has the container. */
 export interface CheckCommand {
   workload?: string;
   container?: string;
@@ -20,7 +20,7 @@ export interface CheckCommand {
 }
 
 export function checkOfFlag(check: string): CheckCommand {
-  // A command may open with a variable, but hardly with one that could name a container.
+  // In "NAME=...", NAME is a container if it is a DNS label. Otherwise it is a variable that the command sets.
   const [prefix = "", ...rest] = check.split("=");
   const isNamed = rest.length > 0 && DNS_LABEL.test(prefix);
   const command = isNamed ? rest.join("=") : check;
@@ -28,7 +28,10 @@ export function checkOfFlag(check: string): CheckCommand {
   return { container: isNamed ? prefix : undefined, command, source: "--check" };
 }
 
-/** A key is a workload or a container's name. Its value is a command or a list of them, or for a workload those by container. */
+/**
+ * Each key names a workload or a container. Its value is a command or a list of commands; for a workload, it may also
+ * be a map of those by container.
+ */
 export function checksOfFile(entries: readonly MapEntry[]): CheckCommand[] {
   return entries.flatMap(({ key, value, locate }) => {
     const isWorkload = key.includes("/");

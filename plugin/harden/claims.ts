@@ -58,7 +58,7 @@ export function newVolumesOf(subject: Subject, objects: readonly KubeObject[]): 
   return claims.filter((volume) => !claimsOf(volume, subject, objects).some(holdsData));
 }
 
-/** An init container has ended, so its data is read through any container that mounts the same. */
+/** Reads who owns a mount's files through any container that has the same mount, since an init container has exited. */
 async function readThrough(
   pod: LivePod,
   { name, subPath }: V1VolumeMount,
@@ -73,7 +73,10 @@ async function readThrough(
   return "unknown";
 }
 
-/** By a pod of ours that mounts the whole claim, read-only and with no `fsGroup`: the kubelet would make a `subPath`. */
+/**
+ * Reads who owns a claim's files through a pod of our own. To change nothing, it mounts the claim read-only, with no
+ * `fsGroup` and no `subPath`, which the kubelet would create.
+ */
 async function readAlone(
   claim: Claim,
   { subPath = "" }: V1VolumeMount,
@@ -146,7 +149,10 @@ export async function readData(
   ).flat();
 }
 
-/** `fsGroup` changes each claim of the pod for good, also for whoever else mounts one. `objects` has the input's too. */
+/**
+ * Whether the pod may be given an `fsGroup`. That changes its claims permanently, so no other workload may mount them.
+ * `objects` are those of the namespace and of the input.
+ */
 export function mayTakeGroup(subject: Subject, objects: readonly KubeObject[]): boolean {
   const { object, template } = subject;
   const volumes = [...items(template.spec.volumes).map(({ name }) => name), ...(subject.context.claimTemplates ?? [])];
@@ -169,7 +175,9 @@ function claimSpecOf(
   return template?.spec ?? ephemeral?.spec ?? claimsOf(volume, subject, objects)[0]?.spec;
 }
 
-/** By volume, a claim for a new one of its own class, where that class makes and deletes volumes by itself. */
+/**
+ * For each volume, the spec of an empty claim of the same storage class, if that class provisions and deletes volumes.
+ */
 export async function readNewClaims(
   subject: Subject,
   objects: readonly KubeObject[],
@@ -179,7 +187,7 @@ export async function readNewClaims(
     const spec = claimSpecOf(volume, subject, objects);
     return spec ? [[volume, spec] as const] : [];
   });
-  // The role `edit` may not read them.
+  // The role `edit` may not read storage classes.
   const classes =
     specs.length > 0 ? ((await cluster.client.list(STORAGE_CLASSES).catch(ignoring(403, 404))) ?? []) : [];
   const isDefault = ({ metadata }: KubeObject): boolean =>

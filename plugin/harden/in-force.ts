@@ -12,14 +12,17 @@ import { isInside } from "./search/need.ts";
 import { type Subject, testOf } from "./subject.ts";
 import { digestsIn } from "./trials/pod-status.ts";
 
-// Where a search starts from, and whether there is anything to search for.
+// Finds the earlier result that a search starts from, and tells whether it still holds, so that no trial is needed.
 
 interface Earlier {
   needs: Needs;
   keepsToken?: boolean;
 }
 
-/** The best first: the entries of `--policy`, the cluster's policies and the annotation, and what a patch wrote. */
+/**
+ * The container's earlier results, the best first. They come from `--policy`, the cluster's policies, the needs
+ * annotation and an earlier patch.
+ */
 function earlierResults(container: V1Container, subject: Subject, given: readonly Policy[]): Earlier[] {
   const { template, context, inForce } = subject;
   const keepsToken = (name?: string): boolean | undefined =>
@@ -45,7 +48,7 @@ async function isProvedAsItIs(
   live: LiveNamespace,
 ): Promise<boolean> {
   const test = testOf(subject, container.name);
-  // A test that gave no proof was cut short by something that could not be read, and deserves another try.
+  // A container that has a test but was not proved by it, perhaps because a read was cut short, is tried again.
   if (!proof || proof.image !== container.image || (test !== undefined && proof.by !== test)) return false;
   const pods = runningPods(subject, live.objects).filter(({ spec }) =>
     (spec ? containersOf(spec) : []).some(({ name, image }) => name === container.name && image === container.image),
@@ -57,7 +60,7 @@ async function isProvedAsItIs(
   return spec === proof.spec && check === proof.check;
 }
 
-/** Whether a live pod has been kept from writing somewhere that these needs do not open. */
+/** Whether a live pod has logged a "read-only file system" error for a path that these needs do not make writable. */
 async function isContradicted(
   needs: Needs,
   container: V1Container,

@@ -32,18 +32,18 @@ export interface LiveNamespace {
   cluster: Cluster;
   /** As `listNamespace` gives them. */
   objects: readonly KubeObject[];
-  /** For one look into a pod, in milliseconds. */
+  /** How long one script in a pod may take, in milliseconds. */
   timeout: number;
   signal: AbortSignal;
 }
 
 const PODS_AT_ONCE = 4;
 
-/** Its workloads, pods and claims, and all that picks pods by their labels. */
+/** The namespace's workloads, pods and claims, and the objects that select pods by label. */
 export async function listNamespace(cluster: Cluster): Promise<KubeObject[]> {
   const list = (resource: Resource): Promise<KubeObject[]> => cluster.client.list(pathOf(resource, cluster.namespace));
   const builtIn = [...WORKLOAD_RESOURCES, CLAIMS, SERVICES, DISRUPTION_BUDGETS, NETWORK_POLICIES].map(list);
-  // The role `edit` covers a custom kind only if its maker has said so.
+  // The role `edit` may list a custom kind only if that kind's operator has granted it.
   const custom = customResources(cluster).then((all) => Promise.all(all.map((it) => list(it).catch(ignoring(403)))));
   return (await Promise.all([...builtIn, custom])).flat(2).filter((object) => object !== undefined);
 }
@@ -78,7 +78,7 @@ export async function readFrom(
   return result?.stdout;
 }
 
-/** The container as a pod runs it, in this or another version. */
+/** The pod's container of the same name and image repository, whatever its tag. */
 function namesakeIn({ spec }: LivePod, { name, image = "" }: V1Container): V1Container | undefined {
   const containers = spec ? containersOf(spec) : [];
   return containers.find((other) => other.name === name && repositoryOf(other.image ?? "") === repositoryOf(image));
@@ -111,7 +111,8 @@ async function observe(container: V1Container, subject: Subject, pod: LivePod, l
   const output = await readFrom(pod, name, OBSERVE, observerArguments(running, pod.spec), live);
   const whole = parseObservation(output ?? "", scratchMountsOf(name, pod.spec));
   if (whole) {
-    // What it has written there, it may write as it is tried. Its user and its processes may differ.
+    // A pod that is locked down, or runs another version, still shows which paths get written. Its user and processes
+    // may differ.
     const traces = { ...whole, processes: [], places: [], reads: [], switches: [], homes: [] };
     const other = running.image === container.image ? traces : { ...traces, ports: [], named: [] };
     return { ...NOTHING, observations: [isAsWritten(container, subject, running, pod) ? whole : other] };
@@ -121,7 +122,7 @@ async function observe(container: V1Container, subject: Subject, pod: LivePod, l
   return unread(name, "its live pods, as its image lacks a shell or its usual programs", false);
 }
 
-/** The denials of a container that is locked down already. Those of any other are none of our doing. */
+/** The denials in the log of a container that is locked down already. In any other, no security setting caused them. */
 export async function readDenials(container: V1Container, pod: LivePod, live: LiveNamespace): Promise<Findings> {
   const { name } = container;
   const security = namesakeIn(pod, container)?.securityContext;

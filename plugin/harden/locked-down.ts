@@ -8,23 +8,24 @@ import { realPath } from "./search/directories.ts";
 import { isPath, type Need, needsOf } from "./search/need.ts";
 import { containerNames, type Subject } from "./subject.ts";
 
-// Trials and results go through the core, like any other pod: what is proved is what a user then gets.
+// Trials and results get their settings from `applyDefaults`, so the pod that is tried is the pod that a user gets.
 
-/** What each container is to be given, by name, with its profile. */
+/** The needs of each container, including its profile, by the container's name. */
 export type NeedsByContainer = Record<string, Needs>;
 
 export function needsByContainer(subject: Subject, profile: Profile, needs: readonly Need[]): NeedsByContainer {
   return Object.fromEntries(containerNames(subject).map((name) => [name, { profile, ...needsOf(name, needs) }]));
 }
 
-/** Needs and exemptions from elsewhere would decide what the trials are there to find out. */
+/** The context without the policies' needs and security exemptions, which would otherwise change what a trial tests. */
 function neutral(context: Context): Context {
   const { [ENFORCE]: level, ...labels } = context.namespace?.metadata?.labels ?? {};
   const policies = context.policies?.map((policy) => {
     const skip = policy.spec.skip?.filter((area) => area !== "security");
     return { ...policy, spec: { ...policy.spec, skip, images: undefined } };
   });
-  // The core would leave out a need that the namespace refuses. Here the API server is to refuse it, and say why.
+  // Without the Pod Security label, `applyDefaults` keeps a need that the namespace refuses, and the API server says
+  // why.
   const namespace = { metadata: { ...context.namespace?.metadata, labels } };
   return { ...context, policies, namespace, profile: level === "restricted" ? level : context.profile };
 }

@@ -5,18 +5,18 @@ import { ignoring } from "../../shared/kube/errors.ts";
 import { isOurLine } from "./scripts/lines.ts";
 import { type Denial, denialsIn, keyOfDenial } from "./search/denials.ts";
 
-/** A program that is denied in more ways than this has more to say than can be kept. */
+/** Past this many distinct denials, the log counts as not read in full. */
 const MOST_DENIALS = 1000;
 const LAST_LINES = 40;
 
 /** One run of a container, as its log tells it. The log is read line by line, however long it is. */
 export class Log {
   readonly denials = new Map<string, Denial>();
-  /** The last of the program's own lines, and all those of our scripts. */
+  /** The last lines that the program printed. `ours` has every line that our scripts printed. */
   readonly last: string[] = [];
   readonly ours: string[] = [];
   private hasTooMany = false;
-  /** Whether the last reading did not join on to the one before it. */
+  /** Whether lines may have been missed between the last two reads. */
   private hasGap = false;
   /** The time stamp of the last line that has been read. */
   private readUntil: string | undefined;
@@ -55,7 +55,7 @@ export class Log {
     let isLog: boolean | undefined;
     for await (const line of createInterface({ input, crlfDelay: Infinity })) {
       const [, stamp, text = line] = /^(\d{4}-\S+) (.*)/s.exec(line) ?? [];
-      // The kubelet says in the log's place that the runtime has dropped it.
+      // A reply without time stamps is no log, but the kubelet's message that the runtime has dropped it.
       isLog ??= stamp !== undefined;
       if (!isLog) continue;
       if (!isOurLine(text)) this.noteDenials(text);

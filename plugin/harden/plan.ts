@@ -9,21 +9,24 @@ import { type CopyLabels, labelsOfCopy } from "../run/labels.ts";
 import { asWritten } from "./locked-down.ts";
 import { nameOf, runsToCompletion, type Subject, writableOutsideVolumes } from "./subject.ts";
 
-/** What will be run for one workload: all that the user is asked about. */
+/** What will be run for one workload. The user is asked to agree to it. */
 export interface TrialPlan {
   subject: Subject;
   /** Workloads whose pods are the same but for their names. They share its trials. */
   alike: Subject[];
   labels: CopyLabels;
   secrets: string[];
-  /** Its own, if it has one. */
+  /** Its service account, unless that is `default`. */
   account?: string;
-  /** Its volumes that trials have scratch for. */
+  /** The volumes that trial pods replace with scratch volumes. */
   scratch: string[];
   isSerial: boolean;
 }
 
-/** The same for workloads that would behave the same. One with data of its own is like no other. */
+/**
+ * A key that is equal for workloads that can share their trials. One that stores data, or runs to completion, shares
+ * none.
+ */
 function likeness(subject: Subject): string {
   const { metadata, spec } = asWritten(subject);
   const unnamed = ({ name, resources: _, ...container }: V1Container): object => ({
@@ -40,7 +43,7 @@ function likeness(subject: Subject): string {
   return toJson(sortKeys({ ...rest, containers, initContainers, own, annotations: metadata?.annotations }));
 }
 
-/** `selecting` is all that picks pods by label, in the namespace and in the input. */
+/** `selecting` holds the objects that select pods by label, from the namespace and from the input. */
 export function planTrials(
   subjects: readonly Subject[],
   selecting: readonly KubeObject[],

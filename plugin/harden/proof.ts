@@ -13,7 +13,8 @@ import type { Profile } from "../../shared/policy/policy.ts";
 import { usesOf } from "../app/templates.ts";
 import { runsToCompletion, type Subject } from "./subject.ts";
 
-// What a result was proved on. It is the same in a file and in the cluster, and in any namespace or release.
+// Hashes what a result was proved on. The hashes are the same for a file and a live object, in any namespace or
+// release.
 
 /** All that the hashes of a proof depend on, besides the workload. */
 export interface ProofInputs {
@@ -22,7 +23,7 @@ export interface ProofInputs {
   configMaps: ReadonlyMap<string, unknown>;
 }
 
-/** Those of the input stand in for the cluster's, as they do in a trial. */
+/** The ConfigMaps that the workloads read. One in the input takes the place of the cluster's, as it does in a trial. */
 export async function readConfigMaps(
   subjects: readonly Subject[],
   input: readonly KubeObject[],
@@ -108,13 +109,13 @@ function behaviourOf(container: V1Container, subject: Subject, { profile, config
   };
 }
 
-/** A policy is widely readable, and both a spec and a check may hold a password, so each guess is made to cost. */
+/** Many can read a policy, and a spec or a check may hold a password, so the hash is slow to make guessing costly. */
 async function slowHash(value: unknown, salt: string): Promise<string> {
   const hash = promisify<string, string, number, { N: number }, Buffer>(scrypt);
   return (await hash(toJson(sortKeys(withoutEmpty(value) ?? null)), salt, 16, { N: 2 ** 13 })).toString("hex");
 }
 
-/** The parts of a proof that say what it is about. */
+/** The fields of a proof that identify what was tried: the image, and hashes of the spec and the checks. */
 export async function subjectOfProof(
   container: V1Container,
   digest: string | undefined,

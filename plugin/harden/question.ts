@@ -16,7 +16,7 @@ import type { Question } from "./search/search.ts";
 import { containerNames, mainContainer, type Subject, testOf } from "./subject.ts";
 import type { TrialRun } from "./trials/run.ts";
 
-// What the search is told of a workload before any trial.
+// Gathers the search's input: all that is known of a workload before any trial.
 
 function authoredIn(container: V1Container, { securityContext: pod }: V1PodSpec, profile: Profile): Authored {
   const own = container.securityContext;
@@ -71,7 +71,7 @@ export function describe(
   });
 }
 
-/** Adds what the live pods and the claims show. Those of alike workloads may each have used something else. */
+/** Adds what the live pods and the claims show. The pods of all workloads that share these trials are read. */
 export async function readQuestion(
   { subject, alike }: TrialPlan,
   profile: Profile,

@@ -16,7 +16,7 @@ import type { TrialFailure } from "./search/trial.ts";
 import { runsToCompletion, type Subject, writableOutsideVolumes } from "./subject.ts";
 
 export interface Standing {
-  /** The tightest Pod Security level that its pod meets for it. */
+  /** The tightest Pod Security level that this container, with its pod's settings, meets. */
   level: "restricted" | "baseline" | "privileged";
   readOnlyRoot: boolean;
   /** What keeps it from the next level. */
@@ -29,7 +29,7 @@ export interface ContainerResult extends Standing, Pick<Conclusion, "evidence" |
   /** With its profile and its proof. */
   needs: Needs;
   reasons: Conclusion["needs"];
-  /** Against the needs that the search started from, if there were any. */
+  /** How the needs differ from those that the search started from, if there were any. */
   changes?: { added: Grant[]; removed: Grant[] };
 }
 
@@ -50,13 +50,13 @@ export type SearchEnding = Answer | { type: "error"; message: string };
 export interface Result {
   subject: Subject;
   workload: Ref;
-  /** The workload whose trials stand for this one's. */
+  /** The workload whose trials it shared. */
   sameAs?: Ref;
   /** Whether no trial was run, as nothing has changed since the proof. */
   isUnchanged?: boolean;
-  /** Whether each container meets `restricted` under the whole profile that was asked for. */
+  /** Whether each container meets `restricted` and, if `hardened` was asked for, has a read-only root. */
   isLockedDown: boolean;
-  /** Whether it does, and each is proved. */
+  /** Whether it is locked down, and each container has a proof. */
   passes: boolean;
   /** Why there are no needs to show. */
   problem?: Exclude<SearchEnding, Found>;
@@ -86,7 +86,7 @@ export function isWhole({ level, readOnlyRoot }: Standing, profile: Profile): bo
   return level === "restricted" && (readOnlyRoot || profile !== "hardened");
 }
 
-/** Judges the pod that the needs make, not the needs: the author's own settings are in it. */
+/** Judges each container in the pod that results from the needs, since the author's own settings count too. */
 function containerResults(
   subject: Subject,
   settings: NeedsByContainer,
@@ -145,7 +145,10 @@ function changesTo(after: Needs, before: Needs | undefined, profile: Profile): C
   return { added: beyond(now, earlier), removed: beyond(earlier, now) };
 }
 
-/** For the plan's workload, or one that is like it. Those have the same containers in the same order. */
+/**
+ * The result for the plan's workload, or for one that shares its trials and so has the same containers in the same
+ * order.
+ */
 export async function resultOf(
   subject: Subject,
   plan: TrialPlan,

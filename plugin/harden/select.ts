@@ -11,7 +11,7 @@ import { markedOwner } from "../inventory/owner.ts";
 import { nameOf, runsToCompletion, whyUnsafe } from "./subject.ts";
 import { RUN_LABEL } from "./trials/run.ts";
 
-// Which workloads to harden. One that is named has to be fit for it; one that is only swept up is passed over.
+// Chooses the workloads to harden. One that cannot be hardened is an error if it was named, and is skipped otherwise.
 
 export interface Selection {
   workloads: KubeObject[];
@@ -22,7 +22,7 @@ export function templateIn(object: KubeObject): PodTemplate {
   return templatesIn(object)[0]?.template ?? { spec: { containers: [] } };
 }
 
-/** A trial would take the defaults in such a template for its author's own settings. */
+/** Why a live object cannot be hardened: the defaults are written into it, and would pass for its author's settings. */
 function whyNotAsWritten(live: KubeObject): string | undefined {
   const app = markedOwner(live)?.name;
   if (app) return `it belongs to app ${app}, whose defaults are written into it; harden the app's files, with -f`;
@@ -70,7 +70,7 @@ export function selectAll(objects: readonly KubeObject[]): Selection {
   return swept(workloads, (object) => whyOnlyByName(object) ?? whyNotAsWritten(object));
 }
 
-/** A file that holds nothing but Jobs names them. */
+/** Jobs run only if they are named. An input that holds nothing but Jobs counts as naming them. */
 export function selectFrom(objects: readonly KubeObject[], references: readonly string[]): Selection {
   const workloads = objects.filter(hasTemplates);
   if (workloads.length === 0) throw new InputError("the input has no pod templates");

@@ -21,13 +21,13 @@ export interface Subject {
   checks: Map<string, string[]>;
   /** The needs that each container runs on today, or that an earlier result gave its image. */
   inForce: Map<string, Needs>;
-  /** The fields that each container's needs cannot be stated in. The search finds what works without them. */
+  /** By container, the kinds of need that it cannot be given. The search finds what works without them. */
   unavailable?: ReadonlyMap<string, readonly Grant["field"][]>;
   /** Its pod as a chart renders it with the values of a result. That one pod is tried, and nothing is searched for. */
   rendered?: PodTemplate;
 }
 
-/** A live Pod has been given a node and a token, which its copies get for themselves. */
+/** A live Pod without the node and the token volume that the cluster gave it. Its copies get their own. */
 function unadmitted({ metadata, spec }: PodTemplate): PodTemplate {
   const copy = structuredClone({ ...spec, nodeName: undefined });
   copy.volumes = copy.volumes?.filter(({ name }) => !name.startsWith(API_TOKEN_VOLUMES));
@@ -65,7 +65,7 @@ export function lastingContainers(subject: Pick<Subject, "object" | "template">)
   return runsToCompletion(subject) ? [] : [...items(initContainers).filter(isSidecar), ...items(containers)];
 }
 
-/** What can show that the container does its job. */
+/** How a trial can tell that the container works: by the user's check, or by running to completion. */
 export function testOf(subject: Subject, container: string): "check" | "completion" | undefined {
   if (!lastingContainers(subject).some(({ name }) => name === container)) return "completion";
   return subject.checks.has(container) ? "check" : undefined;

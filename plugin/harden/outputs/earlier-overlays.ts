@@ -11,7 +11,8 @@ import { isWorkload } from "../../render/render-app.ts";
 import { mainContainer } from "../subject.ts";
 import { workloadOf } from "./overlay.ts";
 
-// A Workload expands an overlay's user and paths into plain fields, which the search would take for its author's.
+// Sets aside the overlays that `harden` printed earlier. Expanded, their user and paths would pass for the author's
+// own.
 
 function securityIn(member: unknown): Needs {
   const security = valueAt(member, ["security"]);
@@ -51,7 +52,7 @@ function needsFor(object: KubeObject, overlay: KubeObject, main: string): Record
   };
 }
 
-/** An object that the authored documents expand to, with what the overlays state for it in its needs annotation. */
+/** Writes the needs from earlier overlays into the needs annotation of an object that was expanded without them. */
 export function withOverlayNeeds(object: KubeObject, overlays: readonly KubeObject[]): KubeObject {
   const template = templateOf(object);
   const overlay = overlays.findLast(({ metadata }) => metadata.name === workloadOf(object));

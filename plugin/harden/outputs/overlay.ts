@@ -11,7 +11,7 @@ import type { Result } from "../result.ts";
 import { mainContainer } from "../subject.ts";
 import { inOrder } from "./entries.ts";
 
-/** The name of the Workload that it comes from, if it does. */
+/** The name of the Workload that the object was expanded from, if any. */
 export function workloadOf(object: KubeObject): string | undefined {
   return object.metadata.annotations?.[WORKLOAD];
 }
@@ -25,7 +25,7 @@ function membersIn(written: readonly KubeObject[], field: string): string[] {
   return valuesIn(written, field).flatMap((members) => (isRecord(members) ? Object.keys(members) : []));
 }
 
-/** What an earlier overlay with no proof has stated was tried as the author's. The new one may take its place. */
+/** The user and paths from earlier overlays with no proof. Trials kept them, so the new overlay has to repeat them. */
 function triedAsWritten([, ...overlays]: readonly KubeObject[]): Needs {
   const stated: Needs = Object.assign({}, ...valuesIn(overlays, "security").filter(isRecord));
   return inOrder({ runAsUser: stated.runAsUser, runAsGroup: stated.runAsGroup, writable: stated.writable });
@@ -36,9 +36,9 @@ function needsOf(containers: Result["containers"], name: string): Needs {
 }
 
 /**
- * A Workload's own `runAsUser` and `writable` reach all its containers, and such a user counts as its author's choice,
- * which is locked down less if it is root or has capabilities. Where that is not what was tried, the need goes into the
- * pod's annotation.
+ * The overlay's spec. A Workload's `runAsUser` and `writable` apply to all its containers, and that user counts as the
+ * author's choice, which gets fewer defaults if it is root or has capabilities. Where that would differ from what was
+ * tried, the need goes into the pod's needs annotation instead.
  */
 function specOf({ subject, containers }: Result, written: readonly KubeObject[]): Record<string, unknown> {
   const main = mainContainer(subject.template);
@@ -46,7 +46,8 @@ function specOf({ subject, containers }: Result, written: readonly KubeObject[])
   const others = containersOf(subject.template.spec).filter(({ name }) => name !== main);
   const fieldOf = (container: V1Container): string =>
     isSidecar(container) || subject.template.spec.containers.includes(container) ? "sidecars" : "init";
-  // With no documents to go by, any container may be a member.
+  // A member is a container that the Workload lists under `sidecars` or `init`. Without its documents, assume that all
+  // are.
   const isMember = (container: V1Container): boolean =>
     written.length === 0 || membersIn(written, fieldOf(container)).includes(container.name);
   const isUserShared =
@@ -55,7 +56,7 @@ function specOf({ subject, containers }: Result, written: readonly KubeObject[])
   // An overlay's list takes the place of the Workload's own.
   const ownPaths = valuesIn(written, "security", "writable").findLast(Array.isArray) ?? [];
   const paths = writable && { writable: [...new Set([...ownPaths, ...writable])] };
-  // The other needs reach each member that has the same image.
+  // The remaining needs would also apply to each sidecar or init container with the same image.
   const mainImage = containers.find(({ name }) => name === main)?.image;
   const isImageShared = others.some(({ image }) => image === mainImage);
   const annotated: Record<string, Needs> = {

@@ -23,7 +23,7 @@ const MERGE_KEYS: MergeKeys = new Map([
   ["volumeMounts", "mountPath"],
 ]);
 
-/** The API server fills these in on a copy container, so that they are there is no difference. */
+/** The API server fills these in on the init container of `writableCopy`, so they do not count as a difference. */
 const DEFAULTED = ["imagePullPolicy", "terminationMessagePath"];
 
 function listPatch(bases: readonly unknown[], after: readonly Item[], field: string, key: string): Item[] | undefined {
@@ -64,8 +64,8 @@ function patchFrom(bases: readonly unknown[], after: unknown, mergeKeys: MergeKe
 }
 
 /**
- * With its kind and name, so that kustomize takes it as well as `kubectl patch`. It gives the same pod on top of an
- * earlier patch as in its place.
+ * A patch with its kind and name, so that both kustomize and `kubectl patch` take it. It gives the same pod whether it
+ * is applied after an earlier patch or instead of it.
  */
 export function patchOf({ subject, containers }: Result): KubeObject {
   const { object, template } = subject;

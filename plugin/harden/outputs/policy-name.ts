@@ -21,7 +21,7 @@ export function newName(object: KubeObject, namespace: string): string {
   return `${name.slice(0, NAME_LIMIT - hash.length)}${hash}`;
 }
 
-/** The names that its policy may have been stored under. Two workloads can share the last two. */
+/** The names that a workload's policy may have. Only the first is unique to one workload. */
 function namesOf(object: KubeObject, namespace: string): string[] {
   const dashed = `harden-${namespace}-${object.metadata.name}`;
   return [newName(object, namespace), `${dashed}-${object.kind.toLowerCase()}`, dashed];

@@ -53,13 +53,19 @@ function podsIn(objects: readonly KubeObject[]): Pods[] {
     .flatMap((object) => templatesIn(object).map(({ template }) => ({ object, template })));
 }
 
-/** A finished Job may be a hook, which comes back. Beside another Job, it is more likely an earlier run of that one. */
+/**
+ * The other workloads. A finished Job counts, since it may be a hook that runs again, unless this workload is a Job
+ * too.
+ */
 function othersThan({ subject: { object } }: Result, all: readonly Pods[]): Pods[] {
   const isEarlierRun = (other: KubeObject): boolean => isKind(other, groupKind(object)) && isFinished(other);
   return all.filter((other) => idOf(other.object) !== idOf(object) && !isEarlierRun(other.object));
 }
 
-/** Each names a repository alone, so that it outlives an upgrade. Earlier entries for other containers stay. */
+/**
+ * The policy's `images`. Each matches a repository with any tag, to survive an upgrade. Entries for other containers
+ * stay.
+ */
 function entriesOf({ containers }: Result, earlier: readonly ImageNeeds[] = []): ImageNeeds[] {
   const found = containers.map(({ name, image, needs }) => ({ match: repositoryOf(image), container: name, ...needs }));
   const kept = earlier.filter((entry) => !containers.some((container) => isEntryFor(entry, container)));
@@ -81,7 +87,7 @@ function specOf(result: Result, namespace: string, others: readonly Pods[], earl
   };
 }
 
-/** Two containers can share an entry if they need the same, and it says no more of one than was shown. */
+/** What must be equal for two containers to share an entry: their needs, and what their proofs claim. */
 function substance({ proof, ...needs }: Needs = {}): unknown {
   return [inOrder(needs), proof?.by === "none", proof?.image, proof?.newVolume];
 }
@@ -151,7 +157,7 @@ export function policiesOf(
   return { policies: [...given.filter((object) => !isPolicy(object)), ...policies], conflicts };
 }
 
-/** Where the policy will not do just what the trials did. */
+/** Warnings for where the policy will not give the workload exactly the pod that was tried. */
 export function policyCaveats({ subject, containers }: Result): string[] {
   const { template } = subject;
   const caveats: string[] = [];

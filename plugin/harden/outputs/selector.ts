@@ -48,7 +48,7 @@ function isFixed(key: string, pods: Pods): boolean {
   return ownSelector(pods)?.matchLabels?.[key] !== undefined && !SET_BY_CONTROLLER.test(key) && isKnown(key, pods);
 }
 
-/** With its terms in one order. None if it has no terms. */
+/** The selector with only the terms that `isKept` accepts, sorted. `undefined` if none is left. */
 function withTerms(selector: Selector, isKept: (key: string) => boolean = (): boolean => true): Selector | undefined {
   const labels = Object.entries(selector.matchLabels ?? {}).filter(([key]) => isKept(key));
   const expressions = (selector.matchExpressions ?? []).filter(({ key }) => isKept(key));
@@ -73,7 +73,7 @@ export function lastingSelector(pods: Pods): Selector | undefined {
   return lasting(ownSelector(pods)) ?? lasting({ matchLabels: labelsOf(pods) });
 }
 
-/** A term that holds for the one's pods and not for the other's. */
+/** A selector term that matches `pods` and not `other`. */
 function termAgainst(pods: Pods, other: Pods): Selector | undefined {
   const [own, theirs] = [labelsOf(pods), labelsOf(other)];
   for (const isUsable of [isLasting, isFixed]) {

@@ -21,7 +21,7 @@ function securedIn(spec: V1PodSpec): Map<string, Secured> {
   return new Map<string, Secured>([[POD, spec], ...containersOf(spec).map((it) => [it.name, it] as const)]);
 }
 
-/** The value of `PATCHED` for a patch that turns the one into the other. */
+/** The value of the annotation `PATCHED`: each security field that differs between `written` and `patched`. */
 export function patchRecord(written: V1PodSpec, patched: V1PodSpec): string {
   const after = securedIn(patched);
   const changes = [...securedIn(written)].map(([name, { securityContext: was }]) => {
@@ -54,7 +54,7 @@ function scratchIn(spec: V1PodSpec): Map<string, string> {
   return new Map(items(spec.volumes).flatMap((it) => (purposeOf(it) ? [[it.name, purposeOf(it) ?? ""]] : [])));
 }
 
-/** With no record to go by, it takes the fields that have the very form in which the defaults write them. */
+/** Removes the fields that look exactly as the defaults write them, and returns the needs that they stand for. */
 function takeNeeds(container: V1Container, scratch: ReadonlyMap<string, string>): Needs {
   function pathsFor(purpose: string): string[] | undefined {
     const mounts = items(container.volumeMounts).filter(({ name }) => scratch.get(name) === purpose);
@@ -84,7 +84,7 @@ function takeNeeds(container: V1Container, scratch: ReadonlyMap<string, string>)
   return needs;
 }
 
-/** The needs that a template amounts to, if it holds defaults and no record of them. */
+/** The same for a whole pod that holds defaults, but no annotation that records them. */
 function takeAllNeeds(spec: V1PodSpec, scratch: ReadonlyMap<string, string>): Record<string, Needs> {
   const given = containersOf(spec).filter(({ volumeMounts }) => items(volumeMounts).some((it) => scratch.has(it.name)));
   const sysctls = items(spec.securityContext?.sysctls);
@@ -94,7 +94,7 @@ function takeAllNeeds(spec: V1PodSpec, scratch: ReadonlyMap<string, string>): Re
   return Object.fromEntries(given.map((it) => [it.name, { ...takeNeeds(it, scratch), lowPorts }]));
 }
 
-/** The entries that the defaults would use. */
+/** The valid entries of the needs annotation. */
 function annotatedNeeds(template: PodTemplate): Record<string, Needs> {
   const entries = Object.entries(parseRecord(annotationOf(template, NEEDS) ?? "{}") ?? {});
   return Object.fromEntries(entries.filter(([, needs]) => !mistakeInNeeds(needs))) as Record<string, Needs>;

@@ -6,8 +6,9 @@ export const ARGUMENTS = `log=$1; shift
 arguments=$(for each; do echo "\${each%%:*}:$(readlink -f "\${each#*:}")"; done)
 each() { echo "$arguments" | sed -n "s/^$1://p"; }`;
 
-// A pod's containers may share their processes, but not their mounts. What `exec` started, as this script and each
-// probe, is in a session whose leader has no parent here and is not the container's first process.
+// Lists the container's own processes. A pod may share one PID namespace, so they are told apart by their mounts. It
+// skips what `exec` started, such as this script and probes: their session leader has no parent in the container, and
+// is not its first process.
 export const PROCESSES = `read -r own </proc/self/mountinfo
 pids= first=
 for process in /proc/[0-9]*; do
@@ -64,7 +65,7 @@ export function activityIn(lines: Lines): Activity {
   };
 }
 
-/** With how much its processes have computed so far, in ticks of the clock, and whether one wants to go on. */
+/** Also gives the CPU ticks that its processes have used so far, and whether one is running or waiting for I/O. */
 export function parseActivity(output: string): (Activity & { ticks: number; isBusy: boolean }) | undefined {
   const lines = new Lines(output);
   const rows = lines.rows("process", 8);

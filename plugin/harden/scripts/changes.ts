@@ -5,12 +5,12 @@ import type { Lines } from "./lines.ts";
 
 /** With more new directories side by side than this, the one above them is taken as a whole. */
 const MANY_SIBLINGS = 100;
-/** In seconds. By then the runtime has long made its mount points. */
+/** Seconds after the start. A directory that changed later than this was not changed by the runtime's mount points. */
 const LATE = 60;
 
-// The kubelet makes the termination log just before the container starts. Runs of files in one directory are cut down
-// to one, and a directory in which all is new is not entered. The runtime makes the link /etc/mtab, and copies a
-// volume's directories, so that only a file tells of a write there.
+// Lists what changed since the container started, which is when the kubelet made the termination log. To stay short, it
+// prints one file for each run in a directory, and does not enter a directory that is all new. It ignores what the
+// runtime makes: the link /etc/mtab, and the directories that it copies into a volume.
 export const CHANGES = `since=$(stat -c %Y "$log") || echo "error no start time"
 minutes=$((($(date +%s) - since) / 60 + 2))
 recent() { walk_one "$@" -mmin -$minutes ! -path /etc/mtab -exec stat -c '%Y %f %n' {} +; }

@@ -5,9 +5,9 @@ import type { Lines } from "./lines.ts";
 // What the survey and the observation both ask of the file system.
 
 /**
- * Sorts the container's mounts. `$asked` has those that its author wrote, a line each. Any other directory is a
- * volume that the image declares, or scratch of ours, and counts as part of the root: not every runtime provides one.
- * `walk` runs find over all of the root, and `walk_one` over one file system.
+ * Classifies the container's mounts. `$asked` lists those in its spec, one a line. Any other mounted directory is an
+ * image's `VOLUME` or our scratch, and counts as part of the root, since not every runtime mounts a `VOLUME`. `walk`
+ * runs find over all of the root, and `walk_one` over one file system.
  */
 export const MOUNTS = `nl='
 '
@@ -61,12 +61,12 @@ const SOURCES: Record<string, Named["by"]> = {
   variable: "a variable",
   "secret-variable": "a variable",
 };
-/** What stands before a path of the file system, rather than before one in a URL. */
+/** A setting with one of these words in its name is followed by a file's path, not a URL's. */
 const STORES_FILES = /dir|file|folder|stor|data|log|cache|db|root|home|path|pid|sock/i;
 
 export function parseNamed(lines: Lines): Named[] {
   return lines.rows("named", 5).flatMap(([source = "", word = "", kind, existing = "/", path = ""]) => {
-    // Text that leads nowhere may be a URL's path or, in a variable from a Secret, a part of a password.
+    // A path of which no part exists may be from a URL or, in a variable from a Secret, a part of a password.
     const isPlain = source === "command" || source === "variable";
     const isLikely =
       isPlain || (source === "configuration" && STORES_FILES.test(word) && /^\/[a-z][-\w]*(\/|$)/.test(path));

@@ -8,7 +8,9 @@ import type { Ownership, User } from "../search/access.ts";
 const TAG = "kubectl-app-saw";
 const PROGRAMS = "cat date find grep head id ls readlink sed sort stat tr uniq";
 
-/** The first and the last line tell an image that lacks a program, and output that was cut, from a whole look. */
+/**
+ * Joins parts into one script. With no "begin" line, the image lacks a program; with no "end" line, the output was cut.
+ */
 export function script(...parts: string[]): string {
   return `for program in ${PROGRAMS}; do command -v $program >/dev/null || exit 0; done
 export LC_ALL=C

@@ -45,13 +45,15 @@ function isScratch({ name }: V1VolumeMount, spec: V1PodSpec): boolean {
   return name.startsWith(OUR_VOLUMES) && findVolume(spec, name)?.emptyDir !== undefined;
 }
 
-/** Where the container has mounts of ours. */
+/** The paths of the scratch volumes that the defaults gave the container. */
 export function scratchMountsOf(container: string, spec: V1PodSpec = { containers: [] }): string[] {
   const mounts = containersOf(spec).find(({ name }) => name === container)?.volumeMounts;
   return items(mounts).flatMap((mount) => (isScratch(mount, spec) ? realPath(mount.mountPath) : []));
 }
 
-/** The path of the termination log, then the author's mounts. Scratch of ours stands for a part of the root. */
+/**
+ * The scripts' arguments: the termination log's path, then the mounts. Our scratch mounts count as part of the root.
+ */
 export function observerArguments({ terminationMessagePath, volumeMounts }: V1Container, spec: V1PodSpec): string[] {
   const own = items(volumeMounts).filter((mount) => !isScratch(mount, spec));
   return [
@@ -60,7 +62,7 @@ export function observerArguments({ terminationMessagePath, volumeMounts }: V1Co
   ];
 }
 
-/** `undefined` unless the look was whole. `scratch` is where the container has mounts of ours. */
+/** `undefined` unless the output is complete. `scratch` has the paths of our own scratch mounts. */
 export function parseObservation(output: string, scratch: readonly string[] = []): Observation | undefined {
   const lines = new Lines(output);
   const [[uid, gid, home] = []] = lines.rows("self", 3);

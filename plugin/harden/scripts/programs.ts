@@ -6,8 +6,8 @@ const TIMETABLE = "^[[:space:]]*(@[a-z]+|[0-9*][0-9*/,-]*([[:space:]]+[0-9A-Za-z
 /** The words by which commands and settings choose a user, outside a comment. */
 const CHOOSES_USER = "^([^#]*[^#a-z])?([a-z_-]*(user|uid|run_?as)[a-z_-]*|(go)?su(do)?|-u)[^a-z]";
 
-// What each program is told by its command and its configuration, which by convention is in /etc under its name.
-// Even root has to become a process's user to look at it.
+// Lists the paths and users that each program's command and configuration mention. By convention, that configuration is
+// in /etc under its name. Even root has to switch to a process's user to read its entries in /proc.
 export const PROGRAMS = `as_owner() { "$@" || nsenter -S $uid -G $gid "$@"; }
 is_text() { [ -f "$1" ] && [ -z "$(head -c 512 "$1" | tr -dc '\\0' | tr '\\0' 0)" ]; }
 private() { kind=$1; shift; find "$@" -type f ! -perm -004 -exec stat -c "reads $kind %u %g %a %n" {} +; }

@@ -10,7 +10,8 @@ echo "$1" | named command
 [ "$HOME" = / ] || home_entries | sed 's/^/home-entry /'
 [ $(id -u) = 0 ] || places $(id -u) $(id -G)`;
 
-// A directory that is not listed is either missing, or deep down and not empty. One of under ten megabytes has no size.
+// Lists directories. One that is not listed is missing, or deep down and not empty. Sizes are listed from ten megabytes
+// up.
 const TREE = `describe='directory %u %g %a %n'
 walk_one / -maxdepth 3 -type d -exec stat -c "$describe" {} +
 echo "$volumes" | while read -r path; do [ -z "$path" ] || stat -c "$describe" "$path"; done
@@ -19,7 +20,8 @@ walk -type d -empty -exec stat -c "$describe" {} + | sed 'p; s/^directory [0-9]*
 walk -type f -size +0 ! -perm -004 -exec stat -c 'private %u %g %a %n' {} +
 du -xk / | sed -nE 's/^([0-9]{5,})[[:space:]]+/size \\1 /p'`;
 
-// Only root may read the rules. Anyone else has to ask, and a rule that wants a password is of no use to a program.
+// Finds who may use sudo. Only root can read the rules; another user asks sudo. A program cannot use a rule that needs
+// a password.
 const SUDO = `if [ $(id -u) = 0 ]; then
   cat /etc/sudoers /etc/sudoers.d/* | sed -nE -e '/^[[:space:]]*(#[^0-9]|@|Defaults|(Cmnd|Host|Runas)_Alias)/d' \\
     -e 's/^[[:space:]]*User_Alias[^=]*=//p' -e t -e 's/[[:space:]]+[^[:space:]]+[[:space:]]*=.*//p' | tr -s ', \\t' '\\n' |

@@ -12,7 +12,7 @@ export interface Ownership extends User {
 const [READ, WRITE, ENTER] = [4, 2, 1];
 
 function may(wanted: number, { uid, gid }: User, groups: readonly number[], file: Ownership): boolean {
-  // An owner can change the mode.
+  // The owner of a file can change its mode, so the mode never stops the owner.
   if (uid === file.uid) return true;
   const bits = gid === file.gid || groups.includes(file.gid) ? file.mode >> 3 : file.mode;
   return (bits & wanted) === wanted;
@@ -30,12 +30,14 @@ export function canEnter(user: User, groups: readonly number[], directory: Owner
   return may(ENTER, user, groups, directory);
 }
 
-/** A volume that outlives the pod, as one container mounts it. Trials have scratch in its place. */
+/** One container's mount of a volume that outlives the pod. Trial pods get a scratch volume instead. */
 export interface Data {
   volume: string;
-  /** `files` has each owner and mode once. "unknown" if not all could be read; "none" for a claim not yet there. */
+  /**
+   * `files` lists each distinct owner and mode. "unknown": not all could be read. "none": the claim has no data yet.
+   */
   owners: { top: Ownership; files: Ownership[] } | "unknown" | "none";
-  /** Whether it is a claim, of which another install would get a new one. */
+  /** Whether it is a PersistentVolumeClaim, which would start empty in a new install. */
   isClaim: boolean;
 }
 
@@ -49,7 +51,7 @@ export function canUse(
   return hasRoom && files.every((file) => canWrite(user, groups, file));
 }
 
-/** Whether `fsGroup` would open the data to a user without opening what is now private to another. */
+/** Whether the user can already read every file, so that `fsGroup` would expose nothing that is private today. */
 export function opensByGroup(user: User, { files }: Exclude<Data["owners"], string>): boolean {
   return files.every((file) => canRead(user, [], file));
 }

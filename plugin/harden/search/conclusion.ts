@@ -18,26 +18,26 @@ export type NeedReason =
   | { type: "starts-as" | "runs-as" | "tried-user" | "image-content" | "own-directory" | "in-force" | "new-volume" }
   | { type: "authored-looser" | "not-tighter" | "not-tried" };
 
-/** What became of one piece of evidence. Only a check or a completed run makes a hint `disproved`. */
+/** How the result deals with one piece of evidence. A hint is `disproved` only by a check or a completed run. */
 export interface EvidenceOutcome {
   evidence: Evidence;
   outcome: "covered" | "looser" | "disproved" | "unknown";
 }
 
-/** What stands between a container and the next tighter result. */
+/** Why a container does not reach `restricted`, or a read-only root. */
 export interface Hindrance {
   goal: "restricted" | "read-only root";
   cause: Evidence | { type: "failed"; uid: number; failure?: TrialFailure };
 }
 
-/** All that the search has to say of one container. */
+/** The search's result for one container. */
 export interface Conclusion {
   name: string;
   needs: (Grant & { evidence: NeedReason })[];
   by: Proof["by"];
   evidence: EvidenceOutcome[];
   hindrances: Hindrance[];
-  /** What it logs under the result and not as written, though it works. */
+  /** The denials that it logs under the result, but not in the control. It works in spite of them. */
   complaints: Denial[];
 }
 
@@ -45,7 +45,7 @@ function proposalOf({ proposals }: Attempt): Proposal {
   return proposals[0] as Proposal;
 }
 
-/** The first piece of binding evidence that takes this need. A fact comes before a hint. */
+/** The first evidence that calls for this need, among that which the result must cover. Facts come before hints. */
 function evidenceFor(need: Grant, attempt: Attempt): Evidence | undefined {
   const { level } = proposalOf(attempt);
   const takes = (evidence: Evidence): boolean =>
@@ -53,19 +53,22 @@ function evidenceFor(need: Grant, attempt: Attempt): Evidence | undefined {
   return attempt.binding.find((each) => !each.isHint && takes(each)) ?? attempt.binding.find(takes);
 }
 
-/** Whether a trial may take the need away. Without a test that holds only for a guess, which no evidence asks for. */
+/**
+ * Whether the search may try to remove this need. Never one that evidence calls for. One that was added to fix a denial
+ * may go only if a check or a completed run can show that it is unnecessary.
+ */
 export function isInDoubt(need: Grant, attempt: Attempt): boolean {
   const { seen, learned, binding, evidence } = attempt;
   const isAmong = (grants: readonly Grant[]): boolean => grants.some((grant) => keyOfGrant(grant) === keyOfGrant(need));
   if (isAmong(proposalOf(attempt).base)) return false;
   const isTested = seen.test !== undefined && binding.length === evidence.filter(({ isHint }) => !isHint).length;
-  // Even a guessed directory is mounted with what the image has there.
+  // A copy is kept if it holds the image's files, even where the directory was only a guess.
   if (need.field === "writableCopy") return isTested && isSpareCopy(need, seen);
   if (evidenceFor(need, attempt)) return false;
   return isTested || !isAmong(learned.map(({ grant }) => grant));
 }
 
-/** Quotes the denial that this need answers. Any other one was not the reason, and is left out. */
+/** How the trial without this need failed. It quotes only the denials that this need would have prevented. */
 function failureWithout(
   need: Grant,
   lacking: readonly Need[],
@@ -113,7 +116,7 @@ function reasonFor(need: Need, attempt: Attempt, { missed }: Minimised, verdicts
 function hindrancesOf(attempt: Attempt, asked: Level | undefined): Hindrance[] {
   const { level } = proposalOf(attempt);
   function hindrance(goal: Hindrance["goal"], reaches: (other: Level) => boolean): Hindrance[] {
-    // The last try as the likeliest user had the most to work with.
+    // Report the last failure as the likeliest user, since that trial was the most permissive.
     const tries = attempt.failed.filter(({ proposal }) => reaches(proposal.level));
     const tried = tries.findLast(({ proposal }) => proposal.level.user.uid === tries[0]?.proposal.level.user.uid);
     if (tried) return [{ goal, cause: { type: "failed", uid: tried.proposal.level.user.uid, failure: tried.failure } }];

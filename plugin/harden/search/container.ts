@@ -13,7 +13,7 @@ export interface Authored {
   isReadOnly: boolean;
   allowsEscalation?: boolean;
   capabilities: string[];
-  /** Whether any of it is looser than the profile, so that only `tighten` gets past it. */
+  /** Whether any of these settings is looser than the profile, so that the result needs `tighten` to replace it. */
   isLoose: boolean;
 }
 
@@ -21,40 +21,40 @@ export interface Authored {
 export interface ContainerFacts {
   name: string;
   image: string;
-  /** What can show that it does its job: its check, or that it runs to its end. */
+  /** How a trial can tell that it works: by the user's check, or by running to completion. */
   test?: "check" | "completion";
   authored: Authored;
   /** The user that the defaults give it if no need names one. */
   defaultUid?: number;
   /** The UIDs that the namespace assigns, as OpenShift does. */
   assigned?: { first: number; last: number };
-  /** Those that the pod gives each of its processes. */
+  /** The supplementary groups that the pod gives each of its processes. */
   groups: number[];
   /** The names of the variables that its author sets. */
   variables: string[];
   declaredPorts: number[];
-  /** Where its author mounts something. */
+  /** The paths at which its spec mounts a volume. */
   mounts: string[];
   data: Data[];
   /** `fsGroup` reaches each claim of a pod, so it is "forbidden" if another workload mounts one of them. */
   fsGroup: "authored" | "allowed" | "forbidden";
-  /** Whether its pod has an API token as written, which the defaults withhold. */
+  /** Whether the pod has an API token today that the defaults would take away. */
   losesToken: boolean;
   /** The needs that it runs on today, or that an earlier result gave the same image. */
   inForce?: Needs;
-  /** The fields that its needs cannot be stated in, as in a chart that has no key for them. */
+  /** The kinds of need that it cannot be given, for example because its chart has no value for them. */
   unavailable: readonly Grant["field"][];
-  /** From the pods that really serve. A look at one that does not run it as written lists no processes. */
+  /** What its live pods show. For a pod that is locked down already, or runs another image, no processes are listed. */
   live: { observations: Observation[]; denials: Denial[]; unread: Unread[] };
 }
 
-/** A container, with what the survey and the control have shown of it. */
+/** A container, with what the survey (a listing of its image) and the control (its pod, unchanged) have shown. */
 export interface Seen extends ContainerFacts {
   survey: Survey;
-  /** Who it starts as. Unknown where no pod is admitted as written, unless its author or a live pod says. */
+  /** The user that it starts as. If the namespace refuses the unchanged pod, only its spec or a live pod can tell. */
   startsAs?: Observation["user"];
-  /** The latest look at each pod that runs it as written. */
+  /** The latest observation of each pod that runs it as its author wrote it. */
   current: Observation[];
-  /** Every look, also at pods that are locked down already. */
+  /** All observations, including those of pods that are locked down already. */
   observations: Observation[];
 }

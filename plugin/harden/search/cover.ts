@@ -19,7 +19,7 @@ import {
 import { closedAbove, hasPrivateFile, scratchFor, type Wanted } from "./scratch.ts";
 import { userInForce } from "./users.ts";
 
-// Which needs cover a piece of evidence or answer a denial, at one level of lockdown.
+// Works out which needs a piece of evidence calls for, and which would fix a denial, at a given level of lockdown.
 
 /** How far a container is locked down, before its needs. */
 export interface Level {
@@ -29,12 +29,14 @@ export interface Level {
   isRestricted: boolean;
 }
 
-/** What it takes to hand files over, become another user and record that. */
+/** The capabilities that a program needs to chown its files, switch to another user and write the audit record. */
 export const TO_SWITCH_USER = capabilityGrants("AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "SETGID", "SETUID");
-/** What a master that stays root takes to confine and stop its workers. */
+/** The capabilities that a root master process needs to chroot and signal its workers. */
 export const TO_SUPERVISE = capabilityGrants("KILL", "SYS_CHROOT");
 
-/** The needs that cover it. Empty if it takes none, and `undefined` if nothing at this level would do. */
+/**
+ * The needs that some evidence calls for. Empty if it calls for none; `undefined` if no need at this level is enough.
+ */
 type Cover = Grant[] | undefined;
 
 function privileged(grants: Grant[], { isRestricted }: Level): Cover {
@@ -50,12 +52,12 @@ function writable(wanted: Wanted, { user, isRootWritable }: Level, seen: Seen): 
     const isOpen = directory && canWrite(user, groups, directory) && !closedAbove(wanted.path, user, seen);
     if (isOpen || user.uid === startsAs?.uid) return [];
   }
-  // The program would start without a file that it has today, and might not say so.
+  // A scratch copy would leave out the files that the new user cannot read, and the program might not complain.
   const losesFile = user.uid !== startsAs?.uid && !holdsOthers(wanted.path) && hasPrivateFile(wanted.path, user, seen);
   return losesFile && !closedAbove(wanted.path, user, seen) ? undefined : scratchFor(wanted, user, seen);
 }
 
-/** A file is made writable with its directory, or alone where scratch cannot go there. */
+/** Makes a file writable by making its directory writable or, where no scratch can be mounted there, the file alone. */
 function writableFile(path: string, level: Level, seen: Seen): Cover {
   const directory = posix.dirname(path);
   const inDirectory = scratchPlace(directory) && writable({ path: directory }, level, seen);
@@ -83,11 +85,11 @@ function usable({ owners }: Data, { user }: Level, seen: Seen): Cover {
   if (owners === "none") return fsGroup === "authored" ? [] : (group ?? (runsOnItToday ? [] : undefined));
   if (owners === "unknown") return runsOnItToday ? [] : undefined;
   if (user.uid === startsAs?.uid || canUse(user, groups, owners)) return [];
-  // That changes the stored files for good, so it takes proof.
+  // `fsGroup` changes the stored files permanently, so it is offered only if a check or a completed run can test it.
   return test && opensByGroup(user, owners) ? group : undefined;
 }
 
-/** What would answer a denial, short of more privilege. `given` is what the container had when it was denied. */
+/** The needs that would fix a denial without added privilege. `given` is what the container had when it was denied. */
 export function answersTo(denial: Denial, given: readonly Grant[], level: Level, seen: Seen): Grant[] {
   const { survey } = seen;
   if (denial.type === "port") return [LOW_PORTS];
@@ -99,11 +101,11 @@ export function answersTo(denial: Denial, given: readonly Grant[], level: Level,
   )
     return [BIND];
   const paths = denial.paths.map((path) => realPath(path, survey.workingDirectory));
-  // Scratch would turn a file that it may not read into one that is missing, which many programs pass over in silence.
+  // A scratch volume would hide an unreadable file, and many programs silently ignore a file that is missing.
   const isUnreadable = (path: string): boolean =>
     !survey.directories.has(path) && hasPrivateFile(path, level.user, seen);
   if (denial.type === "permission" && paths.some(isUnreadable)) return [];
-  // A user that the image does not know has / for its home, which cannot be scratch.
+  // A user that is not in the image's /etc/passwd has / as its home, and no scratch volume can be mounted there.
   const hasNoHome =
     paths.some((path) => /^\/(\.|nonexistent)/.test(path)) && !given.some(({ field }) => field === "env");
   if (hasNoHome && !seen.startsAs && !seen.variables.includes("HOME"))
@@ -115,7 +117,7 @@ export function answersTo(denial: Denial, given: readonly Grant[], level: Level,
   });
 }
 
-/** The defaults withhold the token, and a program that misses it names its path or its account. */
+/** Whether a program's output mentions the path of the API token, which suggests that it failed for lack of one. */
 export function missesToken(output: string): boolean {
   return output.includes(API_TOKEN_PATH.replace(/^\/var/, ""));
 }
@@ -147,10 +149,10 @@ export function cover(evidence: Evidence, level: Level, seen: Seen): Cover {
     case "data":
       return usable(evidence, level, seen);
     case "supervises":
-      // As another user it has nobody to become, and a trial shows that its workers still start.
+      // A master that is not root has no user to switch to. A trial shows whether its workers still start.
       return isRoot ? capabilityGrants("KILL", "SETGID", "SETUID") : [];
     case "will-switch":
-      // What a job writes is seen only when it is due.
+      // No trial sees what a scheduled job writes, so a container that has one cannot get a read-only root.
       return isRoot && (isRootWritable || !evidence.isScheduled)
         ? [...TO_SWITCH_USER, ...capabilityGrants("KILL")]
         : undefined;

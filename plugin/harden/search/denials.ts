@@ -13,7 +13,7 @@ export interface Denial {
   container: string;
   type: "escalation" | "read-only" | "port" | "permission" | "operation";
   line: string;
-  /** As the line gives them, so perhaps relative. */
+  /** The paths that the line mentions. They may be relative. */
   paths: string[];
 }
 
@@ -21,7 +21,7 @@ function typeOf(line: string): Denial["type"] | undefined {
   if (NO_ESCALATION.test(line)) return "escalation";
   if (READ_ONLY.test(line)) return "read-only";
   if (DENIED.test(line)) return MENTIONS_BINDING.test(line) && !SOCKET_FILE.test(line) ? "port" : "permission";
-  // A program that tests a directory before it writes has words of its own.
+  // A program that tests a directory before it writes reports that in its own words, not the kernel's.
   if (/not write?able/i.test(line)) return "permission";
   return NOT_PERMITTED.test(line) ? "operation" : undefined;
 }
@@ -50,18 +50,20 @@ export function denialsIn(container: string, output: string): Denial[] {
   });
 }
 
-/** The same for one complaint in two pods, whose times, process ids and temporary names differ. */
+/** A key that is equal for the same denial in two pods, though times, process ids and temporary names differ. */
 export function keyOfDenial({ container, type, line, paths }: Denial): string {
   const subject = paths.length > 0 ? paths.map((path) => posix.dirname(path)).join(" ") : line;
   return `${container} ${type} ${subject.replace(/\w*\d\w*/g, "0")}`;
 }
 
-/** The kernel's settings and devices, but for those that lead to the container's log. */
+/**
+ * Paths of kernel settings and devices, except for /dev/shm and those that lead to the container's stdout and stderr.
+ */
 const KERNEL_PATH = /^\/(sys\/|proc\/(?!(self|\d+)\/fd)|dev\/(?!std|fd|shm))/;
 
 /**
- * Whether a program that goes on doing its job may have lost nothing by it: a refused system call, or a setting of
- * the kernel. A file that it could not read or write is never taken for harmless.
+ * Whether a program that keeps working may be unharmed by this denial: a refused system call or kernel setting. A file
+ * that it could not read or write never counts as harmless.
  */
 export function mayBeHarmless({ type, paths }: Denial): boolean {
   return type === "operation" || (paths.length > 0 && paths.every((path) => KERNEL_PATH.test(path)));

@@ -7,11 +7,11 @@ import type { Survey, Written } from "./observation.ts";
 
 // Which directories to make writable. All that is known here by name is the file system's standard layout.
 
-/** The kernel's, and the one that the profile provides. */
+/** Directories that never need a scratch volume: the kernel's, and /tmp, which the profile provides. */
 const PROVIDED = /^\/(proc|sys|dev|tmp)(\/|$)/;
-/** Scratch here would stand in for the system's programs. */
+/** A scratch volume here would hide the system's programs and libraries. */
 const SYSTEM = /^\/(usr(\/local)?(\/share)?|var)?$|^(\/usr(\/local)?)?\/(s?bin(\/.*)?|lib(64|exec)?)$/;
-/** These hold a directory for each program, which is the narrower choice. */
+/** Directories with a subdirectory for each program. It is narrower to make only that subdirectory writable. */
 const SHARED = /^\/(etc|home|media|mnt|opt|run|srv|var\/(cache|lib|local|log|opt|spool|tmp))$/;
 /** By convention, programs only read here. */
 const STATIC =
@@ -20,7 +20,7 @@ const STATIC =
 const STANDARD = /^\/(usr|var\/(backups|empty|games|mail))$/;
 /** By convention these start empty at each boot, so what an image has there is rarely missed. */
 const VOLATILE = /^\/(run|var\/tmp)$/;
-/** A cache in this many places is a runtime's, beside its code. It does without where it may not write. */
+/** A cache directory found in this many places is a runtime's, such as __pycache__. Runtimes work without those. */
 const SCATTERED = 3;
 
 /** In nearly every image, /var/run is a link to /run. */
@@ -32,7 +32,10 @@ export function isProvided(path: string): boolean {
   return PROVIDED.test(path);
 }
 
-/** The path, or the nearest directory above it whose name a need can hold. None if scratch cannot go there. */
+/**
+ * Where to mount scratch for a path: there, or at the nearest parent whose name is valid in a need. `undefined` if that
+ * is a directory of the system or the kernel.
+ */
 export function scratchPlace(path: string): string | undefined {
   const place = ancestorsOf(path).find((each) => WRITABLE_PATH.test(each) && each.length <= MAX_PATH_LENGTH);
   return place === undefined || PROVIDED.test(place) || SYSTEM.test(place) ? undefined : place;
@@ -46,16 +49,16 @@ export function isStatic(path: string): boolean {
   return STATIC.test(`${path}/`);
 }
 
-/** Whether it is there for no program in particular. */
+/** Whether it is a standard directory, such as /var/lib, that belongs to no one program. */
 export function holdsOthers(path: string): boolean {
   return SHARED.test(path) || SYSTEM.test(path) || STANDARD.test(path);
 }
 
 /** What has changed in a container's root file system since it started. */
 export interface Changes {
-  /** At least one from each directory that has any. */
+  /** Changed files: at least one from each directory that has any. */
   files: string[];
-  /** Those of the files that are named after a file beside their directory. */
+  /** Those of `files` that are named after a file in the parent directory, as a compiler's cache files are. */
   derived: string[];
   directories: string[];
   /** The changed directories that also hold something older. */

@@ -8,25 +8,25 @@ import type { ListeningPort, Observation, Written } from "./observation.ts";
 import type { Unread } from "./trial.ts";
 import { homeOf, processesOf } from "./users.ts";
 
-/** What a container was seen to do or have. Each result covers it, whatever the trials show. */
+/** What a container was seen to do or have. Every result has to allow for it, whatever the trials show. */
 export type Fact =
   | ({ type: "written" } & Written)
   | { type: "listens"; ports: number[] }
   | { type: "raw-socket" }
   | { type: "home"; path: string }
-  /** A volume of its author's, which a new user has to be able to reach. */
+  /** A volume that the spec mounts. A new user must be able to enter the directories above it. */
   | { type: "mount"; path: string }
-  /** A file of its own making belongs to whichever user it runs as. */
+  /** `isOwnMaking`: the program created the file, so it will belong to whichever user the program runs as. */
   | { type: "reads"; path: string; file: Ownership; isOwnMaking?: boolean }
   | ({ type: "data" } & Data)
-  /** A process of root's has children of another user. */
+  /** A root process has children that run as another user. */
   | { type: "supervises"; program: string }
-  /** A process of root's is set to become a user that it has not been seen to become. */
+  /** A root process is configured to switch to a user, and has not been seen to do so yet. */
   | { type: "will-switch"; program: string; user: string; file: string; isScheduled: boolean }
-  /** A live pod that is locked down already has logged this. */
+  /** A denial from the log of a live pod that is locked down already. */
   | { type: "denied"; denial: Denial };
 
-/** What a container may come to do. Only a check or a completed run sets it aside. */
+/** What a container might do later. A result may ignore it only if a check or a completed run shows that it works. */
 export type Hint =
   | { type: "may-write"; path: string; isFile?: boolean; why: string }
   | { type: "may-listen"; ports: number[] }
@@ -40,7 +40,7 @@ export type Hint =
 export type Evidence =
   (Fact & { isHint?: false }) | (Hint & { isHint: true }) | ({ type: "unread"; isHint?: false } & Unread);
 
-/** Whether it lies in the root file system, where a need can reach it. */
+/** Whether the path is on the root file system, and not in a mounted volume, /tmp, /proc, /sys or /dev. */
 export function isInRoot(path: string, { mounts }: Pick<Seen, "mounts">): boolean {
   return !isProvided(path) && !mounts.some((mount) => isInside(path, mount));
 }
@@ -52,7 +52,7 @@ function writes(seen: Seen): Evidence[] {
   return kept.map((each) => ({ type: "written", ...each }));
 }
 
-/** Whether the name is that of one of its programs, as `.name`, `name.d` or `name-2` would be. */
+/** Whether the file is named after the image or one of its programs, as `.name`, `name.d` or `name-2` would be. */
 export function isNamesake(path: string, { observations, image }: Seen): boolean {
   const name = posix.basename(path).replace(/^\./, "");
   const programs = [
@@ -62,7 +62,7 @@ export function isNamesake(path: string, { observations, image }: Seen): boolean
   return programs.some((program) => name.startsWith(program));
 }
 
-/** What the image has in its home and the program is likely to read. A copy by another user would leave it out. */
+/** The files in the image's home directory that the program is likely to read. Another user could not copy them. */
 function readsInHome(seen: Seen): Evidence[] {
   const { survey, observations } = seen;
   const file = survey.directories.get(survey.home);
@@ -99,7 +99,7 @@ function switches({ processes, switches: signs }: Observation, { survey }: Seen)
     );
     if (!process || !account) return [];
     const found = { type: "will-switch", program: process.name, user: account.name, file, isScheduled } as const;
-    // No check lasts until a job is due, or until a script comes round again.
+    // Jobs and scripts may switch user after any check has ended, so those are facts, which no check can disprove.
     return [kind === "configuration" ? { ...found, isHint: true } : found];
   });
 }
@@ -111,7 +111,7 @@ function supervision({ processes }: Observation): Evidence[] {
   return masters.map(({ name }) => ({ type: "supervises", program: name }));
 }
 
-/** All that the container was seen to do. `ports` are those of the pod's that fall to it. */
+/** All that the container was seen to do. `ports` are those of the pod's ports that count as this container's. */
 export function factsOf(seen: Seen, ports: readonly ListeningPort[]): Evidence[] {
   const home = homeOf(seen);
   const low = ports.filter(({ port, protocol }) => protocol !== "RAW" && port < 1024).map(({ port }) => port);

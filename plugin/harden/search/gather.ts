@@ -12,7 +12,7 @@ export interface Sources {
   survey: Trial;
   /** None where the namespace refuses the pod as written. */
   control?: Trial;
-  /** In its place, a trial that is locked down shows what the container's processes name and write. */
+  /** Without a control, a locked-down trial shows which paths the container's processes mention and write. */
   standIn?: Trial;
 }
 
@@ -41,7 +41,7 @@ function unreadIn(seen: Seen, { survey, control }: Sources): Evidence[] {
   const all = [...live.unread, ...survey.unread, ...(control?.unread ?? [])].filter(
     ({ container }) => container === name,
   );
-  // Only a container whose spec has a command can be looked at as it ends.
+  // A container is observed as it exits by wrapping its command, which is possible only if its spec has one.
   const isUnseen = test === "completion" && control && current.length === 0 && all.length === 0;
   const unseen = isUnseen
     ? [{ container: name, what: "what it wrote, as its spec has no command", isPartial: false }]
@@ -58,7 +58,7 @@ export function gather(
 ): Case[] {
   const pod = containers.flatMap((container) => seenOf(container, sources, verdicts));
   const ports = pod.flatMap(({ observations }) => observations.flatMap((each) => each.ports));
-  // A pod's containers share its ports. One goes to the container that declares it, else to the main one.
+  // A pod's containers share its ports. A port counts for the container that declares it, or else for the main one.
   const holderOf = ({ port }: ListeningPort): string =>
     pod.find(({ declaredPorts }) => declaredPorts.includes(port))?.name ?? goal.main;
   return pod.map((seen) => {

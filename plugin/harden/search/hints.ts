@@ -8,7 +8,7 @@ import type { Named, Survey } from "./observation.ts";
 import { isSmall } from "./scratch.ts";
 import { homeOf, runningAs, unprivilegedUser } from "./users.ts";
 
-// What a container may come to do, though it has not been seen to.
+// Guesses what a container might do later, though it has not been seen to.
 
 type MayWrite = Extract<Hint, { type: "may-write" }>;
 
@@ -23,12 +23,15 @@ function permitted(uid: number, { survey, current }: Seen): MayWrite[] {
   return places.map(({ path, isFile }) => ({ type: "may-write", path, isFile, why }));
 }
 
-/** Even among the system's programs, an empty directory is there to be filled. In /etc, that is by an administrator. */
+/** Even under /usr, an empty directory is probably there for a program to fill. In /etc it is for an administrator. */
 function isEmptyOutsideEtc(path: string, { directories }: Survey): boolean {
   return directories.get(path)?.isEmpty === true && !isInside(path, "/etc");
 }
 
-/** Where a name leads. One that does not exist yet may be meant as a file or a directory, so its parent is opened. */
+/**
+ * The directory to make writable for a path that the program mentions. A path that does not exist yet may be meant as a
+ * file or as a directory, so its parent is chosen.
+ */
 function placeOf({ path, existing, isFile }: Named, survey: Survey): string | undefined {
   if (existing === path) {
     const directory = isFile ? posix.dirname(path) : path;
@@ -41,7 +44,9 @@ function placeOf({ path, existing, isFile }: Named, survey: Survey): string | un
   return next && !(next === path && posix.extname(path)) ? scratchPlace(next) : undefined;
 }
 
-/** Empty directories that the image made for a purpose. Those deep in another program's tree are that program's. */
+/**
+ * The image's empty directories that the program may fill. Those inside another program's tree under /var are left out.
+ */
 function emptyDirectories(seen: Seen, owners: readonly number[]): string[] {
   const isForIt = (path: string): boolean => {
     const [, top] = /^(\/var\/[^/]+\/[^/]+)\//.exec(path) ?? [];
@@ -71,7 +76,7 @@ function likely(seen: Seen): MayWrite[] {
     ...mayWrite("that is its home", home && isOrdinary(home) && survey.directories.has(home) ? [home] : []),
     ...looks
       .flatMap(({ named }) => named)
-      // The survey has none of the pod's volumes, so what lies in one seems to be missing there.
+      // The survey's pod mounts no volumes, so it wrongly reports paths inside them as missing.
       .filter(({ path }) => isInRoot(path, seen) && !isInside(path, "/run/secrets"))
       .flatMap((each) => mayWrite(`${each.by} names ${each.path}`, [placeOf(each, survey) ?? []].flat())),
     ...owners.slice(1).flatMap((uid) => (uid === 0 ? [] : permitted(uid, seen))),
@@ -99,7 +104,8 @@ function privileges(seen: Seen): Hint[] {
   const hasRule = uid !== 0 && (survey.sudoers === "all" || survey.sudoers.includes(uid));
   const sudo: Hint[] = hasRule && authored.allowsEscalation !== false ? [{ type: "may-use-sudo" }] : [];
   const root: Hint[] = startsAs?.uid ? [] : [{ type: "may-use-root" }];
-  // Its lasting processes have no capability, so only its start can use the author's, and each trial shows the start.
+  // Its long-running processes hold no capability, so the spec's capabilities matter only at start-up, which every
+  // trial tests.
   if (plain) return [...sudo, ...root];
   return [
     ...sudo,

@@ -7,13 +7,13 @@ import { isFinal, type Verdict, type Verdicts, works } from "./verdicts.ts";
 
 /** The proposal that a container is trying, and those left to try. */
 export interface Attempt extends Case {
-  /** Answers to the denials so far, each with the failure that it answers. */
+  /** The needs that were added to fix denials, each with the failure that called for it. */
   learned: { grant: Grant; failure: TrialFailure }[];
-  /** How many rounds of answers this proposal has had. */
+  /** How many times needs have been added to the current proposal. */
   rounds: number;
   /** The proposals that it has given up, each with how it failed. */
   failed: { proposal: Proposal; failure?: TrialFailure }[];
-  /** Whether it gave one up for a failure that may have been another container's. */
+  /** Whether it gave up a proposal for a failure that another container may have caused. */
   isSuspect: boolean;
 }
 
@@ -30,7 +30,7 @@ function needsAt(attempts: readonly Attempt[]): Need[] {
   return attempts.flatMap((attempt) => grantsAt(attempt).map((grant) => ({ ...grant, container: attempt.seen.name })));
 }
 
-/** The proposals that could not change this outcome. */
+/** Whether a proposal is sure to fail in the same way as the one that was just tried. */
 function isHopeless(
   { level, grants }: Proposal,
   tried: Proposal,
@@ -46,7 +46,7 @@ function givenUp(attempt: Attempt, verdict: Omit<Verdict, "state">): Attempt {
   const [proposal, ...others] = attempt.proposals;
   if (!proposal) return attempt;
   const proposals = others.filter((next) => !isHopeless(next, proposal, verdict));
-  // A directory that it could not write is one that it needs as any user, on any read-only root.
+  // A directory that it could not write is needed whatever the user, as long as the root is read-only.
   const isLasting = ({ grant }: Attempt["learned"][number]): boolean =>
     grant.field === "token" || (isPath(grant) && proposals[0]?.level.isRootWritable === false);
   const failed = [...attempt.failed, { proposal, failure: verdict.failure }];
@@ -54,13 +54,13 @@ function givenUp(attempt: Attempt, verdict: Omit<Verdict, "state">): Attempt {
   return { ...attempt, proposals, learned, rounds: 0, failed };
 }
 
-/** The same proposal with answers to the container's denials, if there are any that it has not had. */
+/** The attempt with needs added to fix the container's denials. `undefined` if there is nothing new to add. */
 function answered(attempt: Attempt, { denials, failure }: Verdict): Attempt | undefined {
   const { seen, proposals } = attempt;
   const given = grantsAt(attempt);
   const level = proposals[0]?.level;
   if (!level || !failure || attempt.rounds >= MOST_ROUNDS) return undefined;
-  // A check or a hook says in its own output what it was denied.
+  // The denials of a check or a stop hook are in its own output, not in the container's log.
   const said = failure.container === seen.name && failure.type !== "denial" ? (failure.output ?? "") : "";
   const own = [...denials, ...(/^(check|stop-hook)$/.test(failure.type) ? denialsIn(seen.name, said) : [])];
   const learned: Attempt["learned"] = own
@@ -75,7 +75,7 @@ function answered(attempt: Attempt, { denials, failure }: Verdict): Attempt | un
   return grantsAt(next).map(keyOfGrant).join() === given.map(keyOfGrant).join() ? undefined : next;
 }
 
-/** These say nothing about the cause, which may lie in any container of the pod. */
+/** These failures do not show which container of the pod caused them. */
 const SHARED_FAILURE = /^(check|not-ready|not-listening|refused)$/;
 
 function advance(attempts: readonly Attempt[], verdict: Verdict, mayMove: (attempt: Attempt) => boolean): Attempt[] {
@@ -84,7 +84,7 @@ function advance(attempts: readonly Attempt[], verdict: Verdict, mayMove: (attem
   const { type = "", container } = verdict.failure ?? {};
   const movable = attempts.filter(mayMove);
   const culprit = SHARED_FAILURE.test(type) ? undefined : movable.find(({ seen }) => seen.name === container);
-  // A container that has come to its end has done its part, whatever becomes of the others.
+  // A container that ran to completion is not to blame for another's failure.
   const servers = movable.filter(({ seen }) => seen.test !== "completion" || seen.name === container);
   const suspects = type === "refused" || servers.length === 0 ? movable : servers;
   const hasMore = suspects.filter(({ proposals }) => proposals.length > 1);
@@ -97,9 +97,11 @@ function advance(attempts: readonly Attempt[], verdict: Verdict, mayMove: (attem
 }
 
 interface Rules {
-  /** With no control to compare with, a complaint that nothing answers may be one that the program always makes. */
+  /**
+   * Ignores these denials from now on. Without a control, a denial that no need fixes may be one that is always logged.
+   */
   tolerate?(keys: string[]): void;
-  /** Whether a need is there on a guess alone. */
+  /** Whether no evidence calls for the need. */
   isGuess(need: Need, attempt: Attempt): boolean;
 }
 
@@ -115,13 +117,13 @@ function tryInTurn(
     verdicts.moveOn();
     const needs = needsAt(attempts);
     const isFirst = attempts.every(({ failed, proposals }) => failed.length === 0 && !proposals[0]?.isInForce);
-    // Most guesses are spare. Trying without them at the same time saves a round.
+    // Most guessed needs are unnecessary. A parallel trial without them saves a round.
     const guesses = needs.filter((need) =>
       attempts.some((attempt) => isFirst && attempt.seen.name === need.container && isGuess(need, attempt)),
     );
     const lean = without(needs, guesses);
     const leanVerdict = verdicts.sample(lean);
-    // A program that has failed late once is likely to again, so nothing more is built on half a trial.
+    // After one trial has worked at first and failed later, wait for each trial's end before relying on it.
     if (hasFailedLate && works(leanVerdict) && !isFinal(verdicts.prove(verdicts.candidateOf(lean)))) return undefined;
     if (works(leanVerdict)) return { attempts, needs: lean };
     let verdict = verdicts.sample(needs);
@@ -132,7 +134,8 @@ function tryInTurn(
     }
     if (leanVerdict.state === "started" || verdict.state === "started") {
       const [only, other] = attempts;
-      // With several containers, there is no telling which will move next.
+      // Start the next proposal early, but only for a single container: with several, the one to loosen is not known
+      // yet.
       const isSearching = only && !other && only.failed.length > 1 && only.proposals.length > 1;
       if (isSearching) verdicts.anticipate(needsAt([givenUp(only, { denials: [] })]));
       return undefined;
@@ -143,11 +146,11 @@ function tryInTurn(
   }
 }
 
-/** Gives the containers more and more until the pod works. `undefined` while that waits for a trial. */
+/** Gives the containers ever looser proposals until the pod works. `undefined` while a trial is outstanding. */
 export function loosen(cases: readonly Case[], rules: Rules, verdicts: Verdicts): Loosened | undefined {
   const fresh = cases.map((each): Attempt => ({ ...each, learned: [], rounds: 0, failed: [], isSuspect: false }));
   let found = tryInTurn(fresh, () => true, rules, verdicts);
-  // One that was loosened along with the others starts over, beside what works for them.
+  // A container that was loosened only on suspicion starts again from its tightest, while the others keep what works.
   for (const [index, start] of fresh.entries()) {
     if (!found?.needs || !found.attempts[index]?.isSuspect) continue;
     const isIt = ({ seen }: Attempt): boolean => seen === start.seen;

@@ -4,7 +4,7 @@ import { isFinal, type Verdicts, works } from "./verdicts.ts";
 /** Needs that are taken away together. */
 type Group = Need[];
 
-/** With more needs in doubt than this, they are taken away in groups, and only a group that is missed is split. */
+/** With more needs to test than this, they are removed in groups. A group is split only if the pod fails without it. */
 const MOST_GROUPS = 7;
 
 function split(needs: readonly Need[], count: number): Group[] {
@@ -14,17 +14,19 @@ function split(needs: readonly Need[], count: number): Group[] {
   );
 }
 
-/** Takes away as many as it can of the groups that are each spare alone. `undefined` while that waits for a trial. */
+/**
+ * Removes as many as possible of the groups that are each unnecessary alone. `undefined` while a trial is outstanding.
+ */
 function withoutSpare(needs: readonly Need[], spare: readonly Group[], verdicts: Verdicts): Need[] | undefined {
   const together = verdicts.sample(without(needs, spare.flat()));
   if (together.state === "started") return undefined;
   if (works(together)) return without(needs, spare.flat());
-  // One of them may be missed only late in a trial. Whole trials tell which, and it then no longer counts as spare.
+  // The trial failed late, so one group may be needed after all. Running each group's trial to its end shows which.
   if (together.trial?.hasWorked) {
     const proofs = spare.map((group) => verdicts.prove(verdicts.candidateOf(without(needs, group))));
     if (!proofs.every(isFinal)) return undefined;
   }
-  // Some stand in for each other. Halving finds how many can go.
+  // Some needs can replace each other, so not all can go. A binary search finds how many can.
   let [enough, tooMany] = [1, spare.length];
   while (tooMany - enough > 1) {
     const count = Math.ceil((enough + tooMany) / 2);
@@ -38,13 +40,13 @@ function withoutSpare(needs: readonly Need[], spare: readonly Group[], verdicts:
 
 export interface Minimised {
   needs: readonly Need[];
-  /** For each need that is missed, the needs of the trial that lacked it. */
+  /** For each need that the pod fails without, the needs of the trial that showed it. */
   missed: Map<Need, readonly Need[]>;
 }
 
 /**
- * Takes the needs in doubt away, in trials side by side, and keeps those that the pod fails without. It stops short
- * rather than make more than `mostTrials` in all. `undefined` while that waits for a trial.
+ * Tries the pod without each of the `doubtful` needs, in parallel, and keeps those that it fails without. It stops
+ * early rather than exceed `mostTrials`. `undefined` while a trial is outstanding.
  */
 export function minimise(
   all: readonly Need[],
@@ -58,7 +60,7 @@ export function minimise(
     const untried = groups.filter((group) => !verdicts.on(verdicts.candidateOf(without(needs, group))).trial);
     if (untried.length > 0 && verdicts.trials.size + untried.length >= mostTrials) break;
     verdicts.moveOn();
-    // While nothing has turned out spare this may be the answer, whose proof takes longest.
+    // Keep the trial with all these needs running: it may be the result, and its full run takes longest.
     verdicts.sample(needs);
     const removals = groups.map((group) => ({ group, ...verdicts.sample(without(needs, group)) }));
     if (removals.some(({ state }) => state === "started")) return undefined;

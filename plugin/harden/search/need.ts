@@ -1,7 +1,10 @@
 import type { Needs } from "../../../shared/policy/needs.ts";
 import type { Profile } from "../../../shared/policy/policy.ts";
 
-/** One thing that a container is given, and that can be taken away by itself. A copy comes on top of `writable`. */
+/**
+ * One thing that a container is given, and that can be removed by itself. A `writableCopy` always comes with a
+ * `writable` of the same path, so that the copy alone can be removed.
+ */
 export type Need = { container: string } & Grant;
 
 export type Grant =
@@ -15,7 +18,7 @@ export type Grant =
 
 type Path = { field: "writable" | "writableCopy"; value: string };
 
-/** What is best done without comes first. */
+/** The order in which needs are sorted: those that it is best to do without come first. */
 const FIELDS: Grant["field"][] = [
   "profile",
   "tighten",
@@ -54,7 +57,7 @@ export function isInside(path: string, directory: string): boolean {
   return path === directory || path.startsWith(directory === "/" ? "/" : `${directory}/`);
 }
 
-/** From the path itself up to, and without, the root. */
+/** The path and each directory above it, except for "/". */
 export function ancestorsOf(path: string): string[] {
   const all: string[] = [];
   for (let end = path.length; end > 1; end = path.lastIndexOf("/", end - 1)) all.push(path.slice(0, end));
@@ -71,7 +74,10 @@ export function includes(outer: Grant, grant: Grant): boolean {
   return outer.field === grant.field && isInside(grant.value, outer.value);
 }
 
-/** In one order, without repeats, and without a path that lies in another. A path with a copy inside is a copy. */
+/**
+ * Sorted and without repeats. A path inside another is merged into the outer one, which becomes a copy if the inner
+ * was.
+ */
 export function normalized(grants: readonly Grant[]): Grant[] {
   const paths = new Set(grants.filter(isPath).map(({ value }) => value));
   const outermost = (path: string): string => ancestorsOf(path).findLast((each) => paths.has(each)) ?? path;
@@ -80,20 +86,20 @@ export function normalized(grants: readonly Grant[]): Grant[] {
   return [...byKey].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, grant]) => grant);
 }
 
-/** A path's copy goes with the path. */
+/** Removing a `writable` path removes its `writableCopy` too. */
 export function without(needs: readonly Need[], removed: readonly Need[]): Need[] {
   const copies = removed.flatMap((need): Need[] => (isPath(need) ? [{ ...need, field: "writableCopy" }] : []));
   const keys = new Set([...removed, ...copies].map(keyOfNeed));
   return needs.filter((need) => !keys.has(keyOfNeed(need)));
 }
 
-/** Users state a copy in the place of its path, not on top of it. */
+/** Drops each `writable` that has a `writableCopy`: in a policy, a path is listed under only one of the two. */
 export function withoutCopiedPaths<Each extends Grant>(grants: readonly Each[]): Each[] {
   const copied = grants.filter(({ field }) => field === "writableCopy").map(({ value }) => value);
   return grants.filter(({ field, value }) => !(field === "writable" && copied.includes(value)));
 }
 
-/** One container's needs, as the core takes them. */
+/** One container's needs, in the form that `applyDefaults` and policies take. */
 export function needsOf(container: string, all: readonly Need[]): Needs {
   const needs: Needs = {};
   for (const need of withoutCopiedPaths(all.filter((each) => each.container === container))) {
@@ -105,7 +111,7 @@ export function needsOf(container: string, all: readonly Need[]): Needs {
   return needs;
 }
 
-/** The other way round. `profile` is the one that is asked for, and goes without saying. */
+/** The inverse of `needsOf`. A profile is listed only if it differs from `profile`, the one that was asked for. */
 export function grantsOf(needs: Needs, profile: Profile): Grant[] {
   const { writable = [], writableCopy = [], env = {} } = needs;
   const ids = (["runAsUser", "runAsGroup", "fsGroup"] as const).flatMap((field): Grant[] => {

@@ -1,6 +1,6 @@
 import type { Ownership, User } from "./access.ts";
 
-// What a look into a container finds. The scripts in ../scripts do the looking.
+// The types of what is observed inside a container. The scripts that observe it are in ../scripts.
 
 export interface ListeningPort {
   port: number;
@@ -19,7 +19,7 @@ export interface Activity {
   processes: Process[];
   /** The pod's containers share these. */
   ports: ListeningPort[];
-  /** The author's writable mounts that hold something. */
+  /** The spec's writable mounts that are not empty. */
   filled: string[];
 }
 
@@ -43,7 +43,7 @@ export interface Named {
   by: "its command" | "a variable" | "its configuration";
 }
 
-/** A file or directory that a user may write, by its owner and mode alone. */
+/** A file or directory whose owner and mode let this user write it. */
 export interface Place {
   path: string;
   uid: number;
@@ -52,10 +52,10 @@ export interface Place {
 
 /** A thorough look at a running container. */
 export interface Observation extends Activity {
-  /** Who it starts as, and with which home. */
+  /** The user that the container starts as. `home` is that user's home directory. */
   user: User;
   home: string;
-  /** Of its processes, where they can be read. */
+  /** The HOME of each of its processes whose environment can be read. */
   homes: { uid: number; path: string }[];
   workplaces: string[];
   /** What its programs are called, without versions and endings. */
@@ -65,11 +65,13 @@ export interface Observation extends Activity {
   volumes: string[];
   named: Named[];
   places: Place[];
-  /** Files that it has open or was given, and that not everyone may read. A guess goes by the program's name alone. */
+  /**
+   * Files that not everyone may read, and that it has open or is given. `isGuess`: only the file's name suggests that.
+   */
   reads: { path: string; file: Ownership; isGuess: boolean; isMounted: boolean }[];
-  /** Entries of its home whose names stand in its programs. */
+  /** The entries of its home directory whose names occur in its programs' files. */
   mentioned: string[];
-  /** Where the command, script or configuration of a process of root's speaks of a user. */
+  /** Where the command, script or configuration of a root process mentions a user to switch to. */
   switches: { pid: number; file: string; kind: "timetable" | "script" | "configuration"; words: string[] }[];
 }
 
@@ -79,13 +81,13 @@ export interface Survey {
   home: string;
   workingDirectory: string;
   accounts: (User & { name: string; home: string })[];
-  /** Those near the top, and at any depth the empty ones and the outermost that are not root's. */
+  /** All directories of the top three levels. Below those, the empty ones and the outermost that root does not own. */
   directories: Map<string, Ownership & { isEmpty: boolean }>;
   /** In kilobytes, for each large directory at any depth. */
   sizes: Map<string, number>;
   volumes: string[];
   named: Named[];
-  /** For the user that the survey ran as. */
+  /** What the survey's own user may write. */
   places: Place[];
   /** Files that not everyone may read. */
   private: Map<string, Ownership>;
@@ -101,13 +103,14 @@ export type Loss =
   | { type: "lost-process"; program: string }
   | { type: "lost-volume"; path: string };
 
-/** The first thing that is in `usual` and not in `seen`. */
+/** The first port, process or volume content that is in `usual` and missing from `seen`. */
 export function lossIn(seen: Activity, usual: Activity): Loss | undefined {
   const port = usual.ports.find(
     ({ port, protocol }) => !seen.ports.some((other) => other.port === port && other.protocol === protocol),
   );
   if (port) return { type: "not-listening", ...port };
-  // A program that only starts another as its user is not missed once the container starts as that user.
+  // Only processes without children count: a parent that merely switches user is not needed once the container starts
+  // as that user.
   const workers = usual.processes.filter(({ pid }) => !usual.processes.some(({ parent }) => parent === pid));
   const lost = workers.find(({ name }) => !seen.processes.some((other) => other.name === name));
   if (lost) return { type: "lost-process", program: lost.name };
@@ -115,7 +118,7 @@ export function lossIn(seen: Activity, usual: Activity): Loss | undefined {
   return path === undefined ? undefined : { type: "lost-volume", path };
 }
 
-/** What two looks at one container have in common, and so is no passing thing. */
+/** What two observations of one container have in common, which leaves out short-lived processes and ports. */
 export function lasting(first: Activity, second: Activity): Activity {
   const isOpen = ({ port, protocol }: ListeningPort): boolean =>
     second.ports.some((other) => other.port === port && other.protocol === protocol);

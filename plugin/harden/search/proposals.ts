@@ -20,19 +20,24 @@ import { ROOT, userInForce, usersFor } from "./users.ts";
 /** The needs that one container may be tried with. */
 export interface Proposal {
   level: Level;
-  /** What the level is made of: its user and its profile. No trial takes these away. */
+  /** The needs that set the level's user and profile. The search never removes these. */
   base: Grant[];
-  /** The base, what covers the evidence, and guesses. A guess is taken away again unless the pod fails without it. */
+  /**
+   * `base`, the needs that evidence calls for, and guesses. A guess is removed later unless the pod fails without it.
+   */
   grants: Grant[];
-  /** Whether these are the needs in force, which are tried first and kept whole. */
+  /** Whether these are the needs that the container has today. They are tried first, and none of them is removed. */
   isInForce?: boolean;
 }
 
-/** A container with its evidence, and all that it may be tried with, the tightest first. */
+/** A container with its evidence, and the proposals to try for it, the tightest first. */
 export interface Case {
   seen: Seen;
   evidence: Evidence[];
-  /** The evidence that each proposal covers: the facts, and with no test to go by the hints too. */
+  /**
+   * The evidence that every proposal must cover: the facts, and the hints too unless a check or a completed run can
+   * test them.
+   */
   binding: Evidence[];
   proposals: Proposal[];
   /** The levels that some evidence rules out, the tightest first. */
@@ -57,7 +62,7 @@ function identity({ user, isRestricted }: Level, { authored, defaultUid, assigne
   const { uid, gid } = user;
   const isAssigned = assigned && uid >= assigned.first && uid <= assigned.last && startsAs?.uid === uid;
   if (isAssigned || (uid !== 0 && (authored.uid === uid || (authored.isNonRoot && startsAs?.uid === uid)))) return [];
-  // Beside a capability the defaults leave the user to the image, so it has to be named.
+  // The defaults choose no user for a container that keeps a capability, so outside `restricted` it is always stated.
   const grants: Grant[] = isRestricted && uid === defaultUid ? [] : [{ field: "runAsUser", value: uid }];
   return gid === uid || authored.gid !== undefined ? grants : [...grants, { field: "runAsGroup", value: gid }];
 }
@@ -117,7 +122,7 @@ function proposalFor(step: Step, { seen, evidence, binding }: Case, goal: Goal):
   }
   const covering = coverAll(binding, level, seen);
   if (!Array.isArray(covering)) return covering;
-  // That profile leaves the user and the file system alone, and takes only these two away.
+  // `baseline` leaves the user and the file system alone, so only escalation, NET_RAW and the token can be needed.
   if (goal.profile === "baseline") {
     const kept = covering.filter(
       ({ field, value }) => field === "escalation" || field === "token" || value === "NET_RAW",
@@ -135,12 +140,15 @@ function proposalFor(step: Step, { seen, evidence, binding }: Case, goal: Goal):
   return { level, base, grants };
 }
 
-/** A first check can show that less will do, so it starts the search afresh. */
+/**
+ * Whether to try today's needs first. Not if this run has a check that their proof lacked: it may show that less will
+ * do.
+ */
 export function startsFromInForce({ inForce, test, unavailable }: ContainerFacts): boolean {
   return inForce !== undefined && !(test && inForce.proof && inForce.proof.by !== test) && unavailable.length === 0;
 }
 
-/** The needs in force as they are, with whatever new evidence adds to them. None if the evidence rules them out. */
+/** Proposals that keep today's needs and add what new evidence calls for. None if the evidence rules them out. */
 function proposalsInForce({ seen, binding, evidence }: Case, { profile }: Goal): Proposal[] {
   const { inForce, defaultUid, startsAs } = seen;
   if (!inForce || !startsFromInForce(seen)) return [];
@@ -153,7 +161,7 @@ function proposalsInForce({ seen, binding, evidence }: Case, { profile }: Goal):
   const level = { user, isRootWritable, isRestricted: user.uid !== 0 && !hasPrivilege && !isNoProfile };
   const covering = isNoProfile ? [] : coverAll(binding, level, seen);
   if (!Array.isArray(covering)) return [];
-  // A copy that only makes a directory its user's own was left out because a trial showed that it is spare.
+  // If a proved result lists a path as `writable`, a trial has shown that it needs no copy, so none is added.
   const isSettled = (grant: Grant): boolean => isPath(grant) && (inForce.writable ?? []).includes(grant.value);
   const grants = normalized([...base, ...covering.filter((grant) => !(inForce.proof && isSettled(grant)))]);
   const hinted = evidence.flatMap((each) => (each.type === "may-write" && cover(each, level, seen)) || []);
@@ -162,7 +170,7 @@ function proposalsInForce({ seen, binding, evidence }: Case, { profile }: Goal):
 }
 
 export function caseOf(seen: Seen, evidence: Evidence[], goal: Goal): Case {
-  // A test speaks only for what it exercises, so it counts for less where the container could not be seen whole.
+  // A check tests only what it exercises, so hints stay binding if the container could not be observed in full.
   const isTested = seen.test !== undefined && !evidence.some(({ type }) => type === "unread");
   const binding = evidence.filter(({ isHint }) => !(isHint && isTested));
   const found: Case = { seen, evidence, binding, proposals: [], ruledOut: [] };
@@ -174,7 +182,7 @@ export function caseOf(seen: Seen, evidence: Evidence[], goal: Goal): Case {
       continue;
     }
     const { user, isRestricted, isRootWritable } = step.level;
-    // A program that fails as several users gets its further tries as the likeliest one.
+    // To save trials, each user but the likeliest gets only one proposal.
     const first = fresh[0]?.level;
     const isOtherUser = isRestricted && first && (first.user.uid !== user.uid || first.user.gid !== user.gid);
     if (isOtherUser && (!step.takesHints || isRootWritable !== first.isRootWritable)) continue;

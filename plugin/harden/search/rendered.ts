@@ -6,14 +6,14 @@ import type { Answer, Question } from "./search.ts";
 import { CONTROL } from "./trial.ts";
 import { isFinal, type Verdicts } from "./verdicts.ts";
 
-/** The trial has to know of an `fsGroup`, which decides the modes that its volumes start with. */
+/** The containers' `fsGroup` needs. A trial must know of them, since they decide the modes of its volumes. */
 function groupsIn(containers: readonly ContainerFacts[]): Need[] {
   return containers.flatMap(({ name, inForce }) =>
     inForce?.fsGroup === undefined ? [] : { container: name, field: "fsGroup" as const, value: inForce.fsGroup },
   );
 }
 
-/** There is nothing to search for in a pod that a chart has rendered: it does as well as the control, or it fails. */
+/** Tries a pod as a chart has rendered it, with no search: it passes if it works as well as the control. */
 export function tryRendered({ containers, isEnforced }: Question, verdicts: Verdicts): Answer | undefined {
   const control = verdicts.prove(CONTROL);
   const hasControl = control.failure?.type !== "refused";

@@ -6,12 +6,12 @@ import { holdsOthers, isVolatile, scratchPlace } from "./directories.ts";
 import { ancestorsOf, type Grant, isInside, isPath, normalized } from "./need.ts";
 import type { Survey } from "./observation.ts";
 
-// Which scratch makes a directory writable for a user, without hiding what the program finds there today.
+// Chooses between an empty directory and a copy to make a path writable, without hiding what the program reads there.
 
 /** In kilobytes. A copy is made at each start of a pod, perhaps into memory. */
 const LARGEST_COPY = 200 * 1024;
 const SMALL = 32 * 1024;
-/** Each is a mount, which slows the start of a pod. */
+/** Each writable path is a mount, which slows the start of a pod. */
 const MOST_PATHS = 32;
 const MANY_SIBLINGS = 6;
 
@@ -19,7 +19,7 @@ export function isSmall(path: string, { sizes }: Survey): boolean {
   return (sizes.get(path) ?? 0) <= SMALL;
 }
 
-/** The outermost directory of the image that keeps the user from the path. */
+/** The outermost directory on the way to the path that the user may not enter. */
 export function closedAbove(path: string, user: User, { survey, groups }: Seen): string | undefined {
   return ancestorsOf(path).findLast((each) => {
     const directory = survey.directories.get(each);
@@ -49,31 +49,34 @@ function mounted(path: string, isCopy: boolean): Grant[] {
 
 export interface Wanted {
   path: string;
-  /** What a look at the running container says, where there was one. */
+  /** Whether the image has files there, if the running container was observed. */
   hasContent?: boolean;
-  /** Whether the directory has to be the user's own, as a copy is. */
+  /** Whether the container's user has to own the directory, which takes a copy. */
   isOwned?: boolean;
 }
 
-/** `undefined` if no scratch would do. */
+/** The needs that make a path writable. `undefined` if neither an empty directory nor a copy would do. */
 export function scratchFor({ path, hasContent, isOwned }: Wanted, user: User, seen: Seen): Grant[] | undefined {
   const { survey, unavailable } = seen;
   const place = scratchPlace(closedAbove(path, user, seen) ?? path);
   if (place === undefined || unavailable.includes("writable")) return undefined;
-  // The user could copy nothing out of a directory that is closed to it. What the program reads there is evidence of its own.
+  // The user cannot copy from a directory that it may not enter. Files that the program reads there are separate
+  // evidence.
   if (closedAbove(place, user, seen)) return mounted(place, false);
   const owner = survey.directories.get(place)?.uid;
   const inImage = imageHasContent(place, survey);
   const isFull = place === path && hasContent !== undefined ? hasContent || inImage === true : inImage !== false;
   const canCopy = !unavailable.includes("writableCopy") && (survey.sizes.get(place) ?? 0) <= LARGEST_COPY;
   if (!isFull) return mounted(place, canCopy && (isOwned === true || (owner === user.uid && owner !== 0)));
-  // A copy belongs to the container's user alone, which would shut out the workers of a master that stays root.
+  // A copy would belong to root, which shuts out the non-root workers that own the directory in the image.
   const isOthers = user.uid === 0 && Boolean(owner);
   if (canCopy && !isOthers) return mounted(place, true);
   return isVolatile(place) ? mounted(place, false) : undefined;
 }
 
-/** Whether it is a copy only so that the directory is the user's own, or of a place that starts empty at each boot. */
+/**
+ * Whether an empty directory might do in place of this copy: the image has nothing there, or it is /run or /var/tmp.
+ */
 export function isSpareCopy({ field, value: path }: Grant, { survey, observations }: Seen): boolean {
   if (field !== "writableCopy") return false;
   const isSeenFull = observations.some(({ written }) => written.some((it) => it.hasContent && isInside(it.path, path)));
@@ -81,7 +84,7 @@ export function isSpareCopy({ field, value: path }: Grant, { survey, observation
   return isVolatile(path) || (imageHasContent(path, survey) === false && !isSeenFull && !isFile);
 }
 
-/** Puts one copy of a directory in the place of many paths in it. `undefined` if there are still too many. */
+/** Replaces many writable paths in one directory by that directory. `undefined` if there are still too many. */
 export function withFewerPaths(grants: readonly Grant[], user: User, seen: Seen): Grant[] | undefined {
   const all = normalized(grants);
   const paths = all.filter(isPath).filter(({ field }) => field === "writable");
@@ -89,7 +92,7 @@ export function withFewerPaths(grants: readonly Grant[], user: User, seen: Seen)
   const above = paths.flatMap(({ value }) => (isTooMany ? ancestorsOf(value).slice(1) : posix.dirname(value)));
   const merges = [...groupBy(above, (path) => path)]
     .filter(([path, { length }]) => (isTooMany ? length > 1 : length >= MANY_SIBLINGS && isSmall(path, seen.survey)))
-    // The workers of a master that stays root keep their own directories.
+    // Not for root: a merged copy would take their directories from its non-root workers.
     .filter(([path]) => user.uid !== 0 && scratchPlace(path) === path)
     .filter(([path]) => holdsOthers(path) || !hasPrivateFile(path, user, seen))
     .sort(([a, inA], [b, inB]) => inB.length - inA.length || b.length - a.length || (a < b ? -1 : 1));

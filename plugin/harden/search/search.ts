@@ -21,7 +21,7 @@ import { isFinal, type Verdict, Verdicts, works } from "./verdicts.ts";
 
 export interface Question extends Goal {
   containers: ContainerFacts[];
-  /** The name of the main one. */
+  /** The name of the main container. */
   main: string;
   /** Whether the pod to try is given, as a chart has rendered it. */
   isRendered?: boolean;
@@ -32,9 +32,9 @@ export interface Found {
   containers: Conclusion[];
   /** The trial that passed with just these needs. */
   trial: Trial;
-  /** For a pod with a claim. */
+  /** Whether the result also works on an empty volume. Only for a pod with a claim. */
   newVolume?: { state: NonNullable<Proof["newVolume"]>; failure?: TrialFailure };
-  /** Why there was no control. */
+  /** The API server's refusal of the unchanged pod, if there was no control for that reason. */
   controlRefusal?: TrialFailure;
 }
 
@@ -43,7 +43,7 @@ export type Answer =
   /** No pod of this workload is admitted, or none can start. */
   | { type: "cannot-try"; failure?: TrialFailure }
   | { type: "control-failed"; failure?: TrialFailure }
-  /** `evidence` has ruled out all that the namespace admits, if no trial has failed. */
+  /** No proposal worked. If none could even be tried, `evidence` is what ruled them out. */
   | {
       type: "none-works";
       container?: string;
@@ -56,7 +56,7 @@ export type Answer =
 /** The trials to have running, the most urgent first, or the answer once none is wanted. */
 export type SearchStep = { wanted: Candidate[]; answer?: undefined } | { wanted: []; answer: Answer };
 
-/** For a pod of one container, with its survey and its control. It leaves room for the trials of the result. */
+/** The limit on trials while minimising a pod of one container, the survey and the control included. */
 const MOST_TRIALS = 22;
 const MORE_FOR_A_CONTAINER = 8;
 
@@ -84,7 +84,10 @@ function hasClaims({ data }: ContainerFacts): boolean {
   return data.some(({ isClaim }) => isClaim);
 }
 
-/** A trial with `fsGroup` starts on a new volume, and then again on its own files with the modes that `fsGroup` gives. */
+/**
+ * Whether the trial of these needs uses an empty volume. One with `fsGroup` always does, and after its restart it finds
+ * its own files with the modes that `fsGroup` gives.
+ */
 function isOnNewVolume(needs: readonly Need[], containers: readonly ContainerFacts[]): boolean {
   const holders = containers.filter(hasClaims);
   if (holders.length === 0) return false;
@@ -95,7 +98,7 @@ function isOnNewVolume(needs: readonly Need[], containers: readonly ContainerFac
   return isAllNew || hasServedNew || needs.some(({ field }) => field === "fsGroup");
 }
 
-/** The result as it would have to be to serve a new volume too: with `fsGroup`, if its user needs that and may have it. */
+/** The needs to try on an empty volume: with `fsGroup` added, if the user is not root and the pod may have one. */
 function forNewVolume(
   needs: readonly Need[],
   attempts: readonly Attempt[],
@@ -104,12 +107,12 @@ function forNewVolume(
   const holder = attempts.find(({ seen, proposals }) => hasClaims(seen) && proposals[0]?.level.user.uid !== 0);
   const user = holder?.proposals[0]?.level.user;
   if (!user || holder.seen.fsGroup !== "allowed" || holder.seen.unavailable.includes("fsGroup")) return needs;
-  // It changes the stored files for good, so it takes proof.
+  // `fsGroup` changes the stored files permanently, so it is added only to a result that is proved.
   if (conclusions.some(({ by }) => by === "none") || needs.some(({ field }) => field === "fsGroup")) return needs;
   return [...needs, { container: holder.seen.name, field: "fsGroup", value: user.gid || user.uid }];
 }
 
-/** Proves the least needs by a whole trial, and on a new volume. `undefined` while that waits for a trial. */
+/** Runs the minimal needs through a full trial, and on an empty volume. `undefined` while a trial is outstanding. */
 function prove(attempts: Attempt[], least: Minimised, verdicts: Verdicts): Found | undefined {
   const candidate = verdicts.candidateOf(least.needs);
   const verdict = verdicts.prove(candidate);
@@ -158,7 +161,7 @@ function findNeeds(question: Question, sources: Sources, verdicts: Verdicts): An
   return least && prove(attempts, least, verdicts);
 }
 
-/** The needs in force mostly still hold, so their trial need not wait for the evidence. */
+/** Starts the trial of today's needs before the evidence is in, since they usually still work. */
 function anticipateInForce({ containers, profile }: Question, verdicts: Verdicts): void {
   if (!containers.every(startsFromInForce)) return;
   const needs = containers.flatMap(({ name, inForce = {} }) =>
@@ -187,8 +190,9 @@ function answer(question: Question, verdicts: Verdicts): Answer | undefined {
 }
 
 /**
- * From the trials so far, by `keyOfCandidate`, to the next ones. It starts afresh each time and builds on trials that
- * work so far, so one that fails late simply leads the next call another way. The answer rests on finished trials.
+ * Takes the trials so far, by `keyOfCandidate`, and returns the next ones to run, or the answer. It keeps no state and
+ * assumes that a trial which works so far will pass: if one fails later, the next call takes another path. The answer
+ * rests on finished trials alone.
  */
 export function search(question: Question, trials: ReadonlyMap<string, Trial>): SearchStep {
   const verdicts = new Verdicts(trials, (needs) => isOnNewVolume(needs, question.containers));

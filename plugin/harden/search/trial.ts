@@ -2,7 +2,10 @@ import type { Denial } from "./denials.ts";
 import { keyOfNeed, type Need } from "./need.ts";
 import type { Activity, Loss, Observation, Survey } from "./observation.ts";
 
-/** What a trial is made from. A survey runs none of the pod's programs, and the control runs them as written. */
+/**
+ * What a trial runs. A survey lists what the images hold and runs none of their programs. The control is the pod
+ * without the security defaults, which other trials are compared with.
+ */
 export type Candidate =
   | { type: "survey"; isLockedDown: boolean }
   | { type: "control" }
@@ -19,7 +22,9 @@ export type TrialFailure = {
   | { type: "exited" | "not-started" | "not-ready" | "check" | "denial" | "stop-hook" | "lost-log" | "refused" }
   /** Its user cannot write to a new volume. */
   | { type: "closed-volume"; path: string }
-  /** The faults that are ours: the container that makes its copies, or a need that the defaults would not give. */
+  /**
+   * Failures that are not the program's: the init container of `writableCopy` failed, or the defaults left a need out.
+   */
   | { type: "copy-killed" | "copy-failed" | "skipped" }
 );
 
@@ -27,7 +32,7 @@ export type TrialFailure = {
 export interface Unread {
   container: string;
   what: string;
-  /** False if there is no way to look, as into an image with no shell. Then nothing was cut short. */
+  /** True if reading was cut short. False if it was impossible from the start, as in an image with no shell. */
   isPartial: boolean;
 }
 
@@ -42,9 +47,9 @@ export interface Trial {
   failure?: TrialFailure;
   denials: Denial[];
   unread: Unread[];
-  /** The rest is by container. What it did from the time it worked until it had settled. */
+  /** This and the maps below are by container. What each was doing once the pod had settled. */
   activities?: Map<string, Activity>;
-  /** For the control, and where there is none for the other trials. The latest comes last. */
+  /** Only for the control or, if there is none, for the other trials. The latest comes last. */
   observations?: Map<string, Observation[]>;
   surveys?: Map<string, Survey>;
   /** The containers that wrote to their log. */

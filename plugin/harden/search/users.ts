@@ -21,11 +21,13 @@ export function runningAs(seen: Seen): User[] {
   return sorted.map(({ uid, gid }) => ({ uid, gid }));
 }
 
-/** The one user of all its lasting processes, if that is not root and none of them has a capability. */
+/**
+ * The user of all its long-running processes, if there is just one, it is not root, and no process has a capability.
+ */
 export function unprivilegedUser(seen: Seen): User | undefined {
   const { current, startsAs, inForce, authored } = seen;
   if (current.length === 0) {
-    // Where no pod is admitted as written, its author or an earlier proof may have settled that.
+    // With no unchanged pod to observe, go by the user in its spec or in an earlier proof.
     const uid = authored.uid ?? (inForce?.proof?.by === "permissions" ? seen.survey.user.uid : undefined);
     return uid && uid === seen.survey.user.uid && !seen.test ? (startsAs ?? seen.survey.user) : undefined;
   }
@@ -34,7 +36,9 @@ export function unprivilegedUser(seen: Seen): User | undefined {
   return user && user.uid !== 0 && !other && isPlain ? user : undefined;
 }
 
-/** The home that its program has today. A program that became another user by itself has kept the first one's. */
+/**
+ * The home directory that its program has today. A program that switches user by itself keeps the first user's HOME.
+ */
 export function homeOf(seen: Seen): string | undefined {
   const { current, startsAs, survey, mounts } = seen;
   const [main] = runningAs(seen);
@@ -45,7 +49,7 @@ export function homeOf(seen: Seen): string | undefined {
   return own ?? current[0]?.home ?? (mounts.some((mount) => mount.startsWith(`${home}/`)) ? home : undefined);
 }
 
-/** The users that the image seems to be made for: the owners of the directories that it names, and its namesake. */
+/** The users that the image seems made for: the owners of directories that it mentions, and accounts named after it. */
 function meantFor({ image, survey: { directories, named, workingDirectory, volumes, accounts } }: Seen): User[] {
   const paths = [workingDirectory, ...volumes, ...named.map(({ existing }) => existing)];
   const owners = paths.flatMap((path) => directories.get(path) ?? []);
@@ -59,7 +63,7 @@ export function userInForce({ inForce }: Pick<Seen, "inForce">): User | undefine
   return uid === undefined ? undefined : { uid, gid: inForce?.runAsGroup ?? uid };
 }
 
-/** The users that are worth a try, the likeliest first. One that is not root today stays who it is. */
+/** The users to try, the likeliest first. A container that is not root today keeps its user. */
 export function usersFor(seen: Seen): User[] {
   const { startsAs, data, survey, assigned, defaultUid } = seen;
   if (startsAs && startsAs.uid !== 0) return [startsAs];

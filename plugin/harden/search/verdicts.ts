@@ -7,7 +7,7 @@ import { type Candidate, CONTROL, keyOfCandidate, type Trial, type TrialFailure 
 export interface Verdict {
   state: Trial["state"];
   failure?: TrialFailure;
-  /** Those that the control did not log. */
+  /** The denials that the control did not log too. */
   denials: Denial[];
   trial?: Trial;
 }
@@ -43,7 +43,7 @@ export class Verdicts {
   private readonly optional: Candidate[] = [];
   private readonly control: Trial | undefined;
   private readonly usual: Set<string>;
-  /** Whether a container may go on though it logs this. */
+  /** Whether this denial may be logged without failing the trial. */
   isTolerated: (denial: Denial) => boolean = () => false;
 
   constructor(
@@ -54,7 +54,7 @@ export class Verdicts {
     this.usual = new Set(this.control?.denials.map(keyOfDenial));
   }
 
-  /** Whether the pod logs it as written, too. */
+  /** Whether the control logs this denial too. */
   isUsual(denial: Denial): boolean {
     return this.usual.has(keyOfDenial(denial));
   }
@@ -70,7 +70,7 @@ export class Verdicts {
     if (candidate.type !== "needs") return { state, failure, denials: [], trial };
     const denials = trial.denials.filter((denial) => !this.isUsual(denial));
     const grave = denials.find((denial) => !this.isTolerated(denial));
-    // Whether the program went on to exit depends on how soon the trial was stopped.
+    // A denial is reported in preference to an exit, since a trial may be stopped before the program exits.
     const denied: TrialFailure | undefined = grave && {
       type: "denial",
       container: grave.container,
@@ -80,7 +80,10 @@ export class Verdicts {
     return { state: found ? "failed" : state, failure: found, denials, trial };
   }
 
-  /** Asks whether these needs work at first. If they do, their trial may run on, in case it has to be proved. */
+  /**
+   * Asks only whether the pod starts working with these needs. The trial may then keep running, in case it is the
+   * result.
+   */
   sample(needs: readonly Need[]): Verdict {
     const candidate = this.candidateOf(needs);
     const verdict = this.on(candidate);
@@ -96,18 +99,18 @@ export class Verdicts {
     return verdict;
   }
 
-  /** Starts on a question that may come next, if there is room. */
+  /** Starts a trial that may be needed next, if there is room. */
   anticipate(needs: readonly Need[]): void {
     const candidate = this.candidateOf(needs);
     if (this.on(candidate).state === "started") this.optional.push(candidate);
   }
 
-  /** Stops the trials that were only running on, once the search has moved past them. */
+  /** Drops the trials that were kept running or started early, once the search no longer has a use for them. */
   moveOn(): void {
     this.optional.length = 0;
   }
 
-  /** The most urgent first. Empty when no answer is outstanding. */
+  /** The trials to have running, the most urgent first. Empty when none is outstanding. */
   pending(): Candidate[] {
     const all = this.required.length > 0 ? [...this.required, ...this.optional] : [];
     return [...new Map(all.map((candidate) => [keyOfCandidate(candidate), candidate])).values()];

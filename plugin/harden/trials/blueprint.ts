@@ -5,15 +5,18 @@ import type { Data } from "../search/access.ts";
 
 export interface TrialOptions {
   profile: Profile;
-  /** In milliseconds, as is `timeout`. */
+  /** How long a pod has to stay up. In milliseconds, as is `timeout`. */
   settle: number;
   /** How long a pod may take to start working. */
   timeout: number;
 }
 
-/** All that the trials of one workload go by. */
+/** Everything from which the trial pods of one workload are made. */
 export interface Blueprint extends TrialPlan, TrialOptions {
   data: readonly Data[];
-  /** By volume, a claim for a new volume of its own class, where that class makes and deletes volumes by itself. */
+  /**
+   * For each volume, the spec of an empty claim of the same storage class, if that class provisions and deletes
+   * volumes.
+   */
   newClaims: ReadonlyMap<string, V1PersistentVolumeClaimSpec>;
 }

@@ -29,7 +29,7 @@ function asRefusal(error: unknown): never {
   throw new TrialFailed({ type: "refused", output: parseRejection(error.message).detail });
 }
 
-/** Makes the trial's pod, proves it, and resolves when the pod is gone again. */
+/** Creates the trial's pod, tests it, and resolves when the pod is gone again. */
 async function runTrial(
   trial: Trial,
   { run, blueprint, useCopies }: Drive,

@@ -2,10 +2,10 @@ import type { V1PodSpec } from "@kubernetes/client-node";
 import type { KubeObject, Labels } from "../../../shared/kube/objects.ts";
 import { JOBS } from "../../../shared/kube/resources.ts";
 
-// A Job is the one kind that Kubernetes deletes by the clock. This one makes no pod. It owns a run that has copied
-// Secrets, and the run keeps moving its deadline, so the copies go even if the run is killed.
+// Has the cluster delete copied Secrets even if `harden` is killed. A Job is the only kind that Kubernetes deletes
+// after a set time, so one with no pods owns the run, and its deadline is extended for as long as `harden` lives.
 
-/** In seconds. Several renewals fit into it. */
+/** How far ahead the Job's deadline is set, in seconds. It is long enough for several renewals. */
 const LEASE = 45;
 
 export function secondsToExpiry(madeAt: number): number {

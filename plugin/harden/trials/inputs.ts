@@ -9,7 +9,7 @@ import type { TrialRun } from "./run.ts";
 
 const RESOURCES = { Secret: SECRETS, ConfigMap: CONFIG_MAPS, ServiceAccount: SERVICE_ACCOUNTS };
 
-/** Points a trial pod at the copies, which it makes when they are first named. `harmless` is a pod that does nothing. */
+/** Points a trial pod at the copies, and creates each on first use. `harmless` gives a pod spec for the expiry Job. */
 export type UseCopies = (spec: V1PodSpec, harmless: () => V1PodSpec) => Promise<V1PodSpec>;
 
 export function copiesOf(objects: readonly KubeObject[], run: TrialRun): UseCopies {

@@ -11,7 +11,7 @@ import type { PodTemplate } from "../../app/templates.ts";
 import { nameOf, type Subject } from "../subject.ts";
 import { TOOLS } from "./tools.ts";
 
-// The containers of ours that run the tools image.
+// The containers that `harden` adds to a pod. They run the tools image.
 
 type Own = Pick<V1Container, "command" | "volumeMounts" | "securityContext">;
 
@@ -19,10 +19,11 @@ function toolsImageFor({ template, context }: Subject): string {
   return context.toolsImage ?? mergePolicies(policiesFor(template, context)).toolsImage?.value ?? DEFAULT_TOOLS_IMAGE;
 }
 
-/** First in the pod, and locked down like any container that the core adds. */
+/** Adds an init container at the front, locked down like those that the defaults add. */
 export function withInitContainer(pod: PodTemplate, own: Own & { name: string }, subject: Subject): PodTemplate {
   const draft = new Draft(pod, subject.context);
-  // The pod has had its defaults, so it has no seccomp profile only if it must not have one.
+  // The defaults have been applied, so a pod that still lacks a seccomp profile may be one that OpenShift refuses with
+  // one.
   draft.avoidsSeccomp = mayRelyOnAnyuid(pod.spec, false, subject.context);
   const securityContext = { readOnlyRootFilesystem: true, ...own.securityContext };
   const container = { ...own, image: toolsImageFor(subject), securityContext };

@@ -42,15 +42,15 @@ export function whyUnscheduled({ spec, status }: LivePod): string | undefined {
   return items(status?.conditions).find(({ type }) => type === "PodScheduled")?.message ?? "it has not been scheduled";
 }
 
-/** The container whose directories this one copies, if it is such a one. */
+/** If this is an init container of `writableCopy`, the name of the container that it copies for. */
 function copiedFor(name: string, { spec }: LivePod): string | undefined {
   const copier = (spec ? containersOf(spec) : []).find((each) => each.name === name && isCopier(each));
   return words(copier?.args)[1]?.split("/")[0];
 }
 
 /**
- * The first container that could not start, or has ended when it should not have. `mayEnd` has the containers that
- * are to keep running, each with how often it may have ended by now.
+ * The first container that could not start, or exited when it should not have. `mayEnd` lists the long-running
+ * containers, each with how many times it may have exited so far.
  */
 export function crashIn(pod: LivePod, mayEnd: ReadonlyMap<string, number>): TrialFailure | undefined {
   // The kubelet stops a Job's sidecars when it is done.

@@ -14,7 +14,7 @@ import { withScratch } from "./volumes.ts";
 
 const seconds = (milliseconds: number): number => Math.ceil(milliseconds / 1000);
 
-/** In seconds. A container with a stop hook gets its author's grace period, and any other this one. */
+/** The grace period of a container without a stop hook, in seconds. One with a hook keeps its author's. */
 const TIME_TO_STOP = 5;
 const DEFAULT_GRACE_PERIOD = 30;
 
@@ -40,7 +40,7 @@ function forSurvey(subject: Subject): Subject {
   return { ...subject, template };
 }
 
-/** The workload's pod as the candidate would have it run, before it is fitted out for a trial. */
+/** The workload's pod under the candidate's settings, before a trial's probes, tools and scratch volumes are added. */
 export function podUnder(
   { subject, profile }: Pick<Blueprint, "subject" | "profile">,
   candidate: Candidate,
@@ -60,7 +60,7 @@ export function podUnder(
   return lockedDown(survey, Object.fromEntries(settings));
 }
 
-/** Without the author's delays, and slow to give up: a trial has its own clock. */
+/** The probe with no delay and a high failure threshold: the trial decides when to give up, not the kubelet. */
 function eager(probe: V1Probe | undefined): V1Probe | undefined {
   if (!probe) return undefined;
   const { exec, httpGet, tcpSocket, grpc } = probe;
@@ -72,7 +72,10 @@ function gracePeriodOf({ lifecycle }: V1Container, { terminationGracePeriodSecon
   return Math.max(TIME_TO_STOP, hasHook ? (terminationGracePeriodSeconds ?? DEFAULT_GRACE_PERIOD) : 0);
 }
 
-/** The liveness probe's place is taken, so that probe has to pass in the place of one that the author left free. */
+/**
+ * The trial uses the liveness probe to force a restart, so the author's liveness probe runs as the readiness or startup
+ * probe.
+ */
 function setProbes(container: V1Container, spec: V1PodSpec, settle: number): void {
   const { startupProbe, readinessProbe, livenessProbe } = container;
   container.startupProbe = eager(readinessProbe ? (livenessProbe ?? startupProbe) : startupProbe);
@@ -100,7 +103,9 @@ function equip(spec: V1PodSpec, { subject, settle }: Blueprint, { type }: Candid
   spec.volumes = [...items(spec.volumes), { name: TOOLS, emptyDir: {} }];
 }
 
-/** Without what would make it displace real pods, wait for them, or pass for one of them. */
+/**
+ * The spec without the fields by which a trial pod could preempt real pods, be kept waiting, or share their DNS names.
+ */
 function detached(spec: V1PodSpec): V1PodSpec {
   const { priority, priorityClassName, preemptionPolicy, topologySpreadConstraints, ...unranked } = spec;
   const { subdomain, readinessGates, schedulingGates, ...rest } = unranked;
@@ -123,7 +128,7 @@ export function trialPod(blueprint: Blueprint, candidate: Candidate): PodTemplat
     metadata: { labels: labels.kept, annotations: { ...metadata?.annotations, [SKIP]: "true" } },
     spec: {
       ...oneOffPodSpec(detached(spec), { restartPolicy, gracePeriod: 1 }),
-      // Two starts, each with the time to look at it, and the time to stop in between.
+      // Enough for two starts, the observation of each, and the stop in between.
       activeDeadlineSeconds: 4 * seconds(timeout) + 2 * seconds(settle) + timeToStop,
     },
   };

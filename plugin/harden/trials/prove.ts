@@ -20,12 +20,15 @@ import {
 import { groupForStoredFiles } from "./volumes.ts";
 import { argumentsFor, type Control, type Looks, waitUntilWorking } from "./working.ts";
 
-// The course of one trial.
+// Takes one trial pod through its steps: start, work, settle, restart, and work again.
 
 /** Even a slow starter has to stay up for this long once it works. */
 const SHORTEST_SETTLE = 2000;
 
-/** A pod that is out of time with none of its own containers running says nothing about their needs. */
+/**
+ * Ends a trial that has timed out. If none of the workload's containers was running, that is an error and not the
+ * needs' fault.
+ */
 async function overdue(pod: RunningPod): Promise<never> {
   const statuses = statusesOf(pod.current).filter(({ name }) => !name.startsWith("kubectl-app-"));
   const running = statuses.filter(({ state }) => state?.running).map(({ name }) => name);
@@ -50,7 +53,9 @@ function record(pod: RunningPod, container: string, output: string, what: string
   );
 }
 
-/** The control is looked at thoroughly, and so are the other trials where the namespace admits no control. */
+/**
+ * Records the containers' files and processes: for the control or, if the namespace refuses that, for the other trials.
+ */
 async function observe(pod: RunningPod, control: Control, isFirst: boolean): Promise<void> {
   const isStandIn = control.trial?.failure?.type === "refused" && isFirst;
   if (pod.trial.candidate.type !== "control" && !isStandIn) return;
@@ -66,7 +71,7 @@ async function observe(pod: RunningPod, control: Control, isFirst: boolean): Pro
   }
 }
 
-/** From now on, no container that is to keep running may end more than `times`. */
+/** From now on, the trial fails if a long-running container exits more than `times` times. */
 function allowEnding(pod: RunningPod, times: number): void {
   for (const name of pod.lasting) {
     const status = pod.statusOf(name);
@@ -74,7 +79,7 @@ function allowEnding(pod: RunningPod, times: number): void {
   }
 }
 
-/** Where each lasting container mounts a claim that it may write. */
+/** For each long-running container, the paths at which it mounts a claim writable. */
 function claimMounts({ blueprint: { subject, data } }: RunningPod): [string, string[]][] {
   const claims = data.filter(({ isClaim }) => isClaim).map(({ volume }) => volume);
   return lastingContainers(subject).flatMap(({ name, volumeMounts }): [string, string[]][] => {
@@ -91,7 +96,7 @@ async function requireOpenVolumes(pod: RunningPod): Promise<void> {
   }
 }
 
-/** Takes a server from its start through the time to settle. Resolves with a look at it before and after that. */
+/** Waits until a server works and has stayed up for the settle time. Resolves with its activity at both moments. */
 async function serve(pod: RunningPod, control: Control, isRestarted: boolean): Promise<[Looks, Looks]> {
   const { trial, blueprint } = pod;
   const ends = Number(isRestarted);
@@ -134,7 +139,7 @@ async function restart(pod: RunningPod): Promise<void> {
   throw new Failure(`cannot restart a trial pod: ${stderr}`);
 }
 
-/** The kubelet has run the stop hooks for the restart. */
+/** Records the stop hooks that failed when the kubelet ran them for the restart. */
 async function readHooks(pod: RunningPod): Promise<void> {
   const { trial, blueprint, run } = pod;
   const failed = new Map<string, string>();
@@ -185,7 +190,7 @@ async function readSurveys(pod: RunningPod): Promise<void> {
 async function runToEnd(pod: RunningPod, control: Control): Promise<void> {
   const { subject, timeout } = pod.blueprint;
   const isSurvey = pod.trial.candidate.type === "survey";
-  // Not the pod's phase: a sidecar that a mesh has added may never end.
+  // Goes by the containers and not by the pod's phase, since a sidecar that a mesh has added may never end.
   const sidecars = isSurvey ? [] : items(subject.template.spec.initContainers).filter(isSidecar);
   const ending = containersOf(subject.template.spec).filter((container) => !sidecars.includes(container));
   const isDone = (): boolean => ending.every(({ name }) => pod.statusOf(name)?.state?.terminated);

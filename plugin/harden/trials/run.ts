@@ -15,7 +15,9 @@ import type { PodTemplate } from "../../app/templates.ts";
 import type { LivePod } from "../../health/health.ts";
 import { expiringJob, secondsToExpiry } from "./expiry.ts";
 
-/** On all that a run makes: the run's name, which is also that of the ConfigMap that owns the rest. */
+/**
+ * The label on every object of a run. Its value is the run's name, which is also that of the ConfigMap that owns them.
+ */
 export const RUN_LABEL = "kubectl-app.dev/trial";
 
 export const POLL = 200;
@@ -64,7 +66,7 @@ async function removeLeftovers(cluster: Cluster): Promise<void> {
   await Promise.all(found.filter(isAbandoned).map(({ metadata }) => removeRun(cluster, metadata.name ?? "")));
 }
 
-/** One use of `harden` in one namespace. All that it makes belongs to a ConfigMap, and goes with it. */
+/** One invocation of `harden` in one namespace. A ConfigMap owns all that it creates, so deleting that cleans up. */
 export class TrialRun {
   private readonly pods: Informer<LivePod>;
   private readonly watching = new AbortController();
@@ -94,7 +96,10 @@ export class TrialRun {
     await client.patch(pathOf(JOBS, namespace, this.name), { spec });
   }
 
-  /** From now on, the cluster removes all of this run soon after it is last heard of. `spec` is one that it admits. */
+  /**
+   * Has the cluster delete this run's objects soon after it stops renewing. `spec` is any pod that the namespace
+   * admits.
+   */
   async expireWhenSilent(spec: V1PodSpec): Promise<void> {
     const { client, namespace } = this.cluster;
     const create = async (): Promise<number> => {
@@ -116,7 +121,7 @@ export class TrialRun {
     await this.expiring;
   }
 
-  /** For an object of this run. */
+  /** The metadata for an object that this run owns. */
   metadata(name: string, labels: Metadata["labels"] = {}): Metadata {
     // A policy may forbid a pod that has no owner, and no ReplicaSet adopts one that has a controller.
     const ownerReferences = [{ apiVersion: "v1", kind: "ConfigMap", name: this.name, uid: this.uid, controller: true }];

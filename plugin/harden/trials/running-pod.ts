@@ -29,17 +29,17 @@ export function excerpt(output: string): string {
   return excerptOf(output.trimEnd().split("\n"), QUOTED).join("\n");
 }
 
-/** The pod of a trial while it runs. Whoever waits on it also notices its crashes and its denials. */
+/** The pod of a running trial. Each of its wait methods also checks for crashes and collects denials. */
 export class RunningPod {
   /** The names of the author's containers, and of those among them that are to keep running. */
   readonly containers: string[];
   readonly lasting: string[];
-  /** How often each lasting container may have ended by now. */
+  /** How many times each long-running container may have exited so far without failing the trial. */
   readonly mayEnd = new Map<string, number>();
   /** How many times longer than usual the node has taken to run a trivial command, at its worst. */
   slowness = 1;
   private seen: LivePod | undefined;
-  /** By container, one for each of its runs. */
+  /** By container: a log for each time that it was started. */
   private readonly logs = new Map<string, Log[]>();
   private readonly finished = new Set<Log>();
   private logsReadAt = 0;
@@ -100,7 +100,9 @@ export class RunningPod {
     this.logsReadAt = Date.now();
   }
 
-  /** At the trial's end. Before that, a log may only seem to have a gap. */
+  /**
+   * Marks the logs that were not read in full. Call it only at the trial's end: until then, a gap may still be filled.
+   */
   markGapsInLogs(): void {
     for (const [name, logs] of this.logs)
       if (logs.some(({ isWhole }) => !isWhole)) this.markUnread(name, "all of its log in a trial");
@@ -145,7 +147,7 @@ export class RunningPod {
     }
   }
 
-  /** For a command that takes little time of its own, and so shows how busy the node is. */
+  /** Runs a quick command, and updates `slowness` from how long that took. */
   async timedExec(container: string, command: string[]): Promise<ExecResult> {
     const started = Date.now();
     const result = await this.exec(container, command);

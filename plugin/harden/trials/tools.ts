@@ -9,7 +9,7 @@ export const TOOLS_PATH = "/.kubectl-app-trial";
 const BUSYBOX = `${TOOLS_PATH}/busybox`;
 const APPLETS = `${TOOLS_PATH}/bin`;
 
-/** The exit code of `INSTALL_TOOLS` for a busybox that names a loader. */
+/** The exit code of `INSTALL_TOOLS` if the image's busybox is dynamically linked. */
 export const NOT_STATIC = 78;
 
 /** Runs in the tools image. Not each busybox installs a link under its own name. */
@@ -39,7 +39,7 @@ function observingEnd(observerArguments: readonly string[]): string {
   return `PATH=${APPLETS}; set -- ${quoted.join(" ")}; ${OBSERVE_END}`;
 }
 
-/** Goes in front of the command of a container that ends, so that it logs what it has done before it is gone. */
+/** Wraps the command of a container that runs to completion, so that it logs what it wrote before it exits. */
 export function observingWrapper(observerArguments: readonly string[]): string[] {
   const script = `${FIND_PROGRAM}; "$program" "$@" || exit\necho; ${observingEnd(observerArguments)}`;
   return literally([BUSYBOX, "sh", "-c", script, "sh"]);
@@ -50,7 +50,7 @@ function hookRecord(container: string): string {
 }
 
 /**
- * Goes in front of a stop hook, whose end the kubelet reports only in an event that it may drop. With
+ * Wraps a stop hook to record its exit code, which the kubelet reports only in an event that it may drop. With
  * `observerArguments` it also records what the hook wrote.
  */
 export function hookWrapper(container: string, observerArguments?: readonly string[]): string[] {
@@ -76,7 +76,10 @@ function restartMarker(container: string): string {
   return `${TOOLS_PATH}/restart-${container}`;
 }
 
-/** Process 1 hears no signal that it has not asked for, so the kubelet has to do the restart: this probe fails once. */
+/**
+ * A liveness probe that fails once on request, so that the kubelet restarts the container. A kill from inside would not
+ * work: process 1 ignores signals that it has no handler for.
+ */
 export function restartProbe(container: string, delay: number, gracePeriod: number): V1Probe {
   return {
     exec: { command: [BUSYBOX, "sh", "-c", `! ${BUSYBOX} rm ${restartMarker(container)} 2>/dev/null`] },

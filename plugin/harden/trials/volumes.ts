@@ -9,9 +9,9 @@ import type { Blueprint } from "./blueprint.ts";
 import { withInitContainer } from "./own-containers.ts";
 import { TOOLS } from "./tools.ts";
 
-// What a trial has in the place of the volumes that keep data outside the pod.
+// Replaces a trial pod's persistent volumes with scratch volumes, so that no trial touches real data.
 
-/** Stands for root where no container may be root: a user that the trial's containers are not. */
+/** Owns a new volume in place of root, where the namespace admits no root container. No trial runs as this user. */
 const STRANGER = 65533;
 
 function withOwner(
@@ -37,12 +37,14 @@ function withOwner(
   return mounts.length > 0 ? withInitContainer(pod, container, subject) : pod;
 }
 
-/** A new claim is root's. A program may insist on owning its data, so scratch for an old one has that one's owner. */
+/**
+ * The owner of a scratch volume: root for a new claim, and otherwise the real volume's, since a program may check that.
+ */
 function ownerFor(volume: string, { spec }: PodTemplate, blueprint: Blueprint, isNew: boolean): Ownership | undefined {
   const { owners, isClaim } = blueprint.data.find((each) => each.volume === volume) ?? {};
   const { context } = blueprint.subject;
   if (!isNew || !isClaim) return typeof owners === "object" && owners.top.uid !== 0 ? owners.top : undefined;
-  // There each pod has an fsGroup, and no user of our choosing.
+  // On OpenShift every pod gets an fsGroup, and we cannot choose the user that would create the directory.
   if (uidRangeOf(context)) return undefined;
   const uid = enforcesRestricted(context) ? STRANGER : 0;
   const group = spec.securityContext?.fsGroup;
@@ -73,13 +75,13 @@ export function withScratch(pod: PodTemplate, blueprint: Blueprint, isNew: boole
   }, pod);
 }
 
-/** The group that the kubelet would hand the stored files to when this pod mounts the real claims, if it would. */
+/** The group to which the kubelet would change the files in the real claims when this pod mounts them, if any. */
 export function groupForStoredFiles({ securityContext }: V1PodSpec, { data, subject }: Blueprint): number | undefined {
   const { fsGroup, fsGroupChangePolicy } = securityContext ?? {};
   const stored = data.filter(({ isClaim, owners }) => isClaim && owners !== "none");
   const hasGroup = stored.map(({ owners }) => typeof owners === "object" && owners.top.gid === fsGroup);
   const isAuthors = subject.template.spec.securityContext?.fsGroup !== undefined;
-  // Not each driver heeds the author's fsGroup. One that does has left it on the volume.
+  // Not every storage driver applies the author's fsGroup. If this one does, the volume has that group already.
   const isChanged = isAuthors
     ? fsGroupChangePolicy !== "OnRootMismatch" && hasGroup.includes(true)
     : hasGroup.includes(false);

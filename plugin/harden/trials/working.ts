@@ -11,7 +11,7 @@ import { checkCommand, withTools } from "./tools.ts";
 
 // Whether a server works, and how long to wait until it does.
 
-/** The control, and how long it took to work once it ran. */
+/** The control trial, and the milliseconds from its containers' start until it worked. */
 export interface Control {
   trial?: Trial;
   startUp?: number;
@@ -19,11 +19,11 @@ export interface Control {
 
 const RETRY = 1000;
 const USUAL_START_UP = 40_000;
-/** A program that has computed nothing for this long is no longer starting. */
+/** A program that has used no CPU for this long is no longer starting. */
 const IDLE = 6000;
 /** A declared port may be one that the program never opens. */
 const WAIT_FOR_DECLARED_PORT = 30_000;
-/** A server's timers and a failing check cost about this many ticks of the clock in a second. */
+/** The CPU ticks per second that still count as idle: about what a server's timers and a failing check use. */
 const IDLE_TICKS = 3;
 /** The shell's exit codes for a program that it cannot find or run. */
 const NO_SUCH_PROGRAM = [126, 127];
@@ -35,7 +35,9 @@ export function argumentsFor(pod: RunningPod, name: string): string[] {
   return observerArguments(containersOf(spec).find((each) => each.name === name) as V1Container, spec);
 }
 
-/** A port that the pod declares and may yet open. It counts only where there is nothing better to go by. */
+/**
+ * A declared port to keep waiting for. There is one only early on, with no check, and while no declared port is open.
+ */
 function awaitedPort(
   { blueprint: { subject, timeout } }: RunningPod,
   looks: Looks,
@@ -49,7 +51,7 @@ function awaitedPort(
     : undefined;
 }
 
-/** Until the control has ended, only its TCP ports are sure to be more than a passing thing. */
+/** What a trial has to match of the control's activity. Until the control has passed, that is only its TCP ports. */
 function expected(usual: Activity, { state }: Trial, isRestarted: boolean): Activity {
   if (state === "passed" && !isRestarted) return usual;
   const ports = usual.ports.filter(({ protocol }) => protocol === "TCP" || state === "passed");
@@ -104,7 +106,7 @@ function timeToWork({ trial, slowness, blueprint: { timeout } }: RunningPod, { c
   return Math.min(usual, timeout) * slowness;
 }
 
-/** How long a pod that fails in this way may sit idle before that is final. */
+/** How long a pod with this failure may stay idle before the trial fails. */
 function patienceWith(failure: TrialFailure, pod: RunningPod, looks: Looks, { control }: Waiting): number {
   const { settle } = pod.blueprint;
   if (pod.trial.candidate.type === "needs" && control.startUp !== undefined)
