@@ -81,7 +81,8 @@ export class RunningPod {
       const isRead = await log.read(index === 0, this.signal);
       const message = ends[index]?.message;
       if (message) log.add(message);
-      if (ends[index] && isRead) this.finished.add(log);
+      // If the container restarted after its status was read, this was the next run's log, and the gap closes next time.
+      if (ends[index] && isRead && log.isWhole) this.finished.add(log);
     }
     return logs;
   }
