@@ -27,7 +27,7 @@ async function timed(ns: TestNamespace, ...args: string[]): Promise<Timed> {
 function trialsOf({ stdout, stderr }: Timed): string[] {
   const [{ containers, trials }] = JSON.parse(stdout).workloads;
   if (containers[0]?.needs.proof.by !== "check") throw new Error(`harden proved nothing:\n${stderr}`);
-  return trials.map(({ type }) => type);
+  return trials.map(({ type }: { type: string }) => type);
 }
 
 async function running(...workloads: object[]): Promise<TestNamespace> {
