@@ -22,7 +22,9 @@ export function totalSize(policies: Iterable<LoadedPolicy>): number {
   return total;
 }
 
-/** The largest go first, so that ordinary policies stay, and all replicas agree whatever order they heard them in. */
+/**
+ * The policies to skip to stay under the size limit: the largest, with ties broken by name so that all replicas agree.
+ */
 function pastLimit(policies: ReadonlyMap<string, LoadedPolicy>): LoadedPolicy[] {
   if (totalSize(policies.values()) <= POLICY_SIZE_LIMIT) return [];
   let total = 0;
@@ -37,13 +39,16 @@ function pastLimit(policies: ReadonlyMap<string, LoadedPolicy>): LoadedPolicy[] 
 
 interface PolicyLoader {
   load(stored: StoredPolicy): LoadedPolicy;
-  /** For after each change. Returns whether there is now room for one that was let go, which has to be read again. */
+  /**
+   * Call after each change. Returns whether there is now room for a policy that was skipped, which has to be read
+   * again.
+   */
   settle(all: ReadonlyMap<string, LoadedPolicy>): boolean;
 }
 
 /** Parses stored policies, keeps no more of them than the limit, and reports what became of each. */
 export function createPolicyLoader(report: (policy: Judged, problem?: string) => void): PolicyLoader {
-  // The informer shows a list only once it is whole, which is too late to let go of some.
+  // Tracks policies as they arrive. The informer shows a list only once it is complete, too late to limit its memory.
   let seen = new Map<string, LoadedPolicy>();
 
   function makeRoom(): Set<LoadedPolicy> {

@@ -11,7 +11,10 @@ export interface Judged {
   ready?: V1Condition;
 }
 
-/** During an upgrade, replicas of two releases may disagree. Each waits this long before it says the same again. */
+/**
+ * During an upgrade, replicas of two releases may overwrite each other's status. Each waits this long before it
+ * rewrites.
+ */
 const INSIST_AFTER = 10_000;
 
 /** Reports in a policy's Ready condition whether it is in use. `webhook status` reads that. */

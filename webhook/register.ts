@@ -27,7 +27,10 @@ async function ensure(client: Client, resource: Resource, object: KubeObject): P
   await client.create(pathOf(resource, object.metadata.namespace), object).catch(ignoring(409));
 }
 
-/** The CRD of an earlier release would drop the newer fields from policies. That of a later one stays. */
+/**
+ * Creates the CRD, or updates an earlier release's, which would drop newer fields from policies. A later release's
+ * stays.
+ */
 async function ensureCrd(client: Client): Promise<void> {
   const crd = policyCrd();
   const path = pathOf(CRDS, undefined, crd.metadata.name);

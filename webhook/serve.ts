@@ -57,7 +57,7 @@ export async function serve(options: Options, log: Logger): Promise<() => Promis
   await listen(admission, port, address, "--port");
   await listen(health, metricsPort, address, "--metrics-port");
 
-  // Only now: a port that is taken must not leave a configuration that blocks pods.
+  // Registers only once it listens, so that a port that is taken leaves no configuration that blocks pods.
   if (url) await register(client, url);
   startRotator(client, certificates, {
     ...options,

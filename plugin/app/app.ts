@@ -47,7 +47,7 @@ export interface UnsetVariable {
   secret: string;
   namespace?: string;
   key: string;
-  /** The error, for when nothing can stand in for it. */
+  /** The error to report if no live value can be used in its place. */
   problem: string;
 }
 

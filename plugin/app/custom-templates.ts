@@ -75,7 +75,7 @@ export function hasTemplates(object: KubeObject): boolean {
   return templatesIn(object).length > 0;
 }
 
-/** Not a pattern such as "*:latest", which the rules of a policy engine put in the same place. */
+/** An image's name, but not a pattern such as "*:latest", which a policy engine's rules put in the same field. */
 const IMAGE = /^\w[\w.:/@-]*$/;
 
 function podSpecsIn(value: object): Path[] {

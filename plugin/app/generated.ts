@@ -14,7 +14,7 @@ export interface CertificateRecipe {
   lifetime?: string;
 }
 
-/** The value of the annotation `GENERATE`, less its version. It has one of these fields. */
+/** The value of the annotation `GENERATE`, without its version. It has one of `keys`, `authority` and `certificate`. */
 interface Recipe {
   /** For each key, a length or a kind of private key. */
   keys?: Record<string, number | "rsa">;

@@ -34,7 +34,7 @@ export function hooksFor(event: HookEvent, objects: KubeObject[]): KubeObject[] 
     .sort((a, b) => weight(a) - weight(b) || (order(a) < order(b) ? -1 : 1));
 }
 
-/** Such a hook is waited for. Any other is done once it exists. */
+/** Whether the hook is a Job or a Pod, which is waited for. Any other hook is done once it exists. */
 export function runsToEnd(hook: KubeObject): boolean {
   return isKind(hook, "Job.batch", "Pod");
 }

@@ -21,7 +21,7 @@ export function listed(names: readonly string[], most = 3): string {
   return names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
 }
 
-// Live objects are found by all that follows: a change to any result renames them in every cluster.
+// The functions below name live objects. Changing what one returns would rename those objects in every cluster.
 
 export const NAME_LABEL = "app.kubernetes.io/name";
 export const INSTANCE_LABEL = "app.kubernetes.io/instance";

@@ -52,7 +52,7 @@ function withGracePeriod(spec: V1PodSpec, wanted: number): V1PodSpec {
   });
 }
 
-/** The spec of a pod that no controller of the template's makes. It is valid if the template is. */
+/** The spec of a single pod that is copied from a template, outside its controller. It is valid if the template is. */
 export function oneOffPodSpec(template: V1PodSpec, differences: Differences): V1PodSpec {
   const { restartPolicy, gracePeriod, workload, node } = differences;
   // A live pod may have these, but none may be created with them.

@@ -21,7 +21,9 @@ export interface RestrictedContainer {
   mounts: string[];
 }
 
-/** What the defaults took from an app's containers. A live template does not tell that from what its author wrote. */
+/**
+ * The restrictions that the defaults added to an app's containers. In a live template they look like the author's own.
+ */
 export interface Restrictions {
   app: string;
   /** The flags that give `harden` the same input: `-f` and the like. */

@@ -72,5 +72,7 @@ export function usedBy(workload: KubeObject): Use[] {
   return template ? usesOf(template.spec).filter(({ name }) => name) : [];
 }
 
-/** On a Workload's StatefulSet whose author asked for the `fsGroup` that `storage` would have given it. */
+/**
+ * On a Workload's StatefulSet: its author chose the `fsGroup`, though it equals the default, so it is never removed.
+ */
 export const CHOSEN_GROUP = "kubectl-app.dev/chosen-fs-group";

@@ -109,7 +109,7 @@ export async function auditCluster(
   for (const recorded of unseen) await judge(recorded);
 
   const policies = [...contexts.namespaces.policies.values()];
-  // A policy that selects nothing in one namespace may be meant for another, unless it is the one being tried.
+  // A policy that selects nothing in one namespace may be meant for another, so only a new or changed one must match.
   const isTried = (policy: Policy): boolean =>
     untried !== undefined &&
     !isDeepStrictEqual(policy.spec, untried.namespaces.policies.get(policy.metadata.name)?.spec);

@@ -39,7 +39,7 @@ export function changesBetween(before: unknown, after: unknown, field = ""): Fie
   return [...steps].flatMap((step) => changesBetween(was?.get(step), is?.get(step), field + step));
 }
 
-/** What the subject's context changes in its pod, beside an earlier context. */
+/** How the pod's defaults under the subject's context differ from those under `earlier`. */
 export function changesUnder(
   subject: AuditSubject,
   earlier: Context,

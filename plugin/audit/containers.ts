@@ -16,14 +16,17 @@ import { PROFILES } from "../../shared/policy/policy.ts";
 export interface ContainerReport {
   name: string;
   image?: string;
-  /** Its own, which need not be the pod's. Without a read-only root, `hardened` is no more than `restricted`. */
+  /**
+   * The container's profile, which may differ from the pod's. `hardened` without a read-only root shows as
+   * `restricted`.
+   */
   profile: string;
   readOnlyRoot: boolean;
-  /** Only where it runs on a result of `harden`. One that holds no proof has `by: "none"` alone. */
+  /** Present only if its needs are a result of `harden`. A result without a proof has just `by: "none"`. */
   proof?: Pick<Proof, "by"> & Partial<Pick<Proof, "image" | "digest" | "newVolume">>;
 }
 
-/** `harden` has always named the profile: in the needs, or for a Workload, on the pod. */
+/** Whether the needs came from `harden`, which always states a profile: in the needs or, for a Workload, on the pod. */
 function isResult(needs: Needs, template: Pod): boolean {
   const isStated = Object.values(needs).some((value) => value !== undefined);
   return isStated && (needs.profile ?? annotationOf(template, SECURITY_PROFILE)) !== undefined;
@@ -35,7 +38,9 @@ function proofOf(needs: Needs, template: Pod): ContainerReport["proof"] {
   return { by, image, digest, newVolume };
 }
 
-/** What each container gets. Those that only wait or copy are left out: they are the same under any profile. */
+/**
+ * What each container gets. The init containers of `wait-for` and `writableCopy` are left out: no profile changes them.
+ */
 export function containerReports(template: Pod, defaulted: Defaulted<Pod>, context: Context): ContainerReport[] {
   const policies = context.policies?.filter(({ metadata }) => defaulted.policies.includes(metadata.name)) ?? [];
   const hasNeeds = annotationOf(template, NEEDS) !== undefined || policies.some(({ spec }) => spec.images);
@@ -58,7 +63,7 @@ export function containerReports(template: Pod, defaulted: Defaulted<Pod>, conte
     .map(reportOf);
 }
 
-/** Those that the containers have, loosest first. */
+/** The profiles that these containers have, the loosest first. */
 export function profilesOf(containers: readonly ContainerReport[]): string[] {
   return PROFILES.filter((name) => containers.some(({ profile }) => profile === name));
 }

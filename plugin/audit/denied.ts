@@ -32,7 +32,9 @@ async function readDenial(
   }
 }
 
-/** One for each container at most. A log that cannot be read is a risk too, since it may hold a denial. */
+/**
+ * At most one risk for each container whose log has a denial. An unreadable log is a risk too, since it may hold one.
+ */
 export async function readDeniedRisks(
   client: Client,
   { report: { namespace, containers }, harden }: Audited,

@@ -64,7 +64,10 @@ function locator(
   };
 }
 
-/** Files often name no namespace. Judged in `default`, they would meet none of the needs that were found for them. */
+/**
+ * The namespace that the results of `harden` among these objects are for, if there is just one. Files often name no
+ * namespace, and in `default` those results would not apply to them.
+ */
 function namespaceOfResults(objects: readonly KubeObject[]): string | undefined {
   const results = objects.filter((object) => isPolicy(object) && valueAt(object, ["spec", "images"]));
   const path = ["spec", "namespaceSelector", "matchLabels", NAMESPACE_NAME];
@@ -83,7 +86,10 @@ function claimsMadeBy(objects: readonly KubeObject[], fallback: string): (namesp
       isTemplate || made.has(`${namespace}/${claim}`) ? "would be made wherever it is missing" : undefined;
 }
 
-/** An overlay's user and paths expand to plain fields, so only the documents show that they are a result. */
+/**
+ * Marks the containers of a Workload whose overlay from `harden` has no proof. Once expanded, nothing shows that
+ * overlay.
+ */
 function markUnproved({ object, template, containers }: AuditSubject, hardened: ReadonlySet<unknown>): void {
   if (!hardened.has(object.metadata.annotations?.[WORKLOAD])) return;
   const own = containersOf(template.spec).map(({ name }) => name);

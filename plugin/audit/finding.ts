@@ -28,7 +28,7 @@ export interface Finding {
   location?: Position;
 }
 
-/** Where a workload stands. It has the last of these that fits. */
+/** The states of a workload. If several fit, it gets the last. */
 export const STATES = ["current", "needs-restart", "needs-apply", "not-served", "opted-out", "exempt"] as const;
 
 export interface WorkloadReport {
@@ -41,8 +41,8 @@ export interface WorkloadReport {
   profile: string;
   containers: ContainerReport[];
   /**
-   * How its next pod stands with Pod Security `restricted`. `would-pass` takes defaults that it does not get today;
-   * `refused` is the same where the namespace's level refuses it until then.
+   * How its next pod fares under Pod Security `restricted`. `would-pass`: only with defaults that it does not get
+   * today. `refused`: the same, and the namespace refuses the pod until it gets them.
    */
   restricted: "passes" | "would-pass" | "refused" | "fails";
   policies: string[];
@@ -56,7 +56,10 @@ export interface WorkloadReport {
   findings: Finding[];
   /** What the policy under trial changes in its pods. */
   changes?: FieldChange[];
-  /** The policies under trial whose effect `changes` cannot show in full, since it holds their earlier defaults. */
+  /**
+   * The policies being tried whose effect `changes` may understate, since the template already holds their earlier
+   * defaults.
+   */
   hiddenChanges?: string[];
 }
 
@@ -137,7 +140,9 @@ export interface Audited {
   labels: Labels;
 }
 
-/** Every workload under `baseline` loses privilege escalation, and few need it, so this is said once and is no risk. */
+/**
+ * One warning for all the workloads that lose privilege escalation under `baseline`. Few need it, so it is not a risk.
+ */
 function escalationWarning(audited: Audited[]): Warning[] {
   const affected = audited.filter(({ report: { containers, findings } }) => {
     const untried = containers.filter(({ profile, proof }) => profile === "baseline" && !proof).map(({ name }) => name);
@@ -160,7 +165,7 @@ export function idleAmong(policies: readonly Policy[], audited: readonly Audited
   return policies.filter(({ metadata }) => !selecting.has(metadata.name));
 }
 
-/** Puts an audit together, with what there is to say of it as a whole. `expected` should each select something. */
+/** Assembles an audit with its overall warnings, including one for each `expected` policy that selects nothing. */
 export function summarize(
   audited: Audited[],
   policies: readonly Policy[],

@@ -22,7 +22,10 @@ function isStrict(profile: string | undefined): boolean {
   return profile === "restricted" || profile === "hardened";
 }
 
-/** A violation is a risk where `restricted` is the aim, also for a pod that opts out of it. Elsewhere it is a note. */
+/**
+ * Checks the pod against Pod Security `restricted`. A violation is a risk if the profile or the namespace asks for that
+ * level, even if the pod opts out. Otherwise it is a note.
+ */
 function judgeRestricted(
   { template, defaulted, containers, context }: AuditSubject,
   minor: number,
@@ -30,7 +33,7 @@ function judgeRestricted(
 ): { findings: Finding[]; verdict: WorkloadReport["restricted"] } {
   const asked = context.profile ?? mergePolicies(policiesFor(template, context)).profile?.value;
   const isAimed = isStrict(defaulted.profile) || isStrict(asked) || enforcesRestricted(context);
-  // Only a container under `baseline` is on its way to `restricted`. Under `none` it is to get nothing.
+  // Under `baseline`, judge the pod as the profile `restricted` would make it. Under `none`, judge it as it is.
   const isFinal = isAimed || !containers.some(({ profile }) => profile === "baseline");
   const pod = isFinal ? defaulted.pod : applyDefaults(template, { ...context, profile: "restricted" }).pod;
   const findings = restrictedViolations(pod, minor).map(
@@ -50,7 +53,7 @@ function judgeRestricted(
   };
 }
 
-/** Defaults that are already there count as the author's, so a newer policy cannot change them. */
+/** A note if a policy has changed since the object got its defaults. Those now count as the author's, so they stay. */
 function olderPolicy({ object, defaulted, context }: AuditSubject): Finding[] {
   const names = policiesChangedSince(object, defaulted.policies, context).join(", ");
   if (!names) return [];

@@ -8,7 +8,9 @@ import { unlessForbidden } from "../render/from-cluster.ts";
 import { startsFilled, type WhyNew } from "./new-volume.ts";
 import type { SeenPods } from "./pods.ts";
 
-/** A claim does not say whether it holds data. It is taken to if a pod is known to have worked on it. */
+/**
+ * A claim does not say whether it holds data. It counts as holding some if a pod has been ready or has completed on it.
+ */
 export function claimReader(client: Client, pods: SeenPods, session: Session): (namespace: string) => Promise<WhyNew> {
   const limit = pLimit(16);
   return memoize(async (namespace: string): Promise<WhyNew> => {

@@ -20,7 +20,7 @@ export interface Pending extends Audited {
   reached?: string[];
   claims: ClaimUse[];
   acceptances: Acceptance[];
-  /** Only if logs are to be read. */
+  /** The restrictions that the author wrote, by container. Present only if logs are to be read. */
   authors?: Map<string, Restriction[]>;
 }
 

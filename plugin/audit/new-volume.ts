@@ -6,7 +6,7 @@ import { listed } from "../app/names.ts";
 import { type AuditSubject, type Finding, riskIn } from "./finding.ts";
 import { isFinished } from "./workloads.ts";
 
-/** A volume that a container writes to, under needs that are not known to work on a new one. */
+/** A volume that a container writes to, with needs that are not known to work when that volume is empty. */
 export interface ClaimUse {
   container: string;
   volume: string;

@@ -56,7 +56,7 @@ function forbidsRoot(spec: V1PodSpec, standard: Standard): boolean {
   return standard.level === "restricted" && !isInUserNamespace(spec, standard);
 }
 
-/** The settings that a pod and a container both have. */
+/** The violations among the fields that a pod's and a container's `securityContext` both have. */
 function* ofEither(
   security: V1SecurityContext | V1PodSecurityContext,
   spec: V1PodSpec,

@@ -52,7 +52,7 @@ export class SeenPods {
     return this.workingClaims.has(`${namespace}/${claim}`);
   }
 
-  /** Owners may form a circle, so the climb is bounded. */
+  /** The UID at the top of a chain of owners. Owners may form a cycle, so the number of steps is limited. */
   private topOwnerOf(uid: string | undefined, steps = 4): string | undefined {
     return steps > 0 && this.owners.has(uid) ? this.topOwnerOf(this.owners.get(uid), steps - 1) : uid;
   }

@@ -10,7 +10,7 @@ function digestIn(reference: string | undefined): string | undefined {
   return reference?.match(/\bsha(256|512):[0-9a-f]+$/)?.[0];
 }
 
-/** A digest decides where both have one, since a runtime then ignores the tag. */
+/** Whether the proof is for this image. If both have a digest, that decides, since a runtime then ignores the tag. */
 function isImageProved(
   image: string,
   { image: tried = image, digest }: NonNullable<ContainerReport["proof"]>,
@@ -25,7 +25,9 @@ function isImageProved(
   return isSame(image, tagged) || isSame(tagged, image);
 }
 
-/** Where a result of `harden` does not vouch for a container as it is now. */
+/**
+ * The risks for containers whose result from `harden` has no proof, is for another image, or is not applied in full.
+ */
 export function proofRisks({ containers, defaulted, harden }: AuditSubject): Finding[] {
   return containers.flatMap(({ name, image = "", proof }) => {
     if (!proof) return [];
@@ -61,7 +63,9 @@ function sharesLabel({ spec }: Policy, labels: Labels): boolean {
   return Object.entries(spec.podSelector?.matchLabels ?? {}).some(([key, value]) => labels[key] === value);
 }
 
-/** A result that was named for this audit and selects nothing would otherwise pass it in silence. */
+/**
+ * A risk for each container that an `idle` policy has needs for but does not select. The audit would otherwise pass it.
+ */
 export function unreachedRisks({ report, labels, harden }: Audited, idle: readonly Policy[]): Finding[] {
   if (idle.length === 0) return [];
   return report.containers.flatMap(({ name, image, proof }) => {

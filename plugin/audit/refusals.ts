@@ -64,7 +64,7 @@ export function admissionVerdictOf(subject: AuditSubject, admission: Admission):
     findings.push({ type, rule: "refused-by-quota", reason: `${REFUSED}: ${quota}${cause}` });
   }
 
-  // An operator's pod already holds its defaults, and what the operator itself writes cannot be seen.
+  // A pod that an operator made already holds its defaults, so there is no telling whether it would pass without them.
   const isOperatorsPod = isKind(object, "Pod") && controllerOf(object) !== undefined;
   const mayNeedWebhook =
     isOperatorsPod && standard?.level === "restricted" && annotationOf(template, DEFAULTS) !== undefined;
@@ -75,7 +75,10 @@ export function admissionVerdictOf(subject: AuditSubject, admission: Admission):
   return { refused: Boolean(isBlocked || security || quota), needsWebhook: isCured || mayNeedWebhook, findings };
 }
 
-/** Without a cluster. Where a namespace enforces `restricted`, each violation is a risk already. */
+/**
+ * Whether Pod Security `baseline` refuses the pod, for an audit of files. Violations of `restricted` are reported
+ * elsewhere.
+ */
 export function baselineRefusal({ defaulted, context }: AuditSubject): Finding[] {
   const standard = enforcedIn(context.namespace);
   const refusal = standard?.level === "baseline" && podSecurityRefusal(defaulted.pod, standard);

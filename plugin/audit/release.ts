@@ -10,7 +10,9 @@ export function workloadsOfRelease(objects: readonly KubeObject[], namespace: st
   }));
 }
 
-/** Whether `live` is what has become of `recorded`. A hook's last run is not: Helm makes each run from its record. */
+/**
+ * Whether `live` is the object that Helm made from `recorded`. Never for a hook: its next run is made from the record.
+ */
 export function isLiveFormOf(recorded: KubeObject, live: KubeObject): boolean {
   return keyOf(refOf(recorded)) === keyOf(refOf(live)) && !isHook(recorded);
 }

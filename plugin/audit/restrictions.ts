@@ -25,7 +25,7 @@ export function restrictionsOn(
   return holds.filter(([, isSet]) => isSet).map(([restriction]) => restriction);
 }
 
-/** Those that the author wrote, by container. Where a template holds its defaults already, any may be one of them. */
+/** The restrictions that the author wrote, by container. None if the template holds defaults, which look the same. */
 export function authorsRestrictions({ object, template }: AuditSubject): Map<string, Restriction[]> {
   const { spec } = template;
   const holdsDefaults =

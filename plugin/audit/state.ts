@@ -43,7 +43,7 @@ export function policiesChangedSince(object: KubeObject, selecting: string[], co
   return then ? differingPolicies(then, policyVersions(selecting, context)) : [];
 }
 
-/** The profile that the pod's own annotation keeps it from, if that is a stricter one. */
+/** The stricter profile that the pod would get without its own profile annotation, if there is one. */
 function avoidedProfile({ template, defaulted, context }: AuditSubject): string | undefined {
   if (annotationOf(template, SECURITY_PROFILE) === undefined) return undefined;
   const { [SECURITY_PROFILE]: _own, ...annotations } = template.metadata?.annotations ?? {};
@@ -98,7 +98,9 @@ export function securityContextsOf({ spec }: Pod): SecurityContexts {
 /** How a running pod differs from one that is made today. */
 export interface Drift {
   policies: string[];
-  /** Today's profile, if the webhook gave it another, and what it got then. */
+  /**
+   * If the webhook gave it another profile than it would today: today's profile, and the security contexts that it got.
+   */
   profile?: { today: string; given: SecurityContexts };
   /** The containers that lack a default; `undefined` stands for the pod itself. */
   lacking: (string | undefined)[];
@@ -113,7 +115,10 @@ export function driftOf(pod: KubeObject, context: Context): Drift | undefined {
   return policies.length > 0 || lacking.length > 0 || profile ? { policies, profile, lacking } : undefined;
 }
 
-/** `next` is what a new pod gets. `reached` are the containers that a restart would give their defaults, if not all. */
+/**
+ * Whether the running pods need a restart. `next` is what a new pod gets. `reached` lists the containers to which a
+ * restart would give defaults, if that is not all of them.
+ */
 export function restartState(drifts: Drift[], next: SecurityContexts, reached?: string[]): Standing | undefined {
   const policies = [...new Set(drifts.flatMap((drift) => drift.policies))];
   // Another profile makes no difference to a container that has its own, or whose author left nothing to fill in.

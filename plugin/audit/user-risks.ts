@@ -70,7 +70,9 @@ function* risksOf(container: V1Container, { template, defaulted, context, harden
   }
 }
 
-/** What can go wrong under `restricted` and `hardened`, unless stated needs answer it. Images are not pulled. */
+/**
+ * The risks of `restricted` and `hardened` that no stated need covers, judged by the spec alone: no image is pulled.
+ */
 export function userRisks(subject: AuditSubject): Finding[] {
   // A container that has been tried is judged by its proof.
   const tried = subject.containers.filter(({ proof }) => proof).map(({ name }) => name);

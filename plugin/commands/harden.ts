@@ -66,7 +66,7 @@ const flags = {
 type HardenArgs = Args<typeof flags>;
 
 interface Input extends Selection {
-  /** As the files have them, and as they expand. Live workloads have neither. */
+  /** The files' documents, and the objects that they expand to. Both are absent for live workloads. */
   documents?: KubeObject[];
   objects?: KubeObject[];
   helm?: HelmInput;

@@ -13,7 +13,7 @@ import { objectsForTool, RENDER_FLAGS, recordingWarnings, renderOptionsOf } from
 
 const SETTINGS = ["name", "namespace", "profile", "policy"];
 
-/** By these, kustomize follows each item through a function. */
+/** The annotations by which kustomize tracks each item through a function. */
 const TRACKING =
   /^(internal\.config\.kubernetes\.io\/|config\.kubernetes\.io\/(index|path)$|(kustomize\.)?config\.k8s\.io\/id$)/;
 
@@ -46,7 +46,7 @@ function refuseToReplace({ object: { metadata } }: Document): void {
   throw new InputError(`${file} would lose Workload ${name}, since this tool writes the output in its place; ${fix}`);
 }
 
-/** A Workload hands its annotations on, and its objects are new items that must not be taken for it. */
+/** Drops kustomize's tracking annotations from a Workload. Its objects would inherit them, and be mistaken for it. */
 function untracked(document: Document): Document {
   const { metadata } = document.object;
   const annotations = Object.entries(metadata.annotations ?? {}).filter(([key]) => !TRACKING.test(key));

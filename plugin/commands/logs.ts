@@ -72,7 +72,7 @@ export const command = defineCommand({
         break;
       }
       for (const source of sources) void print(source, options, mask);
-      // A run that begins from now on is new from its first line.
+      // Containers that start from now on are printed from their first line, whatever `--tail` and `--since` say.
       options = { follow, previous };
     }
     return Number(failed);

@@ -11,7 +11,7 @@ import { objectsForTool, RENDER_FLAGS, recordingWarnings, renderOptionsOf } from
 const NOT_TOLD = "Helm does not tell a post-renderer the release's namespace";
 const PASS_IT = "add --post-renderer-args=--namespace=NAMESPACE";
 
-/** Whether its profile follows from the namespace's Pod Security level, and no file gave that level. */
+/** Whether the pod's profile depends on the namespace's Pod Security level, and no file gave that level. */
 function restsOnLevel({ template, context, result }: DefaultedTemplate): boolean {
   const labels = context.namespace?.metadata?.labels;
   if (labels?.[ENFORCE] !== undefined || result.profile !== "baseline") return false;

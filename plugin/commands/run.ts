@@ -58,7 +58,7 @@ async function execIn(
   const givenUp = new AbortController();
   interruption.addEventListener("abort", async () => {
     const interrupt = execWords({ ...target, command: ["sh", "-c", "kill -INT -1"] });
-    // It fails if the command has not started yet. There is nothing to wait for then.
+    // The kill fails if the command has not started yet. There is then nothing to wait for.
     const code = await runKubectl(interrupt, connection, { env, stdio: "ignore" });
     setTimeout(() => givenUp.abort(), code === 0 ? INTERRUPT_GRACE : 0);
   });

@@ -25,7 +25,7 @@ function pick({ name, objects }: App, workload: string | undefined, replicas: nu
   if (named.length === 0) throw new Failure(`${name} has no Deployment, StatefulSet or CronJob to scale`);
   if (replicas === 0 && !workload) return named;
   const scalable = named.filter(isScalable);
-  // One number for a web server and its database alike is rarely meant, but for zero.
+  // One count is rarely meant for a web server and its database alike, unless it is zero.
   if (scalable.length > 1 && replicas > 0) {
     const choices = scalable.map(({ metadata }) => `${name}/${metadata.name}`);
     throw new InputError(`say which workload to scale: ${choices.join(", ")}`);
@@ -84,7 +84,7 @@ export const command = defineCommand({
       const scaled = picked.filter(isScalable);
       const hasStarted = scaled.length === 0 ? !workload : scaled.some(isStopped);
       for (const object of scaled) {
-        // An autoscaler does nothing at zero, so going there and coming back are ours to do.
+        // An autoscaler does nothing at zero replicas, so scaling to and from zero is allowed even if there is one.
         if (replicas > 0 && !isStopped(object)) await requireNoAutoscaler(client, app, object);
         (object.spec as { replicas?: number }).replicas = replicas;
       }

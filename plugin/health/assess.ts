@@ -27,7 +27,7 @@ const ASSESSMENTS = new Map<string, (object: KubeObject, snapshot: Snapshot) => 
   ["APIService.apiregistration.k8s.io", assessByStatus],
 ]);
 
-/** Whether there is more to know about such an object than that it exists. */
+/** Whether objects of this kind have a health to assess. Any other is ready once it exists. */
 export function hasHealth(ref: Ref): boolean {
   return ASSESSMENTS.has(groupKind(ref)) || isCustom(ref);
 }
@@ -55,7 +55,7 @@ export function assess(known: KubeObject, snapshot: Snapshot): Health {
   return awaited ? { ...health, summary: `${health.summary}, waiting for ${awaited}` } : health;
 }
 
-/** How it is doing in service. Unlike in a rollout, a CronJob's runs count. */
+/** An object's health for `status`. Unlike during a rollout, a CronJob's runs count. */
 export function assessInService(known: KubeObject, snapshot: Snapshot): Health {
   const health = assess(known, snapshot);
   const cronJob = isKind(known, "CronJob.batch") && snapshot.get(health.ref);

@@ -23,7 +23,10 @@ function podsAskedFor(workload: KubeObject): unknown {
   return [template?.spec, template?.metadata?.annotations];
 }
 
-/** A webhook may change each new Job, so differing from the template is not enough: the run has to be older too. */
+/**
+ * Whether the run is of an earlier template. It has to be older as well as different, since a webhook may change each
+ * Job.
+ */
 export function isOutdated(run: Job, cronJob: CronJob): boolean {
   return createdAt(run) <= changedAt(cronJob) && !isDeepStrictEqual(podsAskedFor(run), podsAskedFor(cronJob));
 }
@@ -40,7 +43,7 @@ export function stuckRunsOf(cronJob: CronJob, snapshot: Snapshot): Job[] {
   return snapshot.childrenOf(cronJob, "Job").filter((run) => !hasEnded(run) && obstaclesOf(run, snapshot).length > 0);
 }
 
-/** What an apply waits for. Its runs do not count: one may be of an earlier revision, which this one fixes. */
+/** A CronJob's health during an apply. Its runs do not count: a failed one may be what this apply fixes. */
 export function assessCronJob({ spec }: CronJob): Assessment {
   return { state: "ready", summary: spec?.suspend ? "suspended" : `scheduled ${spec?.schedule}` };
 }
@@ -61,7 +64,7 @@ export function failedLastRun(cronJob: CronJob, snapshot: Snapshot): Job | undef
   return last && holds(last, "Failed") ? last : undefined;
 }
 
-/** What `status` reports: a CronJob is only as well as its runs. */
+/** A CronJob's health for `status`: it is unhealthy if a run is stuck or the last one failed. */
 export function assessRuns(cronJob: CronJob, snapshot: Snapshot): Assessment {
   const [stuck] = stuckRunsOf(cronJob, snapshot);
   if (stuck) return assessStuckRun(stuck, cronJob, snapshot);

@@ -11,16 +11,19 @@ const READY_CONDITION = "kubectl-app.dev/ready-condition";
 /** Routes, policies and gateways have conditions for each gateway, router or listener, in these lists. */
 const PARENT_LISTS = ["parents", "ancestors", "ingress", "listeners"];
 
-// Conditions that are good when true. Of the first kind, "False" is a verdict; the others may only need time.
+// Conditions that are good when true. A false VERDICT is a refusal; a false GOAL may only need time.
 const VERDICT = /^(Accepted|Admitted|ResolvedRefs)$/;
 const GOAL = /^(Programmed|Valid|Installed|Deployed|Reconciled|ReconcileSuccess|Healthy)$|(Synced|Synchronized)$/;
 const UNDECIDED = /Pending|NotReconciled|Waiting/;
 /** Conditions that are bad when true. */
 const TROUBLE = /^(Degraded|NotReady|Invalid|InvalidSpec|Failure)$|^Error|(Failed|Error)$/;
 
-/** Where a controller sums up in one word. */
+/** The status fields in which a controller sums up an object's state in one word. */
 const PHASE_FIELDS = ["phase", "state", "status", "health"];
-/** Such as "updateStatus". These may be about a part, and "lastBackupStatus" and the like are about the past. */
+/**
+ * Fields such as "updateStatus", which may describe only a part of the object. Not "lastBackupStatus", which is
+ * history.
+ */
 const PART_FIELD = /^(?!last|previous)\w+(Status|State)$/;
 const BAD_PHASE = /^(degraded|invalid|rejected|unhealthy|red)$|(failed|failure|error)$/i;
 const EARLY_PHASE = /^(pending|progressing|creating|provisioning|initializing|installing|deploying|reconciling)$/i;
@@ -100,7 +103,7 @@ function phaseTroubles(object: KubeObject): Trouble[] {
   return error ? [...troubles, { summary: "it has an error", detail: error, isLasting: false }] : troubles;
 }
 
-/** Trouble is never final at once: a status may not say which spec it is about, and its controller may yet correct it. */
+/** Never "failed" at once: the status may be about an earlier spec, and its controller may still correct it. */
 function troubled({ summary, detail, isLasting }: Trouble, isAtWork: boolean): Assessment {
   const cause: Cause = {
     reason: "Degraded",
@@ -139,7 +142,7 @@ function isGoal({ type, reason = "" }: Report): boolean {
 function assessByConventions(object: KubeObject, reports: Report[], overall: Report | undefined): Assessment {
   const holding = (type: string): Report | undefined =>
     reports.find((report) => report.type === type && report.status === "True");
-  // Beside a true Ready condition, a phase may tell of something else, such as the result of a check that it ran.
+  // If Ready is true, the phase is ignored: it may be about something else, such as the result of a check.
   const troubles = [
     ...reports.flatMap((report) => troubleIn(report) ?? []),
     ...(holding("Ready") ? [] : phaseTroubles(object)),

@@ -46,7 +46,8 @@ export async function diagnose(
   const log = excerptOf(lines, SHOWN);
   const fullLog = lines.length > 0 ? excerptOf(lines, KEPT) : undefined;
   const advice = adviceOnDefault(object, cause, log, restrictions) ?? cause.advice;
-  // These quote what a program answered, or a command with its variables filled in; the others hold only names.
+  // These messages may quote a program's output or an expanded command, so secrets are masked. The others hold only
+  // names.
   const quotes = ["Probe", "CannotStart", "MissingProgram", "Degraded", "Failed"].includes(reason);
   const message = quotes ? mask(cause.message) : cause.message;
   return { object, reason, message, advice, pod, container, log, fullLog };

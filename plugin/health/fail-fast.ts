@@ -38,7 +38,7 @@ export interface FatalCause {
   cause: Cause;
 }
 
-/** Whether a pod's `wait-for` names a Service of the app. It is then only as far along as that Service's pods. */
+/** Whether a pod's `wait-for` names a Service of the app, so that it cannot start before that Service's pods do. */
 function waitsForApp({ pods }: Health, all: Health[]): boolean {
   const hosts = pods.flatMap(awaitedBy).map((target) => /^(?:\w+:\/\/)?([^.:/]+)/.exec(target)?.[1]);
   return hosts.some((host) => all.some(({ ref }) => isKind(ref, "Service") && ref.name === host));
@@ -56,7 +56,7 @@ function readyCount({ succeeded, pods }: Health): number {
   return succeeded ?? pods.filter((pod) => holds(pod, "Ready") && !hasRestarted(pod)).length;
 }
 
-/** Crashes are counted pod by pod, but for a Job, which makes a new pod for each try. */
+/** Identifies a fault over time. Crashes are counted per pod, except for a Job, which makes a new pod for each try. */
 function faultId({ ref }: Health, { crashes, pod, reason, container }: Cause): string {
   return `${crashes && !isKind(ref, "Job.batch") ? pod : reason} ${container}`;
 }
@@ -67,7 +67,7 @@ function advance(before: Progression | undefined, health: Health, all: Health[],
     mostReady: Math.max(readyCount(health), before?.mostReady ?? 0),
     isCrashLooping,
     startingAt: !isCrashLooping && isStarting(health, all) ? now : before?.startingAt,
-    // A crash loop has quiet spells. Any other cause that is gone starts afresh if it comes back.
+    // Crashes are remembered, since a crash loop has quiet spells. Any other cause is timed afresh if it comes back.
     faults: Object.fromEntries(Object.entries(before?.faults ?? {}).filter(([, { isCrash }]) => isCrash)),
   };
 }
@@ -83,7 +83,7 @@ interface Moment {
 function nextFault(before: Fault | undefined, { outlook, crashes = 0 }: Cause, moment: Moment): Fault {
   const { now, hasProgressed, othersStartingAt } = moment;
   const startsAgain = outlook !== "terminal" && (hasProgressed || othersStartingAt === now);
-  // A crash is transient while the container runs again.
+  // A crash is "transient" while the container is running again, so one more run has begun.
   const runsBegun = outlook === "transient" ? crashes + 1 : crashes;
   return {
     since: !before || startsAgain ? now : before.since,

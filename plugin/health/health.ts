@@ -46,7 +46,7 @@ export interface Cause {
   log?: "current" | "previous";
   /** For a crash: how many runs have failed. */
   crashes?: number;
-  /** The path of what is missing. The cluster is slow to notice when it appears. */
+  /** The API path of a missing object. It is read directly, since the kubelet is slow to notice when it appears. */
   missing?: string;
 }
 
@@ -75,7 +75,7 @@ export interface Health {
   address?: string;
   /** For a Job: how many of its pods have succeeded. */
   succeeded?: number;
-  /** For a Job: all of it has succeeded. A suspended one is ready without that. */
+  /** For a Job: it has completed. A suspended Job counts as ready without that. */
   hasSucceeded?: boolean;
   /** For a Job that was removed: nothing tells how it ended. */
   isUnknown?: boolean;

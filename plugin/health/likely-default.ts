@@ -5,7 +5,10 @@ import type { RestrictedContainer, Restriction, Restrictions, WithheldToken } fr
 import { DENIED, MENTIONS_BINDING, NO_ESCALATION, NOT_PERMITTED, READ_ONLY, SOCKET_FILE } from "./denials.ts";
 import type { Cause } from "./health.ts";
 
-/** The first whose patterns all match a line says which defaults can cause it, the likeliest first. */
+/**
+ * Kinds of denial, each with the defaults that can cause it, the likeliest first. The first whose patterns all match
+ * counts.
+ */
 const DENIALS: { patterns: RegExp[]; suspects: Restriction[]; because?: string }[] = [
   { patterns: [NO_ESCALATION], suspects: ["escalation"] },
   {

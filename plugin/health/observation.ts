@@ -16,11 +16,11 @@ import { type Watch, type Watched, watchObjects } from "./watch.ts";
 
 /** The live objects of a stored app. */
 export interface AppObservation {
-  /** Those that have a health. */
+  /** Those whose health can be assessed. */
   watchable: Watched[];
   secrets: KubeObject[];
   missing: Entry[];
-  /** How the Jobs ended that are gone, and that no command saw succeed. */
+  /** How each Job ended that has been deleted before any command saw it succeed. */
   removedJobs: Health[];
 }
 
@@ -81,7 +81,7 @@ export async function* followApp(
   async function readView(options?: RequestOptions): Promise<AppView> {
     const stored = await requireApp(cluster.client, owner, options);
     const version = stored.state.inventory.map((entry) => `${keyOf(entry)} ${entry.uid}`).join();
-    // An object that an apply has announced may appear at any moment.
+    // While an apply runs, an object that is in the inventory without a UID may be created at any moment.
     const awaited = stored.state.lock && stored.state.inventory.some(({ uid }) => !uid);
     if (last?.version !== version || awaited) {
       const observation = await observeApp(cluster, stored, only);

@@ -18,12 +18,12 @@ const TIME_TO_NOTICE_EXIT = 2000;
 /** How long the status gets to confirm an exit. A log can also end because the kubelet restarted. */
 const TIME_TO_CONFIRM_EXIT = 15_000;
 
-/** When something counts as started. It moves while a container's log is followed. */
+/** The time from which something counts as started. `watchForExit` may move it later. */
 interface Deadline {
   time: number;
 }
 
-/** A container that has crashed must outlive its last run. */
+/** How long a container has to stay up. After a crash, that is longer than its last run lasted. */
 function settleTime({ lastState }: V1ContainerStatus): number {
   const { startedAt, finishedAt } = lastState?.terminated ?? {};
   const lastRun = Date.parse(String(finishedAt)) - Date.parse(String(startedAt));
@@ -31,8 +31,8 @@ function settleTime({ lastState }: V1ContainerStatus): number {
 }
 
 /**
- * A busy kubelet can take many seconds to report that a container has exited, but its followed log ends within one.
- * This puts the deadline off while the log opens, and if it ends. Where it cannot be read, the status has to do.
+ * Follows a container's log to notice an exit: the log ends within a second, while a busy kubelet can take many to
+ * report it. The deadline is extended while the log opens, and again if it ends. Without a log, only the status counts.
  */
 async function watchForExit(
   client: Client,
@@ -71,7 +71,7 @@ export function createSettling(
   let openLogs = 0;
 
   function containerDeadline(pod: LivePod, status: V1ContainerStatus, now: number): Deadline {
-    // The node's clock is trusted only for a container that was there from the start, and with a margin.
+    // A container that was running when the wait began is timed by its node's clock, with a margin. Any other, by ours.
     const since = now === start ? Math.min(now, Date.parse(String(status.state?.running?.startedAt)) + 2000) : now;
     const deadline = { time: (since || now) + settleTime(status) };
     if (deadline.time > now && pod.spec?.nodeName && openLogs < MOST_LOGS) {

@@ -82,7 +82,7 @@ function commonSelector(workloads: KubeObject[]): string | undefined {
   return selectors.sort((a, b) => a.length - b.length).find((selector) => selector.length < 2000);
 }
 
-/** What tells how these objects of one namespace are doing: each a resource and a label selector. */
+/** What else to read to assess these objects of one namespace: each a resource, with an optional label selector. */
 export function relativesOf(objects: KubeObject[]): [Resource, string?][] {
   const workloads = objects.filter((object) => templateOf(object));
   if (workloads.length === 0) return [];

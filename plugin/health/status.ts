@@ -30,7 +30,7 @@ export function healthsOf({ watchable, missing, removedJobs }: AppObservation, s
   return [...watchable.map(({ object }) => assessInService(object, snapshot)), ...gone, ...removedJobs];
 }
 
-/** What a failed revision left to be looked at says nothing about the one that runs. */
+/** Leaves out objects that the app no longer has, such as those that a failed revision left for inspection. */
 export function currentHealths({ state }: StoredApp, healths: Health[]): Health[] {
   const dropped = new Set(state.inventory.filter((entry) => entry.dropped).map(keyOf));
   return healths.filter(({ ref }) => !dropped.has(keyOf(ref)));
@@ -105,7 +105,10 @@ function claimRow(claim: Typed<V1PersistentVolumeClaim>): AppStatus["claims"][nu
   };
 }
 
-/** What cannot be read is neither ready nor gone, so nothing is said of it. */
+/**
+ * The status while the app cannot be read: "Unknown", with no objects, since they are neither known to be ready nor
+ * gone.
+ */
 function unknownStatus({ stored: { owner, state }, outage }: AppView): AppStatus {
   const nothing = { objects: [], pods: [], claims: [], addresses: [], causes: [] };
   const warnings = [`the app cannot be read now: ${messageOf(outage)}`];

@@ -35,7 +35,7 @@ export async function waitForApp(cluster: Cluster, owner: Owner, wait: AppWait):
     objects,
     until: (isReady) => objects.every(({ object }) => isReady(refOf(object))),
     matters: () => true,
-    // Nobody has seen a revision that was applied without waiting come up.
+    // A revision that was applied with `--no-wait` has never been seen to come up, so it counts as new.
     isNew: () => !currentRevision(stored.state)?.verified,
     mask: maskerFor(secrets),
     restrictions: currentRevision(stored.state)?.restrictions,

@@ -24,7 +24,7 @@ export type WaitEvent =
   | { type: "stale"; error: unknown };
 
 export interface Wait {
-  /** All of the app that exists so far: one part's trouble may be another's slow start. */
+  /** All of the app's objects that exist so far, since one may be failing only because another is still starting. */
   objects: Watched[];
   /** Whether the wait is over. */
   until(isReady: (ref: Ref) => boolean): boolean;

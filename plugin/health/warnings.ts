@@ -52,7 +52,7 @@ export function pauseWarning(object: KubeObject): string {
   return `${labelOf(refOf(object))} is annotated ${PAUSED}, so apply leaves it as it is`;
 }
 
-/** Says what `refresh` would do, unless a refresher runs in the namespace and is about to. */
+/** Warns of what `refresh` would do now, unless a refresher is running in the namespace and will do it. */
 export async function refreshWarnings(
   client: Client,
   { owner, state }: StoredApp,

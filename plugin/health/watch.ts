@@ -57,7 +57,7 @@ export async function watchObjects(client: Client, watchable: Watched[], signal:
     return informer;
   }
 
-  // A Job with a time to live can be gone between two snapshots; how it ended must not go with it.
+  // Remembers Jobs with a time to live, which can be deleted between two snapshots, so that their result is not lost.
   const jobs = new Map<string, KubeObject>();
   const keep = (object: KubeObject): KubeObject => {
     if (hasTimeToLive(object)) jobs.set(keyOf(refOf(object)), object);
@@ -78,7 +78,7 @@ export async function watchObjects(client: Client, watchable: Watched[], signal:
     relativesOf(objects).map(([resource, selector]) => watch(resource, name, selector, (object) => object)),
   );
 
-  /** The app's own objects have to be read. Of the rest, a user may be denied some kinds. */
+  /** Whether an error makes the snapshot unreliable. A 403 does not, unless it is for the app's own objects. */
   function counts(error: unknown, informer: Informer<unknown>): boolean {
     const isDenied = hasStatus(error, 403) && !informer.heardAt && !own.some(({ watched }) => watched === informer);
     return error !== undefined && !hasStatus(error, 404) && !isDenied;

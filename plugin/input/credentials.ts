@@ -1,8 +1,10 @@
-/** An address ends at the comma before the next one in `-f A,B`. It may hold spaces. */
+/**
+ * Each web address in an argument. It may hold spaces, and ends only at the comma before the next one, as in `-f A,B`.
+ */
 const WEB_ADDRESSES = /https?:\/(?:(?!,https?:).)+/gis;
-/** In a message, all up to the next address or the end of the line may belong to one. kustomize halves the slashes. */
+/** An address in a message, taken to run to the next one or the line's end. kustomize may print "//" as "/". */
 const ADDRESSES_IN_TEXT = /(https?:\/+)((?:(?!https?:\/).)*)/gi;
-/** An address that has a host where a URL has it. A "/", "?" or "#" in a password would put a part of that there. */
+/** An address whose host is where a URL parser expects it. An unencoded "/", "?" or "#" in a password breaks that. */
 const PLAIN_START = /^https?:\/+([^/?#]*@)?([\w-]+(\.[\w-]+)+|localhost|\[[\da-f:]+\])(:\d+)?([/?#]|$)/i;
 const UP_TO_HOST = /(?<=^https?:\/+)[^/].*@(?=[\w.:[\]-]+([/?#]|$))/is;
 
@@ -19,7 +21,7 @@ export function withoutCredentials(argument: string): string {
   });
 }
 
-/** Where the first address starts whose login may be one that is not percent-encoded. */
+/** The index of the first address whose user or password may not be percent-encoded. */
 function unencodedLoginIn(text: string): number | undefined {
   for (const { 2: rest = "", index } of text.matchAll(ADDRESSES_IN_TEXT)) {
     const afterLogin = rest.replace(/^[^\s/?#@]*@/, "");
@@ -32,8 +34,8 @@ function unencodedLoginIn(text: string): number | undefined {
 const LEFT_OUT = "... (the rest is left out, as it may show a password; percent-encode the one in this address)";
 
 /**
- * The same for the output of a program that was given `argument`. kustomize and git cut a login that is not
- * percent-encoded into pieces, and print these in places that nothing marks. So the output ends before such a login.
+ * Removes credentials from the output of a program that was given `argument`. kustomize and git split a login that is
+ * not percent-encoded and print the pieces anywhere, so the output is cut off before such a login.
  */
 export function outputWithoutCredentials(output: string, argument: string): string {
   const firstAddress = /https?:\//i.exec(output)?.index;

@@ -21,7 +21,10 @@ export function checkReleaseName(name: string): void {
   if (!RELEASE_NAME.test(name)) throw new InputError(`"${name}" cannot be the name of a Helm release`);
 }
 
-/** For these, Helm has no flag. Leaving one out would read the release from another cluster, or as another user. */
+/**
+ * kubectl's flags that Helm has no match for. Ignoring one would read the release from another cluster, or as another
+ * user.
+ */
 const UNKNOWN_TO_HELM = {
   cluster: "--cluster",
   user: "--user",

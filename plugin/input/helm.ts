@@ -13,7 +13,7 @@ export interface HelmOptions {
   signal?: AbortSignal;
 }
 
-/** What Helm says before its error is advice about the user's set-up, and what it says after is about its own flags. */
+/** Helm's error alone, without the warnings before it and the advice on Helm's own flags after it. */
 function errorIn(stderr: string, words: string[]): string {
   const error = stderr.replace(/^(.*?\n)??Error: /s, "").replace(/\nUse --debug flag.*/s, "");
   return outputWithoutCredentials(error.trim(), words.join(" "));

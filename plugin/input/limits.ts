@@ -37,7 +37,7 @@ export function tooLarge(file: string): InputError {
 /** Each key and item has one of these, so counting them bounds the parser's memory before it runs. */
 const ENTRY_MARK = /[,[{]|[-?:](?=\s)/g;
 
-/** The parser builds a string from a piece for each of these. */
+/** Line breaks and escapes. The parser allocates a piece of string for each, so they are counted too. */
 const LINE_MARK = /\r\n?|\n|\\.|''/g;
 
 function chargeMarks(budget: Budget, field: keyof Budget, mark: RegExp, source: Source, limit: string): void {

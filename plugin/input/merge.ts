@@ -22,7 +22,7 @@ const LISTS = new Map<string, (item: Item) => unknown>([
 
 export const podLists: IdentityOf = (field) => LISTS.get(field);
 
-/** Their keys are the user's, and mean nothing to Kubernetes. */
+/** Maps whose keys the user chooses, so that a key there is never taken for a field of Kubernetes. */
 const FREE_FORM = ["labels", "annotations", "data", "stringData", "binaryData"];
 
 /** Fields of which Kubernetes takes only one: a patch that sets one drops the others. */

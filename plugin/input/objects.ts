@@ -72,7 +72,9 @@ const ASSIGNED = new Set([
   "managedFields",
   "selfLink",
 ]);
-/** The first holds a copy of the whole object, a Secret's values included. */
+/**
+ * Annotations that tools add to a live object. The first holds a copy of the whole object, a Secret's values included.
+ */
 const ASSIGNED_ANNOTATIONS = ["kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision"];
 
 /** Turns an object that was exported from a cluster back into what its author wrote. */

@@ -56,7 +56,7 @@ const REASONS: [RegExp, string][] = [
   ],
 ];
 
-/** The start of the last line above `offset` that says something. */
+/** The start of the last line above `offset` that is neither blank nor a comment. */
 function startAbove(text: string, offset: number): number {
   let start = text.lastIndexOf("\n", offset - 1) + 1;
   while (start > 0) {

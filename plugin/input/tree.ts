@@ -19,7 +19,7 @@ export interface Node {
   size: { nodes: number; characters: number; depth: number; lines: number; levels: number };
 }
 
-/** An odd space where YAML would have taken a real one for layout. */
+/** An unusual space character at a place where an ordinary space would have been YAML's indentation or separator. */
 const ODD_LAYOUT = new RegExp(`(?<=^-?|^[\\w./-]+:)${ODD_SPACE.source}|${ODD_SPACE.source}$`);
 const CURLY_QUOTED = /^[‘“„].*[’”“]$/s;
 
@@ -49,7 +49,7 @@ export function jsonOf({ items, entries, value }: Node): unknown {
   return map;
 }
 
-/** What one of an object's top keys says about which object it is. */
+/** The part of an object's identity that a top-level key holds: its kind, or its namespace and name. */
 function identityIn(key: string, { value, entries }: Node): unknown {
   if (key === "metadata") return `${entries?.get("namespace")?.value}/${entries?.get("name")?.value}`;
   return key === "kind" ? value : undefined;

@@ -27,7 +27,7 @@ export function changedFields(before: App, after: App): Field[] {
   );
 }
 
-/** Notes what a quick change altered, so that a later apply can tell whether it undoes that. */
+/** Records what a quick change altered, so that a later apply can tell whether it undoes the change. */
 export function editOf(description: string, before: App, after: App): Edit[] {
   const changed = byIdentity(after);
   const marks = changedFields(before, after).map(({ key, path }) => ({

@@ -35,12 +35,12 @@ export function expiredRevisions(state: State): Revision[] {
   return candidates.slice(0, Math.max(0, excess));
 }
 
-/** The state with one revision added or replaced, as the current one. Any other that is pending has lost its holder. */
+/** The state with this revision added or replaced, as the current one. Any other pending revision was interrupted. */
 export function withRevision(state: State, revision: Revision): State {
   const others = state.revisions
     .filter(({ number }) => number !== revision.number)
     .map((other): Revision => (other.status === "pending" ? { ...other, status: "interrupted" } : other))
-    // What a failed rollback left behind is put right by this revision.
+    // This revision repairs whatever a failed rollback left behind, so that failure is forgotten.
     .map(({ rollbackFailure: _undone, ...other }) => other);
   return {
     ...state,

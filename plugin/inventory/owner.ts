@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import type { KubeObject } from "../../shared/kube/objects.ts";
 
 export const PART_OF = "applyset.kubernetes.io/part-of";
-/** "NAMESPACE/NAME": the label above is a hash, and an error has to name the app. */
+/** The app as "NAMESPACE/NAME", for error messages: the label `PART_OF` holds only a hash. */
 const OWNER = "kubectl-app.dev/owner";
 
 export const MANAGER_PREFIX = "kubectl-app/";
@@ -35,7 +35,7 @@ export function markOwned(object: KubeObject, owner: Owner): KubeObject {
   return { ...object, metadata: { ...object.metadata, labels, annotations } };
 }
 
-/** An object whose label was removed is still ours by its UID; one that another app took is not. */
+/** Whether the app owns a live object: by its label or, if that was removed, by the UID in the inventory. */
 export function isOwned(live: KubeObject, owner: Owner, recordedUid: string | undefined): boolean {
   const id = live.metadata.labels?.[PART_OF];
   return id === undefined ? live.metadata.uid === recordedUid : id === owner.id;

@@ -52,7 +52,10 @@ export function digestId(use: Use): string {
 /** The digest of an optional source that is missing. Pods start without it, so its arrival is a change. */
 const ABSENT = "absent";
 
-/** A required source that is missing has no digest: its return is judged against the last one that was seen. */
+/**
+ * Digests of what the workload's pods read. A required source that is missing gets none, so that when it comes back it
+ * is compared with its last digest.
+ */
 export async function readDigests(workload: KubeObject, salt: string, read: SourceReader): Promise<SourceDigests> {
   const entries = usedBy(workload).map(async (use) => {
     const source = await read(sourceOf(use));
@@ -62,7 +65,10 @@ export async function readDigests(workload: KubeObject, salt: string, read: Sour
   return Object.fromEntries((await Promise.all(entries)).flat());
 }
 
-/** Only a rolling Deployment goes on serving if the new values are bad. */
+/**
+ * Whether a changed source rolls the workload. By default only a rolling Deployment, which keeps serving if the values
+ * are bad.
+ */
 function rollsOnChange(workload: KubeObject): boolean {
   const choice = workload.metadata.annotations?.[REFRESH] ?? templateOf(workload)?.metadata?.annotations?.[REFRESH];
   if (choice === "true" || choice === "false") return choice === "true";

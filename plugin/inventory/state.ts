@@ -13,7 +13,7 @@ export interface Field {
   path: Path;
 }
 
-/** A quick change that is still in force: what it did, and the values by which to tell that it still is. */
+/** A quick change that is still in force, with digests of the values that it set, to tell when something undoes it. */
 export interface Edit {
   description: string;
   marks: (Field & { digest: string })[];
@@ -77,7 +77,7 @@ export interface State {
   lock?: Holder;
   /** What each workload's running pods have read from Secrets and ConfigMaps. By `keyOf`. */
   sources?: Record<string, SourceDigests>;
-  /** For a hash of a pod's inputs after `refresh` has renewed a certificate: the hash that its template still has. */
+  /** Maps the hash of a pod's inputs after `refresh` renewed a certificate to the hash that its template still has. */
   sameInputs?: Record<string, string>;
   /**
    * For each key of a Secret that was changed outside the app, by "IDENTITY/KEY": the first revision whose value for it
@@ -104,11 +104,11 @@ export interface StoredApp {
 
 /** What the app's state remembers of an object. */
 export interface Entry extends Ref {
-  /** Missing from when we mean to create the object until we know that we did. */
+  /** Absent from just before we create the object until we know that we did. */
   uid?: string;
-  /** Of what we applied and the fields that we then owned. Missing while a write may be under way. */
+  /** A hash of what we applied and of the fields that we then owned. Absent while a write may be under way. */
   fingerprint?: string;
-  /** Dropped, but it holds data and stays until `delete --purge`. */
+  /** No longer in the app, but it holds data and stays until `delete --purge`. */
   kept?: true;
   /** For a Job with a time to live: the digest of what was applied, which outlasts the Job. */
   digest?: string;

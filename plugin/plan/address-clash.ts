@@ -16,7 +16,10 @@ export function addressesIn(object: KubeObject): string[] {
   return isKind(object, "Ingress.networking.k8s.io") ? (rules ?? []).map(({ host = "*" }) => host) : [];
 }
 
-/** The object with free addresses in place of these. A host stays in its domain, which a policy may insist on. */
+/**
+ * The object with these node ports or hosts replaced by unused ones. A host keeps its domain, which a policy may
+ * require.
+ */
 export function movedFrom(addresses: string[], object: KubeObject): KubeObject {
   const { ports, rules } = specOf(object);
   if (isKind(object, "Service")) {
@@ -32,7 +35,10 @@ export function movedFrom(addresses: string[], object: KubeObject): KubeObject {
   return withSpec(object, { rules: moved });
 }
 
-/** Why `object` could not be made under the name of one that exists. Admission has its say before the name is found taken. */
+/**
+ * Why `object` could not be created, by a dry run under the old object's name. Admission runs before the API server
+ * finds the name taken, so "AlreadyExists" means that it passed.
+ */
 export async function creationError(
   { path, ref }: Removal,
   object: KubeObject,
@@ -50,12 +56,12 @@ export function noWayBack({ ref }: Removal, why: string): Refusal {
   };
 }
 
-/** Marks `old` to go before `next`, or says why it must not. */
+/** Marks `old` for deletion before `next` is applied, or says why that is not safe. */
 async function planToGoFirst(old: Removal, next: Step, context: PlanContext): Promise<Refusal | undefined> {
   const applied = asApplied(old.live, context.owner);
   const moved = movedFrom(addressesIn(old.live), applied);
   const isService = isKind(old.ref, "Service");
-  // Most checks of hosts pass over an Ingress of the same name, so trying both under the old name settles it.
+  // Most checks for duplicate hosts ignore an Ingress of the same name, so both are tried under the old name.
   const passesAsOld = async (object: KubeObject): Promise<boolean> => !(await creationError(old, object, context));
   const isProven = isService || ((await passesAsOld(applied)) && (await passesAsOld(next.object)));
   let error: ApiError | undefined;
@@ -66,12 +72,12 @@ async function planToGoFirst(old: Removal, next: Step, context: PlanContext): Pr
       context,
     );
   else if (!isProven) {
-    // It is then moved aside for a moment, and an update has to be able to give it its host back.
+    // The old Ingress will be moved off its host for a moment, so check that an update could give the host back.
     error =
       (await creationError(old, moved, context)) ??
       (await apiErrorOf(context.cluster.client.patch(old.path, {}, AS_DRY_RUN)));
   }
-  // A rollback is the way back, and must not be held up by what it replaces.
+  // A rollback goes ahead even if what it replaces could not be restored.
   if (error && context.mode !== "rollback") return noWayBack(old, error.message);
   Object.assign(old, { first: true, blocks: { step: next, isProven } });
   return undefined;
@@ -90,7 +96,7 @@ export async function freeAddresses({ steps, notes }: Plan, pruned: Removal[], c
     if (holders.length === 0) continue;
     const elsewhere = await dryRun({ ...next, object: movedFrom(holders.flatMap(sharedWith), next.object) }, context);
     if (elsewhere.refusal) {
-      // A policy's refusal of the trial would name a host that the user never wrote.
+      // Only a Service reports this dry run's refusal. For an Ingress it would name a host that the user never wrote.
       if (next.refusal?.type === "port-taken") next.refusal = elsewhere.refusal;
       continue;
     }

@@ -43,7 +43,7 @@ export function autoscalingOf(client: Client, owner: Owner, targets: Target[]): 
   return {
     inApp: (ref) => own.has(scaleKey(ref)),
     async decides({ ref, object }: Target, live: KubeObject): Promise<boolean> {
-      // An autoscaler does nothing at zero, so going there and coming back are ours to do.
+      // An autoscaler does nothing at zero replicas, so scaling to and from zero is up to the apply.
       if (valueAt(object, ["spec", "replicas"]) === 0) return false;
       if (valueAt(live, ["spec", "replicas"]) === 0 && owns(live, owner, "spec", "replicas")) return false;
       if (own.has(scaleKey(ref))) return true;

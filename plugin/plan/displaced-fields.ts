@@ -46,7 +46,7 @@ export async function findDisplacedFields(
     await spare(some.slice(0, some.length >> 1));
     await spare(some.slice(some.length >> 1));
   }
-  // A mount is valid only once its volume has been spared, so one pass may not do.
+  // A mount can be kept only after its volume has been, so this repeats until no more fields can be kept.
   for (let count = Number.POSITIVE_INFINITY; displaced.length > 0 && displaced.length < count; ) {
     count = displaced.length;
     await spare(displaced);

@@ -28,7 +28,7 @@ export async function apiErrorOf(request: Promise<unknown>): Promise<ApiError | 
 /** Neither is set if the object cannot be checked until others of the app exist. */
 type DryRun = Pick<Step, "preview" | "refusal" | "displaced">;
 
-/** Whether the app itself brings, or fixes, what the API server misses. */
+/** Whether the dry run failed only for want of something that the app itself creates or repairs. */
 function isSolvedByApp(error: ApiError, { ref }: Target, context: PlanContext): boolean {
   const objects = [...context.targets.values()].map(({ object }) => object);
   const has = (kind?: string, name?: string): boolean =>
@@ -82,7 +82,9 @@ async function previewTakeover(client: Client, owner: Owner, path: string, previ
   return (await client.replace(path, taken, AS_DRY_RUN).catch(ignoring(403, 409, 422))) ?? taken;
 }
 
-/** A real update first rewrites the managed fields, which a dry run cannot do. This makes up for the difference. */
+/**
+ * Dry-runs an update. A real one first rewrites `managedFields`, which a dry run cannot, so that effect is simulated.
+ */
 export async function dryRunUpdate(step: Step, live: KubeObject, context: PlanContext): Promise<DryRun> {
   if (isBeingRedefined(step, context)) return {};
   const strategy = abandonedStrategy(step.object, live);
@@ -95,7 +97,7 @@ export async function dryRunUpdate(step: Step, live: KubeObject, context: PlanCo
     const intended = strategy ? withSpec(preview, { [strategy]: valueAt(step.object, ["spec", strategy]) }) : preview;
     return { preview: await previewTakeover(client, context.owner, step.path, intended) };
   } catch (error) {
-    // A policy answers 422 too, but its dislike of someone's field is no reason to remove that.
+    // An admission policy answers 422 too, but its objection to someone else's field is no reason to remove that field.
     const isTakeover = predecessorsOf(live, context.owner).length > 0;
     const isInvalid = hasStatus(error, 422) && (isTakeover || parseRejection(error.message).type === "other");
     const wanted = step.autoscaled ? withSpec(step.object, { replicas: asLive.replicas }) : step.object;

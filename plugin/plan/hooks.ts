@@ -9,7 +9,9 @@ import { ownershipRefusal } from "./object-step.ts";
 import type { Hook, Plan, PlanContext, Refusal, Step, Target } from "./step.ts";
 import { resolveTargets } from "./targets.ts";
 
-/** The app's annotation without its label: a hook is never pruned, and outlives `delete`, as under Helm. */
+/**
+ * A hook gets the app's annotation but not its label, so that it is never pruned and outlives `delete`, as under Helm.
+ */
 function unlabelled(target: Target): Target {
   const { [PART_OF]: _ours, ...labels } = target.object.metadata.labels ?? {};
   return { ...target, object: { ...target.object, metadata: { ...target.object.metadata, labels } } };
@@ -17,7 +19,7 @@ function unlabelled(target: Target): Target {
 
 async function checkHook(step: Step, context: PlanContext): Promise<Refusal | undefined> {
   const { live } = step;
-  // What a hook left behind is replaced, whoever ran it.
+  // An object left by an earlier run of the hook is replaced, whichever tool ran it.
   const isLeftover = live && isHook(live) && !live.metadata.labels?.[PART_OF];
   const taken = live && !isLeftover ? await ownershipRefusal(step, live, context) : undefined;
   if (taken) return taken;

@@ -69,8 +69,8 @@ export function othersFields(live: KubeObject, owner: Owner): FieldSet {
 }
 
 /**
- * An apply removes the fields that we own and leave out. This gives us those that should go and gives up
- * those that should stay. Returns the object's new managed fields, or `undefined` if they are right.
+ * An apply removes the fields that we own and leave out. So this takes over the fields that should go, and gives up
+ * those that should stay. Returns the new `managedFields`, or `undefined` if they need no change.
  */
 export function managedFieldsFor(step: Step, live: KubeObject, owner: Owner): ManagedFields[] | undefined {
   const own = ownFields(live, owner);

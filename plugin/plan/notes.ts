@@ -63,7 +63,7 @@ function takeoverNotes(updates: Step[], owner: Owner): Note[] {
   return first ? [{ type: "takeover", ref: first.ref, others: others.length, managers }] : [];
 }
 
-/** A rollback undoes a value that an apply changed, and the old one may have been revoked since. */
+/** A note for the Secret keys that a rollback sets back, since the old values may have been revoked. */
 function restoredSecretNotes({ ref, live, object }: Step): Note[] {
   if (!isKind(ref, "Secret")) return [];
   const keys = [...dataOf(object)]

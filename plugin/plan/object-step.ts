@@ -60,7 +60,9 @@ function isRerun({ ref, object, refusal }: Step, live: KubeObject): boolean {
   return isWorkload && refusal?.type === "immutable" && !valueAt(live, ["status", "ready"]);
 }
 
-/** By the dry run. The same values under other owners still need a write, or we could not remove those fields later. */
+/**
+ * Whether the dry run shows no change. Equal values that others own still need a write, or we could never remove them.
+ */
 function changesNothing({ preview, autoscaled, isPartial }: Step, live: KubeObject, owner: Owner): boolean {
   if (!preview || !isDeepStrictEqual(authored(preview), authored(live))) return false;
   if (isPartial) return true;

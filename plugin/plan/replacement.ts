@@ -27,7 +27,7 @@ function hostPortsOf(object: KubeObject): string[] {
     });
 }
 
-/** What an old workload holds that a new one needs, and that only one of them can have. */
+/** A host port or claim that the old workload holds and the new one needs, and that they cannot share. */
 async function findContested(
   old: Removal,
   next: Step,
@@ -93,7 +93,7 @@ export async function planReplacements(plan: Plan, context: PlanContext): Promis
       if (context.mode === "apply") next.refusal ??= strandedData(old, next, plan);
       const shared = old.first || !runs(next.object) ? undefined : await findContested(old, next, context);
       if (!shared) continue;
-      // A rollback is the way back, and must not be held up by what it replaces.
+      // A rollback goes ahead even if what it replaces could not be restored.
       if (context.mode === "apply") next.refusal ??= await recreationRefusal(old, context);
       old.first = true;
       plan.notes.push({ type: "removed-first", ref: old.ref, replacement: next.ref, shared });

@@ -13,7 +13,10 @@ export function scopeOf(object: KubeObject, { scope, owner }: PlanContext): Path
   return scope?.filter((field) => field.key === key).map(({ path }) => path);
 }
 
-/** The same for an object of the app. One without a fingerprint is still owed the write of an unfinished revision. */
+/**
+ * The same for an object of the app. With no fingerprint, an unfinished revision has yet to write it, so all may
+ * change.
+ */
 export function scopeOfTarget({ ref, object }: Target, context: PlanContext): Path[] | undefined {
   const entry = context.inventory.get(keyOf(ref));
   return entry && !entry.fingerprint ? undefined : scopeOf(object, context);
@@ -23,7 +26,9 @@ function overlaps(one: Path, other: Path): boolean {
   return one.slice(0, other.length).every((key, index) => key === other[index]);
 }
 
-/** Keeps an update that changes only these paths. Any other becomes one of the live object with just those changed. */
+/**
+ * Limits an update to these paths. If it would change more, it applies the live object with only these paths changed.
+ */
 export async function limitToScope(step: Step, live: KubeObject, paths: Path[], context: PlanContext): Promise<Step> {
   const changed = step.preview && !step.displaced ? differingPaths(authored(live), authored(step.preview)) : undefined;
   const isInScope = (path: Path): boolean => paths.some((one) => overlaps(one, path));

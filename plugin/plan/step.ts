@@ -47,7 +47,7 @@ export interface Step extends Target {
   /** "recreate" deletes first: a Job that failed or changed, a hook that runs again, or what is already being deleted. */
   action: "create" | "update" | "recreate" | "unchanged" | "leave";
   reason?: Reason;
-  /** Of the object as the input has it. Empty if the step does not make the live object match that. */
+  /** A digest of the object as the input has it. Empty if the step does not make the live object match the input. */
   digest: string;
   live?: KubeObject;
   /** What the dry run made of it. */
@@ -82,9 +82,9 @@ export interface Removal {
   reason?: Reason;
   /** It goes before its replacement is applied, since it holds a port, volume or replicas that the new one needs. */
   first?: boolean;
-  /** The step that is refused for as long as this has its address. Unless proven, that shows only once the address is free. */
+  /** The step that is refused while this object has its address. Without `isProven`, the cause is only suspected. */
   blocks?: { step: Step; isProven: boolean };
-  /** It is Helm's until the adoption has succeeded, so it stays out of the inventory. */
+  /** It belongs to Helm until the adoption has succeeded, so it stays out of the inventory. */
   isHelms?: boolean;
   refusal?: Refusal;
 }
@@ -182,7 +182,7 @@ export function isWrite({ action }: Pick<Step, "action">): boolean {
   return action === "create" || action === "update" || action === "recreate";
 }
 
-/** The object with all that its pods are made from, which a partial write does not send. */
+/** The step's whole object. A partial write sends only some fields, so for that it is the dry run's result. */
 export function wholeObjectOf({ isPartial, preview, object }: Step): KubeObject {
   return (isPartial && preview) || object;
 }

@@ -68,7 +68,7 @@ async function resizesFor(client: Client, { object }: Target): Promise<Resize[]>
   return inParallel(small, (claim) => planResize(client, claim, wanted(claim)));
 }
 
-/** The claims that have to grow. Steps hold the live sizes, so the wanted ones come from the targets. */
+/** The claims that have to grow. The wanted sizes come from the targets, since the steps keep the live sizes. */
 export async function planResizes(steps: Step[], { cluster, targets }: PlanContext): Promise<Resize[]> {
   const accepted = steps.filter(({ action, refusal }) => action !== "leave" && !refusal);
   const wanted = accepted.flatMap(({ ref }) => targets.get(keyOf(ref)) ?? []);
@@ -95,7 +95,10 @@ export function sizedClaim({ live, size }: Resize): KubeObject {
   return withValueAt(live, ["spec", "resources", "requests", "storage"], size);
 }
 
-/** A template keeps its first size for good, so a new replica's claim has to be made here once the app asks for more. */
+/**
+ * The claims to create for new replicas. A claim template cannot be resized, so the controller would make them too
+ * small.
+ */
 export async function planNewClaims(steps: Step[], { cluster: { client }, targets }: PlanContext): Promise<Resize[]> {
   const small = steps.filter(isWrite).flatMap((step) =>
     claimsToCome(step).flatMap((claim): Resize[] => {

@@ -45,13 +45,15 @@ function workloadsAt(hosts: string[], objects: KubeObject[]): KubeObject[] {
     );
 }
 
-/** From 0: after the `before` Jobs that block it, and no earlier than what it waits for or calls. */
+/**
+ * Each workload's wave, from 0: after the `before` Jobs that block it, and no earlier than what it waits for or calls.
+ */
 function workloadWaves(objects: KubeObject[]): Map<KubeObject, number> {
   const jobs = objects.filter(isBeforeJob).map((object) => ({ object }));
   const jobHosts = jobs.flatMap(({ object }) => [...awaitedHostsOf(object), ...namedHostsOf(object)]);
   const neededByJobs = workloadsAt(jobHosts, objects);
   function neededBy(workload: KubeObject): KubeObject[] {
-    // A job, and what it calls, must not be put off for an address that they may never use.
+    // A `before` Job, and what it calls, is not delayed for a host that it merely mentions and may never use.
     const goesFirst = isBeforeJob(workload) || neededByJobs.includes(workload);
     return workloadsAt([...awaitedHostsOf(workload), ...(goesFirst ? [] : namedHostsOf(workload))], objects);
   }
@@ -84,13 +86,14 @@ export function withSyncWaves(objects: KubeObject[]): KubeObject[] {
 
   function syncWaveOf(object: KubeObject): number {
     if (isKind(object, "PersistentVolumeClaim")) {
-      // It may stay pending until a pod uses it, and the pods of a CronJob come later.
+      // A claim may stay pending until a pod uses it, so it shares its first user's wave. A CronJob starts no pod in
+      // time.
       const users = [...workloads].filter(
         ([workload]) => mounts(workload, object) && !isKind(workload, "CronJob.batch"),
       );
       return Math.min(last, ...users.map(([, wave]) => wave));
     }
-    // What gives it an address may be among the workloads.
+    // The controller that gives a load balancer its address may be one of the app's workloads.
     if (isKind(object, "Service") && valueAt(object, ["spec", "type"]) === "LoadBalancer") return 0;
     const wave = waveOf(object);
     if (wave === "dependents") return last;

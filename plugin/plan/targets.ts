@@ -82,7 +82,7 @@ function withoutOverriddenEnv(object: KubeObject): KubeObject {
     if (!Array.isArray(env)) continue;
     container.env = env.filter((variable, index) => {
       const next = env.findIndex((other, at) => at > index && other?.name === variable?.name);
-      // One that is read before it is overridden cannot go.
+      // An earlier value has to stay if a variable refers to it before it is overridden.
       const readsIt = (other: V1EnvVar): boolean => `${other?.value}`.includes(`$(${variable?.name})`);
       return next < 0 || env.slice(index + 1, next + 1).some(readsIt);
     });

@@ -31,7 +31,10 @@ import { inputHasher } from "../render/hashes.ts";
 export interface Roll extends Live {
   /** "Secret/NAME" or "ConfigMap/NAME". */
   changed: string[];
-  /** For the template's annotation. It is the same for the same change, so a repeated refresh rolls nothing twice. */
+  /**
+   * The annotation's value that rolls the pods. The same change gives the same value, so a repeated refresh rolls
+   * nothing.
+   */
   mark: string;
 }
 
@@ -46,7 +49,7 @@ export interface Due extends Renewal, Pick<State, "sources"> {
   sourcesBefore: State["sources"];
   /** What the workloads use, so that a report can mask the Secrets among it. */
   secrets: KubeObject[];
-  /** The sources whose change would alter this result, and the time at which it changes by itself. */
+  /** The Secrets and ConfigMaps whose change would alter this result. It also goes stale at `nextRenewal`. */
   dependsOn: string[];
   nextRenewal: number;
 }
@@ -72,7 +75,10 @@ async function readCertificateSecrets({ owner, state }: StoredApp, read: SourceR
   return writable.some((secret) => recipeOf(secret)?.authority) ? writable : [];
 }
 
-/** A renewal changes the hash of a pod's inputs. These pairs let the next apply see that as no change. */
+/**
+ * A renewal changes the hash of a pod's inputs. This maps it back to the old hash, so that the next apply rolls
+ * nothing.
+ */
 function sameInputsAfter(before: App, after: App, { salt, sameInputs }: State): State["sameInputs"] {
   const [hashBefore, hashAfter] = [inputHasher(before, salt), inputHasher(after, salt)];
   const pairs = after.objects.flatMap((object) => {
@@ -123,7 +129,7 @@ export async function readDue(cluster: Cluster, stored: StoredApp): Promise<Due>
   const sourcesBefore = { ...state.sources };
   const rolls: Roll[] = [];
   for (const [key, workload] of workloads) {
-    // What has no digest yet counts as read by the running pods, so a first refresh restarts nothing.
+    // A source with no stored digest counts as already read by the running pods, so a first refresh restarts nothing.
     const before = { ...(await readDigests(workload.object, state.salt, read)), ...sources[key] };
     const now = await readDigests(workload.object, state.salt, async (source) => renewed.get(source) ?? read(source));
     const changed = changedSources(workload.object, before, now, certificateSources);

@@ -30,7 +30,7 @@ export interface LoopOptions {
   emit(event: LoopEvent): void;
 }
 
-/** A burst of changes ends when none has come for this long. One that never ends is acted on all the same. */
+/** A refresh starts once nothing has changed for this long, or after `LONGEST_BURST` if the changes never stop. */
 const QUIET = 3000;
 const LONGEST_BURST = 60_000;
 const RETRY = 5000;
@@ -77,7 +77,7 @@ export async function refreshContinuously(cluster: Cluster, options: LoopOptions
   const { client, namespace } = cluster;
   const { signal, emit } = options;
   const apps = new Map<string, Schedule>();
-  /** By workload. One that is rolled again before it has come up is reported by the later wait alone. */
+  /** The latest wait for each workload. If one is rolled again before it is ready, only the later wait reports. */
   const latestWaits = new Map<string, symbol>();
   const [limitRefreshes, limitWaits] = [pLimit(4), pLimit(8)];
   const phases = watchPhases(cluster, options);

@@ -27,7 +27,10 @@ const WHILE_MOVING = 15_000;
 /** A change in one of these may change its app's phase. */
 export const WORKLOADS = [DEPLOYMENTS, STATEFUL_SETS, DAEMON_SETS, JOBS, CRON_JOBS];
 
-/** The installed refresher may read these kinds, in its own namespace. An app's other objects do not count for it. */
+/**
+ * The kinds that the installed refresher may read, in its own namespace. Other objects do not affect the phase it
+ * reports.
+ */
 export const READABLE = [
   DEPLOYMENTS,
   STATEFUL_SETS,

@@ -60,7 +60,7 @@ export async function refreshApp(
     const refreshed = { owner, due, renewed: due.certificates.map(({ ref }) => ref), rolled: due.rolls };
     if (options.dryRun || !isAnythingDue(stored, due)) return refreshed;
     options.signal.throwIfAborted();
-    // The digests that the pods have now go in first: an app that had none would otherwise lose track if this is killed.
+    // Store the pods' present digests along with the lock: if this is killed, the next refresh still sees the change.
     const locked = { ...stored.state, sameInputs: due.sameInputs, sources: due.sourcesBefore };
     const lock = await takeLock(client, owner, stored, locked, "refresh");
     if (lock) return { ...refreshed, rolled: await carryOut(lock, owner, due).finally(lock.abandon) };

@@ -22,8 +22,8 @@ function readersIn({ owner, steps }: Pick<Plan, "owner" | "steps">): Step[] {
 }
 
 /**
- * What the app's pods will have read once the plan is carried out. Pods that stay keep their digests, so `refresh`
- * will still restart them for someone else's change. It will not for a change that the plan itself makes.
+ * Digests of what the app's pods will have read once the plan is carried out. Pods that are not replaced keep their old
+ * digests, so that `refresh` still restarts them for a change made by someone else, but not for one made by this plan.
  */
 export async function readPlannedConfigDigests(
   client: Client,

@@ -86,7 +86,7 @@ export async function planDelete(
   const inventory = orphan ? [] : state.inventory;
   const options = { mode: "delete", operation: "delete", purge } as const;
   const plan = await makePlan(cluster, { ...owner, objects }, { inventory }, options);
-  // An unfinished delete has run these already, and what they need may be gone.
+  // An unfinished delete has already run the pre-delete hooks, and what they need may be gone.
   if (state.deleting) plan.hooks.pre = [];
   throwIfRefused(plan);
   return { ...plan, removals: await spareOtherApps(cluster.client, owner, plan.removals) };

@@ -38,7 +38,7 @@ export async function deploy(cluster: Cluster, request: ReleaseRequest, options:
   const { owner } = request;
   const { signal, stealLock } = options;
   const deadline = startClock(client, options.timeout);
-  // Neither waits: with `stealLock`, `waitForLock` reads the state, names the holder and returns.
+  // Neither call waits: with `stealLock`, `waitForLock` only reads the state and names the holder.
   let stored = await (stealLock ? waitForLock(client, owner, options, deadline) : readState(client, owner, { signal }));
   for (;;) {
     const prepared = await prepareRelease(cluster, request, stored?.state, options);
@@ -101,7 +101,7 @@ async function deployLocked(run: LockedRun, prepared: PreparedRelease, options: 
   // `sources` holds the digests of the Secrets and ConfigMaps that the app's pods read.
   if (isSuccess)
     state.sources = await readLateConfigDigests(run.cluster.client, plan, state).catch(() => state.sources);
-  // A rotation that was undone did not happen, so the value from before the last one is still the previous one.
+  // The rollback undid any rotation, so the recorded previous values go back to what they were.
   if (rollback && !["failed", "interrupted"].includes(rollback.result))
     state.previousValues = prepared.state.previousValues;
   const outcome = {
@@ -112,7 +112,7 @@ async function deployLocked(run: LockedRun, prepared: PreparedRelease, options: 
 }
 
 function undoOf({ plan, revision, state }: PreparedRelease): Outcome["undo"] {
-  // It only repaired drift: the revision before is not where it started.
+  // This apply only repaired drift in the current revision, so a rollback would not undo it.
   if (revision.status === "deployed") return undefined;
   if (lastGoodRevision(state, revision.number)) return "rollback";
   // Deleting the app would also take what was there before, such as adopted workloads.

@@ -15,7 +15,7 @@ function isDeletedOn(policy: "before-hook-creation" | "hook-succeeded" | "hook-f
   if (isKind(object, groupKind(CRDS))) return false;
   const policies = deletePoliciesOf(object);
   if (policies.includes(policy)) return true;
-  // Data goes only on the chart's explicit word. A Job or Pod cannot run again in any other way.
+  // A hook that holds data is deleted only if its policy says so. A Job or Pod always is, or it could not run again.
   return policy === "before-hook-creation" && (runsToEnd(object) || (policies.length === 0 && !holdsData(object)));
 }
 
@@ -27,7 +27,7 @@ async function deleteHook(run: Run, { ref, path, reason }: Hook): Promise<void> 
   await waitForDeletion(run, [{ ref, path, live }]);
 }
 
-/** Why the hook failed is what counts, so a deletion that fails, or outlasts the timeout, must not take its place. */
+/** Deletes hooks after one has failed. Errors are ignored, so that they do not hide why the hook failed. */
 async function deleteAfterFailure(run: Run, hooks: Hook[]): Promise<void> {
   for (const hook of hooks.toReversed()) await deleteHook(run, hook).catch(() => run.signal.throwIfAborted());
 }

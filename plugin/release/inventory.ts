@@ -6,7 +6,7 @@ import type { Entry } from "../inventory/state.ts";
 import { fingerprintOf } from "../plan/managed-fields.ts";
 import { isWrite, type Plan, type Removal, type Step } from "../plan/step.ts";
 
-/** In place of a fingerprint while a quick change writes: with none, the object would count as not yet applied whole. */
+/** The fingerprint while a quick change writes. With none at all, the object would count as not yet fully applied. */
 const MATCHES_NOTHING = "-";
 
 /** The list of an app's objects, as one command changes it. */
@@ -16,7 +16,7 @@ export interface Inventory {
   /** Records the names that a plan is about to write, so that a killed command leaves no orphan. */
   addPlanned(plan: Plan): void;
   addWritten(step: Step, result: KubeObject): void;
-  /** A Job that has succeeded, or whose end the user has been told is unknown, is in doubt no longer. */
+  /** Stops tracking a Job's result: it has succeeded, or the user has been told that its result is unknown. */
   markFinished(ref: Ref): void;
   /** A Job that has not succeeded has to run again, even if its time to live removes it. */
   markUnfinished(ref: Ref): void;

@@ -23,7 +23,7 @@ import { isGenerated } from "../plan/removals.ts";
 import type { Removal } from "../plan/step.ts";
 import { type Run, recordChange } from "./run.ts";
 
-/** An object that stays, and the owners that would have taken it with them. */
+/** An object that is to stay, with the owners whose deletion would take it along (`leaving`) and the others. */
 interface Shielded extends Live {
   leaving: OwnerReference[];
   staying: OwnerReference[];
@@ -66,13 +66,13 @@ async function setOwners({ writer }: Run, path: string, ownerReferences: OwnerRe
   await writer.patch(path, { metadata: { ownerReferences } }).catch(ignoring(404));
 }
 
-/** An operator puts its reference back at once. With the namespace as a second owner, the object stays all the same. */
+/** An owner reference to the namespace. It keeps the object alive even if an operator puts its own reference back. */
 async function readAnchor({ client }: Cluster, name: string | undefined): Promise<OwnerReference[]> {
   const namespace = name && (await client.get(pathOf(NAMESPACES, undefined, name)).catch(ignoring(403)));
   return namespace ? [{ ...refOf(namespace), uid: namespace.metadata.uid ?? "" }] : [];
 }
 
-/** Frees the app's other objects, and those that it kept earlier, from owners that go with `pruned`. */
+/** Protects the objects that stay from the garbage collector, where one of their owners goes with `pruned`. */
 export async function shieldSurvivors(run: Run, pruned: Removal[]): Promise<Shielded[]> {
   const { cluster, inventory, owner, applied } = run;
   if (pruned.length === 0) return [];
@@ -102,7 +102,7 @@ export async function shieldSurvivors(run: Run, pruned: Removal[]): Promise<Shie
   return shielded.flat();
 }
 
-/** Takes the namespace off the owners of each object whose former owners are gone by now. */
+/** Removes the namespace from the owners of each protected object, once its former owners are gone. */
 export async function dropShields(run: Run, shielded: Shielded[]): Promise<void> {
   await inParallel(shielded, async ({ path, object, leaving, staying }) => {
     const left = await Promise.all(leaving.map((one) => readOwner(run.cluster, one, object.metadata.namespace)));

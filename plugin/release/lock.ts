@@ -20,9 +20,11 @@ const RENEW_EVERY = 4000;
 const FRESH = 10_000;
 /** How long an API server may be away before the holder gives up. */
 const OUTAGE = 90_000;
-/** Without its state a command can neither go on nor clean up, so it outwaits even a webhook that fails. */
+/**
+ * Writes of the state are retried for long, even past a failing webhook: without it, a command cannot even clean up.
+ */
 const STATE_WRITE = { retryFor: OUTAGE, briefRetries: 15, timeout: LEASE };
-/** A write, a renewal that is under way, and the release. */
+/** The writes that it takes to stop cleanly: one more change, a renewal that is under way, and freeing the lock. */
 const WRITES_TO_FINISH = 3;
 
 /** The lock is a field of the state, so every write of the state also proves that it is still ours. */
@@ -130,7 +132,7 @@ function hold(client: Client, first: StoredApp, holder: Holder, takenAt: number)
     clearInterval(timer);
     timing.deadline = Math.max(timing.deadline, Date.now() + WRITES_TO_FINISH * timing.writeLatency);
     await inTurn(() => write(change, false)).catch((error: unknown) => {
-      // A signal cuts the requests that are under way, and leaves time for new ones.
+      // A signal aborts the requests that are under way but allows new ones, so try once more.
       if (!isInterruption(error)) throw error;
       return write(change, false);
     });
@@ -211,7 +213,10 @@ export async function waitForLock(
   return (await pollUntil(readIfFree, { every: () => 300 + Math.random() * 200, signal })).stored;
 }
 
-/** A holder goes on renewing while we plan. To steal its lock, take the newest state if nothing else in it has changed. */
+/**
+ * For stealing a lock, whose holder keeps renewing it while we plan: the newest state, if only the lock in it has
+ * changed.
+ */
 async function readLatest(client: Client, stored: StoredApp | undefined): Promise<StoredApp | undefined> {
   if (!stored || !lockHolder(stored)) return stored;
   const latest = await readState(client, stored.owner);

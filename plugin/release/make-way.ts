@@ -35,7 +35,10 @@ async function waitUntilAdmitted({ cluster, owner, signal }: Run, steps: Step[])
   });
 }
 
-/** Moves Ingresses off their hosts, to see that this is what their successors lack. An update can be undone. */
+/**
+ * Moves old Ingresses off their hosts and checks that the new ones are then admitted. Unlike a deletion, this can be
+ * undone.
+ */
 async function confirmClashes(run: Run, removals: Removal[]): Promise<void> {
   const { writer, owner } = run;
   const write = ({ path }: Removal, object: KubeObject): Promise<unknown> =>
@@ -56,7 +59,7 @@ async function confirmClashes(run: Run, removals: Removal[]): Promise<void> {
   }
 }
 
-/** Removes the objects that hold what their successors need. */
+/** Deletes the objects that hold a port, host or volume which their replacements need. */
 export async function makeWay(run: Run, removals: Removal[]): Promise<void> {
   await confirmClashes(
     run,

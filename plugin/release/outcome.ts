@@ -69,7 +69,7 @@ export interface Outcome extends Ending {
 
 /** Why the command's last write of the state did not happen. */
 export interface Unrecorded {
-  /** "lost": someone else has taken it. "left": it may still be ours, until it expires. */
+  /** What became of the lock. "lost": someone else has taken it. "left": it may still be ours, until it expires. */
   lock: "lost" | "left";
   reason: string;
 }

@@ -48,7 +48,8 @@ async function readChangedKeys(client: Client, owner: Owner, state: State, secre
     return (
       [...new Set([...Object.keys(applied), ...now.keys()])]
         .filter((key) => applied[key] !== now.get(key) && !generatedKeys(live).includes(key))
-        // A differing value of our own is a webhook's work, or not written yet, unless a rollback has kept it.
+        // If we own the key, a webhook changed it or our write is still to come, unless a rollback kept an outside
+        // value.
         .filter((key) => !owns(live, owner, "data", key) || state.changedOutside?.[idOf(live, key)])
         .map((key) => idOf(live, key))
     );
@@ -66,7 +67,9 @@ interface OutsideValues extends Pick<State, "changedOutside"> {
   notes: Note[];
 }
 
-/** For an apply, which writes the input's values whatever it finds: what the state has to remember of that. */
+/**
+ * An apply overwrites values that were changed outside the app. This finds those keys, for a note and for the state.
+ */
 export async function readOverwrittenValues(
   client: Client,
   { owner, steps }: Plan,
@@ -89,7 +92,10 @@ export async function readOverwrittenValues(
   return { notes, changedOutside: withChangedKeys(state, ids, revision) };
 }
 
-/** For a rollback: the values that take the place of the stored ones. Its own revision holds the stored ones. */
+/**
+ * For a rollback: the values to write in place of stored ones that may be revoked. Its revision still holds the stored
+ * ones.
+ */
 export async function readKeptValues(
   client: Client,
   { app, target, undone }: Release,

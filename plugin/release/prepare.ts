@@ -167,7 +167,7 @@ export async function prepareRelease(
     else partsToStore = packRevision(planned.revisionObjects);
   }
 
-  // A first revision has nothing to go back to, and may adopt more names than the state has room for.
+  // Only a rollback needs this list. A first revision has none, and may adopt more names than the state has room for.
   const adopted = good && isNewRevision ? adoptedBy(planned) : [];
   if (adopted.length > 0) revision.adopted = adopted;
 

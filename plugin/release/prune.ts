@@ -89,7 +89,7 @@ async function spareWhatPodsUse(client: Client, { steps, removals }: Plan): Prom
       for (const use of needsOf(pod, namespace)) used.add(use);
     }
   }
-  // What the new pods use too would be spared for ever; its author has dropped it knowingly.
+  // Config that the new pods use too is not spared: it would never be pruned, and its author chose to drop it.
   for (const { object, ref } of used.size > 0 ? steps : [])
     for (const use of needsOf(object, ref.namespace)) used.delete(use);
   return removals.map((removal) => {

@@ -51,7 +51,8 @@ export function finishedRevision(
   const verified = revision.verified || run.wait;
   if (isDeployed)
     return { ...revision, migrations, status: "deployed", verified, adopted: verified ? undefined : revision.adopted };
-  // A good revision whose drift was being repaired stays good. One that nobody had waited for fails if it is not ready.
+  // A failed repair of drift leaves a verified revision as it is. An unverified one is marked failed if it is not
+  // ready.
   if (revision.status === "deployed" && (revision.verified || causes.length + unready.length === 0)) return revision;
   if (result === "interrupted" || rollout.inconclusive) return { ...revision, migrations, status: "interrupted" };
   const summary = (causes[0]?.message ?? failure)?.slice(0, 300);

@@ -26,7 +26,10 @@ export interface Release
   renewCertificates: boolean;
   notes: Note[];
   rotated?: GeneratedValue;
-  /** What that key, "SECRET/KEY", held. If the release fails, the pods that still serve have this value, so it is put back. */
+  /**
+   * The rotated key's old value, with its `address` as "SECRET/KEY". A failed release puts it back for the pods still
+   * serving.
+   */
   beforeRotation?: GeneratedValue & { address: string };
   /** For a rollback: the revision that it goes back to. */
   target?: Revision;
@@ -52,7 +55,10 @@ export interface EditedApp {
   sets?: { object: KubeObject; path: Path }[];
 }
 
-/** What a restart writes: its time, the certificates that are due, and the hash by which their users' pods roll. */
+/**
+ * The fields that a restart may write: the restart time, renewed certificates, and the hash that rolls their users'
+ * pods.
+ */
 function restartScope({ objects, namespace }: App, restart: KubeObject[], renews: boolean): Field[] {
   const certificates = renews ? objects.filter(holdsCertificate) : [];
   const usesOne = (object: KubeObject): boolean =>

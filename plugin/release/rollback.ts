@@ -30,13 +30,14 @@ export async function rollBack(
   const { cluster, inventory, lock } = run;
   const good = lastGoodRevision(prepared.state, failed.number);
   if (!good) return undefined;
-  // The rollback must not prune what was there before. Its plan adds those of them again that the good revision has.
+  // Forget adopted objects, so that the rollback does not prune them. Its plan adds back those that the good revision
+  // has.
   const adopted = new Set(adoptedBy(prepared));
   for (const { ref } of prepared.plan.steps) if (adopted.has(keyOf(ref))) inventory.remove(ref);
   try {
     await lock.update((state) => ({ ...withRevision(state, failed), inventory: inventory.entries() }));
   } catch (error) {
-    // If even that write fails, a rollback could only use up a second timeout.
+    // If even this write fails, a rollback would only waste a second timeout.
     if (!run.signal.aborted) run.emit({ type: "cannot-roll-back", revision: good.number, reason: messageOf(error) });
     return undefined;
   }
@@ -44,12 +45,14 @@ export async function rollBack(
   return restore(startLockedRun(cluster, inventory, lock, run), good, prepared);
 }
 
-/** A failed quick change is undone as it was made: its fields alone, and to the values that it found in the cluster. */
+/**
+ * Limits the rollback of a failed quick change to that change's fields, and to the values that they had in the cluster.
+ */
 function limitsOf({ release: { scope, app }, plan }: PreparedRelease): Pick<Release, "scope" | "overrides"> {
   const found = new Map(plan.steps.map(({ object, live }) => [identityOf(object, app.namespace), live]));
   const overrides = scope?.flatMap(({ key, path }) => {
     const live = found.get(key);
-    // A renewed certificate stays, and a rotated value has its own way back.
+    // Secrets are left out: a renewed certificate stays, and a rotated value is restored by `beforeRotation`.
     return live && path.length > 0 && !isKind(live, "Secret") ? { key, path, value: valueAt(live, path) } : [];
   });
   return { scope, overrides };
@@ -77,7 +80,8 @@ async function restore(run: LockedRun, good: Revision, failed: PreparedRelease):
     const plan = withoutRefused(prepared.plan);
     for (const note of plan.notes.filter(({ type }) => SURPRISES.includes(type))) run.emit({ type: "note", note });
     inventory.addPlanned(plan);
-    // The pods that never stopped have read what they had read before the failed release.
+    // Back at the revision that was running, the pods that never stopped keep the digests from before the failed
+    // release.
     const sources =
       good.number === failed.state.current
         ? failed.state.sources

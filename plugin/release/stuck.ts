@@ -26,7 +26,7 @@ function isStuckPod(pod: LivePod, set: Typed<V1StatefulSet>): boolean {
   const revision = pod.metadata.labels?.[REVISION_HASH];
   if (revision === updateRevision || holds(pod, "Ready") || pod.metadata.deletionTimestamp || !isRolled(set, pod))
     return false;
-  // A pod of the revision that its peers serve from may only be starting, and is left to it.
+  // A pod of the revision that other pods are serving from may just be starting, so it is stuck only if it has a fault.
   return revision !== currentRevision || !readyReplicas || podCauses(pod, createSnapshot([], [])).length > 0;
 }
 
@@ -62,8 +62,8 @@ export async function replaceStuckPods(run: Run, step: Step): Promise<void> {
 }
 
 /**
- * Whether a cause keeps a run from ever starting. A node may come, a quota free up and a webhook return, and a run that
- * crashes ends by its own limits. What is missing may have come with this very apply.
+ * Whether a cause keeps a CronJob's run from ever starting. Not a lack of nodes or quota, a failing webhook or a crash,
+ * which pass or end the run. A missing object is looked up, since this apply may have created it.
  */
 async function stopsForGood(client: Client, cause: Cause, job: KubeObject, cronJob: KubeObject): Promise<boolean> {
   const { reason, outlook, crashes, missing } = cause;

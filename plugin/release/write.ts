@@ -17,7 +17,7 @@ import { waitForDeletion } from "./prune.ts";
 import { type Run, recordChange } from "./run.ts";
 import { endStuckRuns, replaceStuckPods } from "./stuck.ts";
 
-/** What the cluster answers for a moment after a namespace, a CRD, a quota or a webhook's pod is new. */
+/** The refusals that pass by themselves just after a namespace, a CRD, a quota or a webhook's pod was created. */
 const NOT_YET: Rejection["type"][] = ["not-served", "quota-not-counted", "webhook-failed", "conflict"];
 const NOT_YET_FOR = 15_000;
 

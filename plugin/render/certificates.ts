@@ -28,7 +28,10 @@ function isRoot(certificate: Certificate): boolean {
   return certificate.x509.subject === certificate.x509.issuer;
 }
 
-/** Its `certificate` is the CA, followed after a change by that CA as signed by the previous one, and the previous one. */
+/**
+ * The app's CA, kept or renewed. After a renewal, `certificate` has three: the new CA, the same cross-signed, and the
+ * old CA.
+ */
 export async function authorityFor(wanted: KubeObject, live: KubeObject | undefined, term: Term): Promise<KeyPair> {
   const { now } = term;
   const old = { certificate: textOf(live, "tls.crt"), key: textOf(live, "tls.key") };

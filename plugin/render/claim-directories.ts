@@ -41,7 +41,10 @@ function mountsOf(object: KubeObject, stem: string): V1VolumeMount[] {
   return mounts.filter(({ name }) => volumes.includes(name));
 }
 
-/** Only root can change the top directory of a claim, and only `fsGroup` changes it back. */
+/**
+ * Whether it has an `fsGroup` and may run as root, so that it could change a claim's top directory and have that
+ * undone.
+ */
 function isAtRisk(statefulSet: KubeObject): boolean {
   const { securityContext: ofPod, containers } = templateOf(statefulSet)?.spec ?? {};
   const { runAsUser, runAsNonRoot } = { ...ofPod, ...containers?.[0]?.securityContext };
@@ -85,7 +88,7 @@ async function fetchDirectories(
   });
 }
 
-/** Whether a mount shows the top directory of one of its own claims. */
+/** Whether the StatefulSet mounts one of its own claims with no `subPath`. */
 function mountsTop(statefulSet: KubeObject, directories: ClaimDirectory[]): boolean {
   return claimTemplatesOf(statefulSet)
     .map((template) => stemOf(template, statefulSet))
@@ -102,7 +105,10 @@ function hasClosedFiles(statefulSet: KubeObject): boolean {
   return modes.some((mode) => mode !== undefined && (mode & 0o004) === 0);
 }
 
-/** Recent clusters report the user that a container runs as. One other than root needs `fsGroup` for its next claim. */
+/**
+ * Whether the first pod runs as non-root by its image, as recent clusters report. Such a user needs `fsGroup` for a new
+ * claim.
+ */
 async function fetchIsImageNonRoot(client: Client, { metadata }: KubeObject): Promise<boolean> {
   const pod = await client.get<V1Pod>(pathOf(PODS, metadata.namespace, `${metadata.name}-0`)).catch(ignoring(403));
   const [main] = pod?.spec?.containers ?? [];
@@ -125,7 +131,8 @@ async function fetchLayout(client: Client, app: App, statefulSet: KubeObject): P
     const isOurs =
       templateOf(statefulSet)?.spec.securityContext?.fsGroup === NON_ROOT_ID && !annotations?.[CHOSEN_GROUP];
     if (!isOurs || !mountsTop(statefulSet, directories) || hasClosedFiles(statefulSet)) return false;
-    // Once it is gone it stays away, whatever the user: by then a database has closed its directory.
+    // Once `fsGroup` has been dropped it stays dropped, whatever the user: a database has made its directory private by
+    // now.
     const { fsGroup, supplementalGroups } = (live && templateOf(live)?.spec.securityContext) ?? {};
     if (fsGroup === undefined && supplementalGroups?.includes(NON_ROOT_ID)) return true;
     return isAtRisk(statefulSet) && !(live && (await fetchIsImageNonRoot(client, live)));
@@ -134,7 +141,7 @@ async function fetchLayout(client: Client, app: App, statefulSet: KubeObject): P
   return { statefulSet, directories, dropsGroup: await dropsGroup() };
 }
 
-/** The files that `fsGroup` has given to the group stay writable for a member of it. */
+/** Replaces `fsGroup` by a supplemental group, so that the files which it gave to that group stay writable. */
 function withoutFsGroup(original: KubeObject): KubeObject {
   const object = structuredClone(original);
   const spec = templateOf(object)?.spec;

@@ -8,7 +8,7 @@ import { inputHasher, nameBeforeJobs, stamped } from "./hashes.ts";
 
 interface ResolveOptions {
   salt: string;
-  /** Hashes of inputs that stand for earlier ones, because `refresh` has rolled the pods already. */
+  /** Maps a hash of inputs to the earlier hash to use in its place, because `refresh` has rolled the pods already. */
   sameInputs?: Record<string, string>;
   rotated?: GeneratedValue;
   /** Replaces the certificates that are due. */
@@ -35,7 +35,7 @@ export async function resolveClusterValues(
     isRollback ? undefined : fetchClaimDirectories(cluster.client, app),
   ]);
   let objects = rotated ? withGeneratedValue(filled, app.namespace, rotated) : filled;
-  // Not for a rollback.
+  // Skipped for a rollback, whose pod templates have to come back exactly as they were.
   if (useClaimDirectories) {
     const hashOf = inputHasher({ ...app, objects }, salt, sameInputs);
     objects = nameBeforeJobs(

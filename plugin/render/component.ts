@@ -17,7 +17,7 @@ interface Operation {
 /** kustomize lets a test for null pass where the field is absent. */
 const test = (path: string, value: unknown): Operation => ({ op: "test", path, value: value ?? null });
 
-/** What the defaults were decided on: which containers there are, and what they inherit from the pod. */
+/** JSON Patch tests for what the defaults depended on: the list of containers, and the pod's `securityContext`. */
 function guardsOf({ template: { spec } }: DefaultedTemplate): Operation[] {
   const containers = (["containers", "initContainers"] as const).flatMap((list) => {
     const names = items(spec[list]).map(({ name }) => name);

@@ -48,7 +48,7 @@ export async function readPolicyFiles(files: string[], session: Session): Promis
   );
 }
 
-/** Offline, only a namespace's name is known. Whoever names a policy wants to see it work, so other labels match. */
+/** Offline, only a namespace's name is known. A policy's terms on other labels are assumed to match, with a warning. */
 function assumingLabels(policies: Policy[], namespace: string, session: Session): Policy[] {
   return policies.map((policy) => {
     const { matchLabels = {}, matchExpressions = [] } = policy.spec.namespaceSelector ?? {};

@@ -57,7 +57,9 @@ export function withDefaults(written: KubeObject, contexts: Contexts, isApp: boo
   return { written, defaulted, templates, warnings: templates.flatMap((each) => warningsOf(each, contexts)) };
 }
 
-/** Pods and Jobs cannot be changed in place, so a new annotation on one would run it again. */
+/**
+ * Whether an object records the policies that it was rendered under. Not a Pod or a Job: a change would run it again.
+ */
 export function keepsRecord({ kind }: KubeObject): boolean {
   return kind !== "Pod" && kind !== "Job";
 }

@@ -14,7 +14,7 @@ import type { NamespaceContexts } from "./namespace-context.ts";
 /** Some namespaces, or every one. */
 export type Scope = readonly string[] | "all";
 
-/** For `.catch`: what the user may not read is a warning that says what follows from it. */
+/** For `.catch`: turns a 403 into a warning that names its consequence. */
 export function unlessForbidden(session: Session, what: string, consequence: string): (error: unknown) => undefined {
   return (error): undefined => {
     if (!hasStatus(error, 403)) throw error;

@@ -37,7 +37,9 @@ export function inputHasher({ objects, namespace }: App, salt: string, sameInput
   };
 }
 
-/** A Workload's Deployment, StatefulSet or DaemonSet with the hash on its pods. Jobs read anew at each run. */
+/**
+ * Adds the hash of its inputs to a Workload's Deployment, StatefulSet or DaemonSet. A Job reads them anew at each run.
+ */
 export function stamped(object: KubeObject, hashOf: Hasher): KubeObject {
   const rolls = object.apiVersion === "apps/v1" && object.metadata.annotations?.[WORKLOAD] !== undefined;
   const hash = rolls ? hashOf(object) : undefined;

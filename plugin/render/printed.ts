@@ -4,7 +4,7 @@ import { isWorkloadSecret, recipeOf } from "../app/generated.ts";
 import { nameBeforeJobs } from "./hashes.ts";
 import type { Rendered } from "./render-app.ts";
 
-/** A placeholder in place of such a Secret would become a real password. */
+/** Why a Secret is not printed. It gets no placeholder, since applying one would make that the real password. */
 function whyLeftOut(object: KubeObject, includeSecrets: boolean): string | undefined {
   if (recipeOf(object)) return '"kubectl app apply" generates it in the cluster';
   return isWorkloadSecret(object) && !includeSecrets ? "--include-secrets prints it" : undefined;

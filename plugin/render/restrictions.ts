@@ -15,7 +15,7 @@ const BY_FIELD = new Map<unknown, Restriction>([
   ["seccompProfile", "seccomp"],
 ]);
 
-/** A need is somebody's choice for this image, so it counts as written. */
+/** The restrictions that a decision adds. One that a need asked for is the user's own choice, and does not count. */
 function restrictionsIn({ action, need, path, value }: Decision, isRoot: boolean): Restriction[] {
   if (action !== "add" || need) return [];
   if (path.includes("drop")) {

@@ -134,7 +134,7 @@ function paragraphs(
   });
 }
 
-/** Such a state has its reason under each workload, and not in the totals. */
+/** The states whose reason is printed under each workload, rather than in the totals. */
 function isExcepted(state: WorkloadReport["state"]): boolean {
   return state === "opted-out" || state === "exempt";
 }

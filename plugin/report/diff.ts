@@ -46,7 +46,10 @@ function stemOf({ name, ...ref }: Ref): string | undefined {
   return stem && keyOf({ ...ref, name: stem });
 }
 
-/** By each new object's key, the one that goes and had the same name but for its hash. Also the ConfigMaps' renames. */
+/**
+ * Pairs each new object, by key, with a pruned one whose name differs only in its hash. Also gives the ConfigMaps'
+ * renames.
+ */
 function predecessors<Old extends { ref: Ref }>(coming: Ref[], going: Old[]): [Map<string, Old>, Renames] {
   const byStem = groupBy(going, ({ ref }) => stemOf(ref) ?? "");
   const replaced = new Map<string, Old>();
@@ -64,7 +67,7 @@ function isSameText(before: KubeObject | undefined, after: KubeObject | undefine
   return objectText(before, after, "before") === objectText(after, before, "after");
 }
 
-/** The header shows the old and the new name, so the text need not. */
+/** The diff of one object. A changed name shows only in the header. */
 function compare(
   object: Ref,
   [before, after]: (KubeObject | undefined)[],

@@ -18,7 +18,7 @@ function needsText(needs: readonly Need[]): string {
   return shown.map((need, index) => (isListed(need, index) ? need.value : grantText(need))).join(", ");
 }
 
-/** Long lists that differ by one need are hard to tell apart, so such a trial goes by the need that it lacks. */
+/** Describes a trial. One with a long list of needs is named by the one need that it lacks, which is easier to read. */
 function candidateText({ candidate }: Pick<Trial, "candidate">, search: Search): string {
   const { plan, trials } = search;
   if (candidate.type === "survey") return "a look at its images";

@@ -48,7 +48,7 @@ function whatFailed(failure: TrialFailure): string {
   }
 }
 
-/** With "it" for its subject. */
+/** A phrase that follows "it", such as "fails". */
 export function failureText(failure: TrialFailure | undefined): string {
   return failure ? `${whatFailed(failure)}${failure.afterRestart ? " after a restart" : ""}` : "fails";
 }
@@ -75,7 +75,7 @@ function dataText({ volume, owners }: Extract<NeedReason, { type: "data" }>, isI
   return `no other user can use all the data in volume ${volume}, which belongs to user ${uids.join(", ")}`;
 }
 
-/** `isInTheWay` is for evidence that rules a tighter result out, rather than one that a need covers. */
+/** Set `isInTheWay` for evidence that rules out a tighter result, as opposed to evidence that a need covers. */
 export function reasonText(reason: NeedReason, isInTheWay = false): string {
   switch (reason.type) {
     case "written":

@@ -113,7 +113,7 @@ export function outcomesText(outcomes: readonly Outcome[]): string {
   return `With the values alone:\n${indented(outcomes.map(outcomeText).join("\n"))}`;
 }
 
-/** `keyless` names the workloads whose security contexts no value reaches. */
+/** `keyless` names the workloads whose chart has no value for their security context. */
 export function notHardenedText(workloads: Selection["passedOver"], keyless: readonly string[] = []): string {
   const rows = workloads.flatMap(({ workload, reason }) => [
     [workload, reason],

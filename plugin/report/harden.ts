@@ -17,7 +17,9 @@ export function indented(text: string, prefix = "  "): string {
   return text.replace(/^/gm, prefix);
 }
 
-/** A copy is shown in the place of its path, with the reason for the path, and a trial's reason for the copy. */
+/**
+ * A row for each need. A `writableCopy` shows why its path has to be writable and, if a trial showed it, why as a copy.
+ */
 function reasonRows({ reasons }: ContainerResult): string[][] {
   return withoutCopiedPaths(reasons).flatMap((reason) => {
     const [grant, why] = [grantText(reason), reasonText(reason.evidence)];

@@ -48,7 +48,7 @@ export function reportHistory(stored: StoredApp, objects: KubeObject[][], { stdo
   else stdout.line(table([HEADER, ...changedImagesFirst(revisions).map(cellsOf)]));
 }
 
-/** Only a few images fit a row, and those that the revision brought are the news. */
+/** Lists the images that each revision changed first, since only a few fit in a row. */
 function changedImagesFirst(revisions: Summary[]): Summary[] {
   return revisions.map((revision, index) => {
     const wasThere = (image: string): number => Number(revisions[index - 1]?.images.includes(image) ?? false);

@@ -5,7 +5,7 @@ import { authored, isKind, type KubeObject } from "../../shared/kube/objects.ts"
 import { valuesIn } from "../render/hashes.ts";
 import { toYaml } from "./yaml.ts";
 
-/** This one holds a copy of the whole object, a Secret's values included. */
+/** This annotation holds a copy of the whole object, a Secret's values included. */
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
 function masked(secret: KubeObject, other: KubeObject | undefined, side: string): KubeObject {
@@ -27,7 +27,10 @@ function masked(secret: KubeObject, other: KubeObject | undefined, side: string)
   };
 }
 
-/** An object without what the cluster keeps for itself. Where a Secret's value differs from `other`'s, it names the side. */
+/**
+ * An object without the fields that the cluster assigns. A Secret's values are masked; one that differs from `other`'s
+ * is marked with `side`.
+ */
 export function reviewable(object: KubeObject, other?: KubeObject, side = ""): KubeObject {
   const { metadata, ...rest } = authored(isKind(object, "Secret") ? masked(object, other, side) : object);
   const { [LAST_APPLIED]: _copy, ...annotations } = metadata.annotations ?? {};

@@ -33,7 +33,7 @@ function flag(name: string, value: string | undefined): string[] {
 
 function ownValues({ args, isInstalled, helm }: Invocation): string[] {
   if (args.values.length > 0 || !isInstalled) return args.values.flatMap((file) => ["-f", file]);
-  // The older flag also keeps the defaults of the chart's earlier version.
+  // Helm before 3.14 has only --reuse-values, which also keeps the defaults of the chart's earlier version.
   return [helm.major === 3 && helm.minor < 14 ? "--reuse-values" : "--reset-then-reuse-values"];
 }
 

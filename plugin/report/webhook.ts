@@ -16,7 +16,7 @@ export function webhookStatusJson(status: WebhookStatus): object {
 export function printWebhookStatus({ checks, healthy, paused, isRefusingPods }: WebhookStatus, stdout: Output): void {
   stdout.line(table([["LINK", "STATE", "DETAIL"], ...checks.map(({ name, state, detail }) => [name, state, detail])]));
   const broken = checks.filter(({ state }) => state === "broken");
-  // A pause is the first broken link, but the fault behind it has to be fixed before resuming.
+  // A pause is listed first, but any fault behind it has to be fixed before resuming, so that advice comes first.
   const advised = healthy ? checks.filter(({ fix }) => fix) : broken.slice(0, paused ? 2 : 1).reverse();
   if (advised.length > 0) stdout.line();
   for (const { name, state, fix } of advised) {
@@ -28,7 +28,7 @@ export function printWebhookStatus({ checks, healthy, paused, isRefusingPods }: 
 /** For the commands that switch the webhook off. */
 export function refusalWarning(dependent: WorkloadReport[]): string {
   const lines = [...groupBy(dependent, ({ namespace }) => namespace)].map(([namespace, reports]) => {
-    // Only an operator knows what it writes in a Pod.
+    // A Pod here was made by an operator, and there is no telling what it looked like before the webhook changed it.
     const names = reports.map((report) => `${workloadName(report)}${report.kind === "Pod" ? " (probably)" : ""}`);
     return `  ${namespace}: ${names.join(", ")}`;
   });

@@ -22,7 +22,9 @@ const ALWAYS_QUOTED = new RegExp(`${DIRECTION_MARKS.source}|[\u0085\u2028\u2029]
 
 const BASE64 = /^[A-Za-z0-9+/=]+$/;
 
-/** Text to kubectl, but a date or a number to other readers of YAML. As a tag of its own, it gets quoted. */
+/**
+ * Strings that kubectl reads as text, but other YAML parsers as a date or a number. This tag makes js-yaml quote them.
+ */
 const ambiguousText = defineScalarTag("!ambiguous", {
   implicit: true,
   implicitFirstChars: [..."+-.0123456789<"],

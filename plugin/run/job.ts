@@ -15,7 +15,7 @@ import { chooseContainer, fetchRunningPods } from "./targets.ts";
 /** On a one-off Job and its pod: the workload that it is a copy of. */
 export const RUN_OF = "kubectl-app.dev/run-of";
 
-/** The Job's deadline is always this far ahead while we live. If we are killed, the cluster ends and deletes it. */
+/** While the command runs, it keeps the Job's deadline this far ahead. If it is killed, the cluster deletes the Job. */
 export const LEASE_SECONDS = 30;
 
 /** Keeps a container up by the shell's built-in commands alone: it reads input that never comes. */
@@ -66,7 +66,7 @@ export async function planOneOff(cluster: Cluster, watched: Watched, container?:
 }
 
 function withProgram(container: V1Container, program: Program): V1Container {
-  // Probes and hooks are about a server that is not started here, or that gets no traffic.
+  // Probes, hooks and ports are dropped: they are for a server, which here is not started or gets no traffic.
   const { livenessProbe, readinessProbe, startupProbe, lifecycle, ports, ...rest } = container;
   if (program === "own") return rest;
   if (program === "idle") return { ...rest, command: IDLE, args: undefined, stdin: true, tty: false };
@@ -83,7 +83,7 @@ export function oneOffJob({ workload, container, labels, node }: OneOff, program
   const name = (workload.metadata.name ?? "").slice(0, 45).replace(/\W+$/, "");
   const copy: V1PodSpec = {
     ...spec,
-    // These keep replicas apart, and this pod is not one.
+    // Spread and anti-affinity keep replicas apart, and this pod is not a replica.
     topologySpreadConstraints: undefined,
     affinity: spec.affinity && { ...spec.affinity, podAntiAffinity: undefined },
     initContainers: spec.initContainers?.map(withoutHostPorts),

@@ -26,7 +26,7 @@ export function selectorOf(object: KubeObject): Selector | undefined {
   return terms > 0 ? selector : undefined;
 }
 
-/** The scheduler keeps a pod that these select off the nodes of their pods, and their next pods off its node. */
+/** The selectors of required anti-affinity. A copy that matched one could not share a node with the workload's pods. */
 function repelled({ affinity }: V1PodSpec): Selector[] {
   const terms = items(affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution);
   return terms.flatMap(({ labelSelector }) => (labelSelector as Selector | undefined) ?? []);
@@ -64,7 +64,7 @@ export function labelsOfCopy(labels: Labels, objects: readonly KubeObject[]): Co
     ...objects.flatMap((object) => selectorOf(object) ?? []),
     ...antiAffinity.filter((it) => !selects(it, {})),
   ];
-  // Where it is all the same, the copy loses its workload's name and stays a part of its app.
+  // On a tie, drop the workload's name label first, so that the copy keeps its app's label.
   const keys = [...new Set(selectors.filter((selector) => selects(selector, labels)).flatMap(keysOf))]
     .sort()
     .sort((a, b) => Number(b === NAME_LABEL) - Number(a === NAME_LABEL));

@@ -22,7 +22,7 @@ import { LEASE_SECONDS, type OneOff, oneOffJob, type Program } from "./job.ts";
 // The life of a one-off pod: create it, wait until it runs, keep it alive, and delete it.
 
 const RENEW_EVERY = 5000;
-/** A busy API server gets longer than that to answer, and the lease still outlasts a failed try. */
+/** How long a renewal may take: longer than the interval, for a busy API server, but well within the lease. */
 const TIME_TO_RENEW = 15_000;
 const POLL_EVERY = 200;
 
@@ -168,7 +168,7 @@ export async function waitForExitCode(
 export const NOT_FOUND = 127;
 const TIME_TO_ASK = 10_000;
 
-/** Asks the container's shell. If it cannot be asked, the program gets its try. */
+/** Asks the container's shell whether the program is missing. False if the shell cannot be asked. */
 export async function lacksProgram(
   { connection }: Cluster,
   { metadata }: LivePod,

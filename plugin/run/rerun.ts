@@ -5,7 +5,7 @@ import { failedLastRun, RERUN } from "../health/cron-jobs.ts";
 import { readSnapshot } from "../health/read-snapshot.ts";
 import type { Watched } from "../health/watch.ts";
 
-/** A run by hand leaves no Job behind, so its success is noted on the failed run that it makes up for. */
+/** A run by hand leaves no Job behind, so its success is recorded on the CronJob's last failed run. */
 export async function recordRerun(client: Client, cronJob: Watched): Promise<void> {
   const failed = failedLastRun(cronJob.object, await readSnapshot(client, [cronJob]));
   if (!failed) return;

@@ -32,7 +32,7 @@ const EDITOR = policyRole("editor", "admin", [...READ, "create", "update", "patc
 /** `apply` gives pods the defaults on the client, so whoever deploys has to read the policies. */
 export function viewerBinding({ policyReaders = ["system:authenticated"] }: InstallOptions): KubeObject {
   const groups = policyReaders.map((name) => ({ apiGroup: RBAC, kind: "Group", name }));
-  // The label that aggregates is for the role alone.
+  // The binding does not get the role's aggregation label.
   return bindingOf({ ...VIEWER, metadata: { name: VIEWER.metadata.name } }, groups);
 }
 
@@ -48,7 +48,7 @@ function rbacObjects(options: InstallOptions): KubeObject[] {
   const ownRole = role("Role", OWN, [
     ...(options.tlsSecret ? allow(READ, [SECRETS], [options.tlsSecret]) : onOwnSecret),
     ...allow(["create"], [EVENTS]),
-    // On OpenShift this admits a fixed UID that is not root. Elsewhere it names nothing.
+    // On OpenShift this admits a fixed UID that is not root. On other clusters it has no effect.
     {
       apiGroups: ["security.openshift.io"],
       resources: ["securitycontextconstraints"],
@@ -88,7 +88,7 @@ const BUDGET: KubeObject = {
   spec: { maxUnavailable: 1, unhealthyPodEvictionPolicy: "AlwaysAllow", selector: { matchLabels: SELECTOR } },
 };
 
-/** The highest that is not reserved: some clouds keep the system's own classes to `kube-system`. */
+/** The highest priority that is not reserved. Some clouds allow the system's own classes only in `kube-system`. */
 const PRIORITY_CLASS: KubeObject = {
   apiVersion: "scheduling.k8s.io/v1",
   kind: "PriorityClass",

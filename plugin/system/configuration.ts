@@ -24,7 +24,7 @@ async function patchWebhooks(client: Client, webhooks: object[], query?: Request
   await client.request({ method: "PATCH", path: CONFIGURATION_PATH, query, contentType, body: { webhooks } });
 }
 
-/** Has the API server call a URL, or else the Service. An apply cannot: it would leave the other's field beside it. */
+/** Points the webhooks at a URL, or else at the Service. It patches, since an apply would leave both fields set. */
 export async function redirect(client: Client, url?: string): Promise<void> {
   const clientConfig = { url: null, service: null, ...webhookOf(webhookConfiguration("Fail", url))?.clientConfig };
   const { webhooks = [] } = (await readConfiguration(client)) ?? {};

@@ -62,7 +62,7 @@ async function prepareInstall(client: Client): Promise<Start> {
   return { type: "upgrade", workingRevision: !problem && current?.status === "deployed" ? current.number : undefined };
 }
 
-/** The app with its configuration as it was: replicas that are not ready yet would block pods. */
+/** The app without the change to its webhook configuration, which would block pods until the new replicas are ready. */
 function replicasOnly(app: App, start: Start): App {
   const objects = app.objects.flatMap((object) => {
     if (object.kind !== MUTATING_WEBHOOKS.kind) return object;
@@ -73,13 +73,13 @@ function replicasOnly(app: App, start: Start): App {
   return { ...app, objects };
 }
 
-/** A replica that is shutting down still answers, and would vouch for its replacement. */
+/** Waits for terminating replicas to go. They still answer, and would pass the test meant for their replacements. */
 async function waitForOldReplicas({ client, signal }: Installer): Promise<void> {
   async function haveLeft(): Promise<boolean> {
     const pods = await client.list(pathOf(PODS, SYSTEM_NAMESPACE), OWN_OBJECTS);
     return !pods.some(({ metadata }) => metadata.deletionTimestamp);
   }
-  // One on a dead node stays for long, and answers nothing.
+  // Not for long: a pod on a dead node lingers, but answers nothing.
   await pollUntil(haveLeft, { deadline: Date.now() + SHUTDOWN_TIMEOUT, every: 500, signal });
 }
 
@@ -131,13 +131,17 @@ async function deployAndTest(installer: Installer, app: App): Promise<Installed>
     if (!answer.problem) return { outcome, version: answer.version };
     problem = answer.problem;
   } finally {
-    // An upgrade that does not come up rolls itself back.
+    // An upgrade that does not come up has rolled itself back, so it is undone here only if it came up and failed the
+    // test.
     if (isUpgrade ? problem : !isProven) standing = await undo(installer, start);
   }
   throw new Failure(`the replicas are ready, but: ${problem.message}\n${PROBE_FIXES[problem.type]}\n${standing}`);
 }
 
-/** The CRD's guard stands outside the app: a rollback would prune it, though it leaves the CRD. */
+/**
+ * Installs or upgrades the webhook. The CRD's guard is applied outside the app: a rollback would prune it, but keep the
+ * CRD.
+ */
 export async function install(installer: Installer, app: App): Promise<Installed> {
   const { client } = installer;
   const objects: KubeObject[] = [];

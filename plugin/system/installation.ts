@@ -16,7 +16,7 @@ import { readPolicies } from "./stored-policies.ts";
 
 export type Deployment = Typed<V1Deployment>;
 
-/** A snapshot of every link. What does not exist is `undefined`. */
+/** A snapshot of each part that the webhook needs in order to work. What does not exist is `undefined`. */
 export interface Installation {
   configuration?: Configuration;
   deployment?: Deployment;

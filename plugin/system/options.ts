@@ -39,7 +39,7 @@ const LEAST_MEMORY_LIMIT = "128Mi";
 /** On the Deployment, so that the options roll back with it and come with an install made from manifests. */
 const OPTIONS = "kubectl-app.dev/install-options";
 
-/** Both formats hold the same fields. Release 0.1.0 refuses the second, and so does not put its CRD back. */
+/** Formats 1 and 2 hold the same fields. Release 0.1.0 refuses 2, which keeps it from installing its older CRD. */
 const FORMAT = 2;
 
 export function optionsAnnotation(options: InstallOptions): Labels {

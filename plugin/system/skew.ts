@@ -10,7 +10,7 @@ import { Failure } from "../app/errors.ts";
 import { probeWebhook } from "./probe.ts";
 
 interface Skew {
-  /** Goes on from the webhook's version: "0.1.0, which is older than…". */
+  /** The words that follow the webhook's version, as in "0.1.0, which is older than…". */
   relation: string;
   fix: string;
 }

@@ -18,12 +18,15 @@ interface Verdict {
   fix?: string;
 }
 
-/** A link that does not apply, or cannot be judged while an earlier one is missing, gives nothing. */
+/**
+ * Checks one part of the path from a pod to its defaults. `undefined` if it does not apply, or an earlier part is
+ * missing.
+ */
 type Link = (installation: Installation, now: number) => Verdict | undefined;
 
 const INSTALL = "kubectl app webhook install";
 const APP_REPLICAS = `kubectl app status ${SYSTEM_NAME} -n ${SYSTEM_NAMESPACE} shows why; ${INSTALL} restores what is missing`;
-/** An install from manifests is not an app. */
+/** The advice for an install from manifests, which is not an app and so has no `kubectl app status`. */
 const PLAIN_REPLICAS = `kubectl describe pods -n ${SYSTEM_NAMESPACE} shows why`;
 const LOGS = `kubectl logs -n ${SYSTEM_NAMESPACE} deployment/${SYSTEM_NAME}`;
 /** The share of its lifetime below which a certificate should long have been renewed. */
@@ -117,7 +120,10 @@ const patch: Link = ({ probe, configuration, deployment }) => {
   return skew ? warning(`${detail}, ${skew.relation}`, skew.fix) : ok(detail);
 };
 
-/** Why a policy is not known to be in use. The webhook's word counts: it may be another release than this plugin. */
+/**
+ * Why a policy is not known to be in use. It goes by the status that the webhook wrote, whose version may differ from
+ * ours.
+ */
 function whyUnused(policy: KubeObject): string | undefined {
   const ready = conditionOf(policy, "Ready");
   if (ready?.observedGeneration !== policy.metadata.generation) return "has not been read by the webhook";

@@ -28,15 +28,17 @@ const CERTIFICATES: KubeObject = {
   metadata: { name: TLS_SECRET, namespace: SYSTEM_NAMESPACE },
 };
 
-/** Policies still count for `apply`, and the namespace may hold a pull secret or supplied certificates. */
+/**
+ * What only `--purge` deletes: `apply` still uses policies, and the namespace may hold a pull secret or certificates.
+ */
 function isKeptUnlessPurged({ kind, metadata: { name = "" } }: KubeObject): boolean {
   return kind === "CustomResourceDefinition" || name === SYSTEM_NAMESPACE || name.startsWith(`${SYSTEM_NAME}-policy-`);
 }
 
 /**
- * What an uninstall deletes after the configuration, by name: an install from manifests or with `--url` left no record.
- * It is in the reverse order of installing, and the certificates come last: by then the replicas have lost the right to
- * put them back.
+ * What an uninstall deletes after the webhook configuration. Objects are found by name, since an install from manifests
+ * or with `--url` has no inventory. The order is the reverse of installing, with the certificates last: by then the
+ * replicas may no longer recreate them.
  */
 export async function installedObjects({ client, discovery }: Cluster, purge: boolean): Promise<Installed[]> {
   const bundles = await client.list(pathOf(CONFIG_MAPS, SYSTEM_NAMESPACE), OWN_OBJECTS);

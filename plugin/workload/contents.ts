@@ -12,9 +12,12 @@ import type { ParsedWorkload } from "./validate.ts";
 import { type Content, containerSpecsOf, entriesOf } from "./workload.ts";
 
 export interface ContentOptions {
-  /** Without it, `secrets` and `registry` read nothing, and the Secrets come out with empty values. */
+  /** Unless this is set, `secrets` and `registry` read nothing, and the Secrets come out with empty values. */
   credentials?: boolean;
-  /** With it, a Secret's variable that is not set is no error: its key stays empty, for the caller to fill. */
+  /**
+   * If given, an unset variable of a Secret is reported here and is no error. Its key stays empty, for the caller to
+   * fill.
+   */
   onUnset?(variable: UnsetVariable): void;
 }
 

@@ -28,7 +28,7 @@ function typeOfValue(value: unknown): string {
   return TYPES.get(Array.isArray(value) ? "array" : typeof value) ?? "so large a number";
 }
 
-/** What the value should have been, if the issue is that it is another sort of thing altogether. */
+/** The type or values that were expected, if the issue is about the value as a whole. */
 function expectation(issue: Issue): string[] {
   if (issue.path.length > 0) return [];
   if (issue.code === "invalid_type") return [TYPES.get(issue.expected) ?? issue.expected];

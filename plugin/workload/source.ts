@@ -1,7 +1,7 @@
 import { isRecord, type Path, valueAt } from "../../shared/json.ts";
 import type { Document } from "../input/document.ts";
 
-/** A path in a Workload's document, less the way to the container or job that it is in. */
+/** A path in a Workload's document, made relative to the container or job that it is in. */
 function withinContainer(path: Path): Path {
   let rest = path.slice(1);
   while (rest.length > 2 && ["init", "sidecars", "before"].includes(String(rest[0]))) rest = rest.slice(2);
@@ -79,7 +79,7 @@ function depthWritten(value: unknown, [step, ...rest]: Path): number {
   return child === undefined ? 0 : 1 + depthWritten(child, rest);
 }
 
-/** The last layer that wrote `path`. For a path that none wrote, the first of those that come nearest. */
+/** The last layer that wrote `path`. If none did, the first layer that wrote the longest part of it. */
 export function layerAt({ layers }: WorkloadSource, path: Path): Layer {
   return layers.reduce((best, layer) => {
     const depth = depthWritten(layer.value, path);

@@ -9,7 +9,7 @@ import type { Workload } from "./workload.ts";
 export interface ParsedWorkload extends Workload {
   source: WorkloadSource;
   problems: string[];
-  /** Records a problem at a path in the spec, unless it may only follow from one in a field that it `dependsOn`. */
+  /** Records a problem at a path in the spec, unless a field in `dependsOn` has a problem that may be its cause. */
   report(path: Path, text: string, dependsOn?: string[]): void;
   reportName(text: string): void;
   /** A problem at a path in the spec in words, with its place. */
@@ -78,7 +78,7 @@ function brokenFields(complaint: Complaint): string[] {
   return [String(path[1]), ...(meant ?? [])];
 }
 
-/** A field less the entries that were refused, or nothing if that does not make it valid. */
+/** A field without its invalid entries, or nothing if it is invalid even then. */
 function validPartOf(field: string, value: unknown, complaints: Complaint[]): object {
   const refused = complaints.filter(({ path }) => path[1] === field).map(({ path }) => path[2]);
   const kept = isRecord(value) ? Object.entries(value).filter(([key]) => !refused.includes(key)) : undefined;

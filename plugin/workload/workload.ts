@@ -23,7 +23,9 @@ export interface Content {
   executable?: boolean;
 }
 
-/** By the `{fromFile}` or `{fromEnv}` node of a spec, which stays the same object when it is inherited. */
+/**
+ * Keyed by the `{fromFile}` or `{fromEnv}` node of a spec, which keeps its identity when another Workload inherits it.
+ */
 export type Contents = ReadonlyMap<object, Content[]>;
 
 /** All that expansion knows beside the Workloads. */

@@ -54,7 +54,7 @@ function underProfile(rule: ContainerRule): Rule {
   };
 }
 
-// A rule comes after every rule whose work it reads: that is what leaves a second pass nothing to do.
+// Each rule comes after the rules whose output it reads, so that applying the defaults twice changes nothing more.
 const RULES: readonly (readonly [string, Area | undefined, Rule])[] = [
   ["labels", "labels", labels],
   ["node-selector", "scheduling", nodeSelector],

@@ -48,7 +48,7 @@ export function peak(spec: V1PodSpec, side: Side, name: string, defaults: Limit[
   return most;
 }
 
-/** What the pod-level `resources` allow. Beside a limit, a missing request is what the containers ask for. */
+/** The pod-level `resources`, with the request that the API server fills in if there is only a limit. */
 function podLevel(spec: V1PodSpec, name: string, defaults: Limit[]): Amounts {
   const { requests, limits } = spec.resources ?? {};
   const limit = amount(limits?.[name]);
@@ -103,7 +103,10 @@ export function sumOutOfRange(spec: V1PodSpec, name: string, context: Context): 
     .find(Boolean);
 }
 
-/** Pod-level resources settle a pod's class and quota alone, and an amount on a container could exceed or shift them. */
+/**
+ * Pod-level resources alone decide a pod's QoS class and quota, and an amount added to a container could exceed or
+ * change them.
+ */
 export function hasPodResources({ resources }: V1PodSpec): boolean {
   return Object.keys({ ...resources?.requests, ...resources?.limits }).length > 0;
 }

@@ -108,7 +108,7 @@ export class Draft extends Scope {
   insertInitContainer(index: number, container: object, why: Why): void {
     this.put(["spec", "initContainers", index], container, why);
     this.listed = undefined;
-    // The annotation may name this container.
+    // The needs annotation may name this container, so it has to be read again.
     this.annotated = undefined;
   }
 
@@ -169,7 +169,10 @@ export class Container extends Scope {
     return this.node.name;
   }
 
-  /** The init containers of `writableCopy` are complete when they are added, and Istio completes its own. */
+  /**
+   * False for the init containers of `writableCopy`, which are added complete, and for a proxy that Istio will
+   * complete.
+   */
   get takesDefaults(): boolean {
     if (isIstioPlaceholder(this.node)) return false;
     return this.list === "containers" || !isCopier(this.node);
@@ -183,8 +186,9 @@ export class Container extends Scope {
   }
 
   /**
-   * Sets a variable that the container lacks. `env` wins over `envFrom`, whose keys the webhook may not read, so a
-   * variable that could come from there is left alone. A need is stated for this very container, and is still set.
+   * Sets a variable that the container lacks. One that `envFrom` might supply is left alone, since `env` would override
+   * it and the webhook may not read those keys. A variable from a need is set even then: it was stated for this
+   * container.
    */
   fillEnv(name: string, value: string, why: Why): void {
     const written = items(this.node.env).find((variable) => variable.name === name);

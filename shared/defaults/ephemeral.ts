@@ -15,7 +15,7 @@ export function ephemeralDecisions(updated: PodLike, old: PodLike, context: Cont
   const { metadata, spec } = updated as Pod;
   if (!enforcesRestricted(context) || !Array.isArray(spec.ephemeralContainers)) return [];
   const existing = items((old as Pod).spec.ephemeralContainers).map(({ name }) => name);
-  // They take the place of the pod's containers, each at its own index.
+  // The new ephemeral containers are run through the rules as if they were the pod's containers, at the same indexes.
   const containers = spec.ephemeralContainers.map((each) =>
     isRecord(each) && !existing.includes(each.name) ? each : null,
   );

@@ -16,7 +16,7 @@ interface Injection {
   size: { cpu: string; memory: string };
   /** Whether it goes without a memory limit. */
   hasUnlimitedMemory?: boolean;
-  /** Takes the place of the usual one, which has a UID of its own. */
+  /** Replaces the usual security context of an added container, which sets a UID of its own. */
   securityContext?: V1SecurityContext;
   why: Why;
 }
@@ -103,7 +103,8 @@ export function inject(pod: Draft, injection: Injection, context: Context): bool
     outOfRange(complete, context) ??
     unlistedSecret({ containers: [container as V1Container] }, accountOf(pod.spec), context);
   if (!cause) {
-    // Once one container does not fit, none is added: a later one would change the sums, and so a second pass.
+    // Once one container does not fit, no later one is added: that would change the sums, and a second pass would
+    // differ.
     pod.whyFull ??= overBudget(pod.spec, complete, index, context);
     cause = pod.whyFull;
   }

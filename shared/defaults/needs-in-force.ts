@@ -13,7 +13,7 @@ interface Entry {
   source: Why;
 }
 
-/** All but the proof, which changes no pod. */
+/** The needs that change a pod: all but `proof`. */
 const EFFECTS = NEED_NAMES.filter((name) => name !== "proof");
 
 /** The annotation's entry, then of each policy, strongest first, the first entry that matches. */
@@ -39,7 +39,7 @@ function merge(entries: Entry[], { isOwnProfile }: Settings): StatedNeeds {
   return stated;
 }
 
-/** A proof is about its own entry, so it lapses where a stronger one states something else. */
+/** The proof that applies. It lapses if a stronger entry states a need that differs from the proved entry's. */
 function proofIn(entries: Entry[]): Proof | undefined {
   const index = entries.findIndex(({ needs }) => needs.proof);
   const proved = entries[index]?.needs;
@@ -57,7 +57,7 @@ function entriesByContainer(pod: Draft, settings: Settings): [string, Entry[]][]
     .map(({ name, node }) => [name, entriesFor(node, annotated.get(name), settings)]);
 }
 
-/** By container, before the profile and the namespace have had their say. */
+/** The needs as stated, by container, before any is dropped for the profile or the namespace. */
 export function statedNeeds(pod: Draft, settings: Settings): Map<string, StatedNeeds> {
   return new Map(entriesByContainer(pod, settings).map(([name, entries]) => [name, merge(entries, settings)]));
 }

@@ -62,7 +62,7 @@ export function accountOf(spec: V1PodSpec): string {
   return spec.serviceAccountName || spec.serviceAccount || "default";
 }
 
-/** Whether it is the init container of `wait-for`. An author may use the name too, but only our script is told it. */
+/** Whether it is the init container of `wait-for`. An author may use the same name, so its command is checked too. */
 export function isWaiter({ name, command }: V1Container): boolean {
   return name === APP_INIT && words(command)[3] === APP_INIT;
 }
@@ -79,7 +79,7 @@ export function literally(words: readonly string[]): string[] {
   return words.map((word) => word.split("$").join("$$"));
 }
 
-/** A node has to meet one of these. */
+/** The terms of the pod's required node affinity. A node has to meet one of them. */
 export function requiredNodeTerms({ affinity }: V1PodSpec): readonly V1NodeSelectorTerm[] {
   return items(affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms);
 }

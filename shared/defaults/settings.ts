@@ -23,7 +23,7 @@ export interface Settings {
   byProfile: Why;
   /** Whether the pod's annotation picked the profile. */
   isOwnProfile: boolean;
-  /** Empty but in the settings of a container that has some. */
+  /** A container's needs. Empty in the settings of the pod as a whole. */
   needs: StatedNeeds;
   /** The areas that are switched off. */
   skipped: Map<string, Why>;
@@ -39,7 +39,10 @@ export function enforcesRestricted(context: Context): boolean {
   return enforcedLevel(context) === "restricted";
 }
 
-/** Whether the defaults add this init container, or would. Selectors ignore those, so a second pass selects the same. */
+/**
+ * Whether this init container is one that the defaults add. Selectors ignore those, so that a second pass selects the
+ * same.
+ */
 export function isAdded(container: V1Container, policies: readonly Policy[]): boolean {
   if (isWaiter(container) || isCopier(container)) return true;
   return policies.some(({ spec }) => spec.initContainers?.some(({ name }) => name === container.name));
@@ -56,7 +59,9 @@ export function policiesFor({ metadata, spec }: Pod, { policies = [], namespace 
   );
 }
 
-/** The containers that a policy's variables and mounts are for. Those that only wait or copy need none. */
+/**
+ * The containers that get a policy's variables and mounts. Never the init containers of `wait-for` and `writableCopy`.
+ */
 export function reachedBy({ spec: { containerSelector } }: Policy, pod: Draft, { policies }: Settings): Container[] {
   return pod.containers.filter(({ node, list, takesDefaults }) => {
     if (!takesDefaults || isWaiter(node)) return false;

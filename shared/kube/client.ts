@@ -38,7 +38,9 @@ export interface Client extends Transport {
   replace<T = KubeObject>(path: string, body: T, options?: RequestOptions): Promise<T>;
   /** A JSON Patch if `patch` is a list, else a JSON merge patch. */
   patch<T = KubeObject>(path: string, patch: object, options?: RequestOptions): Promise<T>;
-  /** Resolves with whether there was such an object. With a `uid`, a namesake is a 409 and stays. */
+  /**
+   * Resolves with whether there was such an object. With a `uid`, another object of that name stays, and gives a 409.
+   */
   remove(path: string, options?: RemoveOptions): Promise<boolean>;
 }
 

@@ -26,7 +26,7 @@ export function openContainerLog(
   return client.stream({ ...options, path: `${pathOf(PODS, namespace, pod)}/log`, query });
 }
 
-/** The log as text. It is empty if the runtime has dropped it, which the kubelet says in its place, with status 200. */
+/** The log as text. Empty if the runtime has dropped it, which the kubelet reports in the body of a 200 reply. */
 export async function readContainerLog(client: Client, request: LogRequest, options?: RequestOptions): Promise<string> {
   const text = await readText(await openContainerLog(client, request, options));
   return text.startsWith("unable to retrieve container logs") ? "" : text;

@@ -5,9 +5,9 @@ import { messageOf, UnreachableError } from "./errors.ts";
 
 /** In milliseconds. */
 export interface Timeouts {
-  /** Replaces the usual ones. */
+  /** Replaces the default timeouts. */
   timeout?: number;
-  /** Shortens them. */
+  /** An upper limit on each timeout. */
   timeLeft?: number;
 }
 

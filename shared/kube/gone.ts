@@ -6,7 +6,7 @@ import type { KubeObject } from "./objects.ts";
 /** One object, or with a `labelSelector` all that it selects in a collection. */
 export interface Leaving {
   path: string;
-  /** With it, a namesake does not count. */
+  /** If set, another object of the same name counts as gone. */
   uid?: string;
   labelSelector?: string;
 }

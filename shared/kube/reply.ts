@@ -9,7 +9,7 @@ function isPage(response: IncomingMessage): boolean {
   return response.headers["content-type"]?.includes("text/html") ?? false;
 }
 
-/** Whether a body is still to be read as a success. */
+/** Whether the status and content type are those of a successful reply from the API server. */
 export function isSuccess(response: IncomingMessage): boolean {
   return (response.statusCode ?? 0) < 300 && !isPage(response);
 }
@@ -18,7 +18,7 @@ function fromGateway(response: IncomingMessage, text: string, details?: StatusDe
   const status = response.statusCode ?? 0;
   const excerpt = text.replace(/\s+/g, " ").trim().slice(0, 200);
   const isHtml = isPage(response) || excerpt.startsWith("<");
-  // A broken success may be the start of a Secret, so only an error's text is quoted.
+  // Only an error's body is quoted: a truncated successful reply may hold part of a Secret.
   const quote = status >= 400 && excerpt && !isHtml ? `: ${excerpt}` : "";
   const advice = status < 400 ? "; if that is a login page, log in again" : "";
   const message = `something in front of the API server answered in its place (HTTP ${status}${quote})${advice}`;

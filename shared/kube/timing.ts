@@ -1,12 +1,14 @@
 import { deadlineIn } from "../duration.ts";
 
-/** Past the deadline, a try may still take this long, and a failure is repeated for that long. */
+/** Past the deadline, a request may still take `GRACE`, and a failed one is retried for `RETRY_GRACE`. */
 export const GRACE = 5000;
 const RETRY_GRACE = 2000;
-/** Once a request has run out of time, all that follow share this much, so that a dead link is not waited for again. */
+/**
+ * After one request has timed out, all later ones share this much time, so that a dead link is not waited for again.
+ */
 const LAST_CHANCE = 3000;
 const SHORTEST_TRY = 500;
-/** A command that runs on, such as one that watches, gets the usual grace again after this. */
+/** This long after a timeout, a long-running command, such as one that watches, gets the usual grace again. */
 const FORGET_AFTER = 10_000;
 
 /** How much time requests have. Times are in milliseconds. */

@@ -32,7 +32,7 @@ export interface TransportOptions {
   onWarning?: (text: string) => void;
   /** Gets each failure that is about to be tried again. */
   onRetry?: (error: unknown) => void;
-  /** A signal that aborts a request which starts now. */
+  /** Gives the signal that aborts a request which starts now. */
   cutoff?: () => AbortSignal;
   deadline?: number;
 }
@@ -112,7 +112,7 @@ export function createTransport(connection: Connection, options: TransportOption
     return result;
   }
 
-  /** The policy, and what this connection has seen so far. */
+  /** The retry policy, adjusted for a server that has just started or has never answered. */
   function retryNow(error: unknown): Retry {
     if (hasStatus(error, 401, 403) && Date.now() < warmAt) return "long";
     // Until the server has answered once, silence or a refused connection means a wrong address.

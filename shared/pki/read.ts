@@ -83,7 +83,7 @@ export function isTrusted(chain: readonly Certificate[], bundle: readonly Certif
   );
 }
 
-/** A lifetime that was shortened since takes effect now, not when the long-lived certificate is due. */
+/** When to renew. If `lifetime` is now shorter than the certificate's own, the shorter one counts. */
 export function dueTime(certificate: Certificate, lifetime: number): number {
   return Math.min(renewalTime(certificate), certificate.notBefore + BACKDATE + (lifetime * 2) / 3);
 }

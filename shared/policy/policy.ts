@@ -114,7 +114,7 @@ export interface PolicySpec {
   acceptedRisks?: AcceptedRisk[];
 }
 
-/** Never read: it lets a whole object be written as a literal. */
+/** These fields are never read. They let a whole Kubernetes object be written as a literal. */
 export interface ObjectType {
   apiVersion?: string;
   kind?: string;

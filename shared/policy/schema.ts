@@ -41,7 +41,8 @@ const selector = z.strictObject({
   matchExpressions: z.array(requirement).max(64).optional().describe("Conditions that must all hold."),
 });
 
-// Ours would change what a second pass does. The API server reads the others, and refuses a pod over them.
+// Annotations that a policy may not set. Ours would change a second pass; the API server may refuse a pod over the
+// others.
 const RESERVED =
   /^(kubectl-app\.dev\/|(container\.)?(seccomp|apparmor)\.security\.|kubernetes\.io\/config\.|scheduler\.alpha\.kubernetes\.io\/tolerations$|controller\.kubernetes\.io\/pod-deletion-cost$|[^/]{254})/;
 

@@ -9,7 +9,7 @@ export const RENDERED_UNDER = "kubectl-app.dev/rendered-under";
 
 const versions = new WeakMap<Policy, string>();
 
-/** Empty for a policy that only accepts risks: it changes no pod, so no pod is behind it. */
+/** "NAME@HASH". Empty for a policy that only accepts risks: it changes no pod, so no pod can be out of date with it. */
 function versionOf({ metadata, spec }: Policy): string {
   // Which pods a policy selects shows in whether it is listed at all.
   const { namespaceSelector: _namespaces, podSelector: _pods, acceptedRisks, ...effect } = spec;

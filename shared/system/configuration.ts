@@ -19,7 +19,10 @@ const HANDS_OFF = {
   "admissions.enforcer/disabled": "true",
 };
 
-/** The API server evaluates it, so it needs no replica. Probes still pass, so `status` can say when to resume. */
+/**
+ * The match condition that pauses the webhook, even with no replica up. Probe pods still reach it, so `status` can test
+ * it.
+ */
 export const PAUSE_CONDITION = {
   name: "paused",
   expression: `has(request.namespace) && request.namespace == "${PROBE_NAMESPACE}"`,
@@ -69,7 +72,8 @@ export function webhookConfiguration(failurePolicy: "Fail" | "Ignore", url?: str
         resources: [POLICIES.plural],
       },
     ],
-    // It only refuses what is too large. Replicas skip such a policy too, so an outage need not block the others.
+    // This webhook only refuses policies that are too large, which replicas skip anyway. So an outage need not block
+    // policies.
     failurePolicy: "Ignore",
     timeoutSeconds: 2,
     sideEffects: "None",

@@ -44,8 +44,8 @@ const BINDING: KubeObject = {
 };
 
 /**
- * Has the API server refuse the CRD of release 0.1. That release stops at later install options, but not under
- * `--reset-options`, after an uninstall, or as manifests.
+ * Has the API server refuse the CRD of release 0.1. That release refuses newer install options by itself, but it sees
+ * none under `--reset-options`, after an uninstall, or when its manifests are applied.
  */
 export const CRD_GUARD: readonly [Resource, KubeObject][] = [
   [ADMISSION_POLICIES, POLICY],

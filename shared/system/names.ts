@@ -13,13 +13,16 @@ export const METRICS_PORT = 8080;
 export const SERVED_LABEL = "kubectl-app.dev/defaults";
 export const SERVED = "enabled";
 
-/** Whatever their labels: here a failing webhook would stop its own replacement, or the cluster. */
+/** Never served, whatever their labels: a failing webhook there would block its own replacement, or the cluster. */
 export const NEVER_SERVED: readonly string[] = ["kube-system", SYSTEM_NAMESPACE];
 
 /** An empty namespace that is always served, where `install` and `status` send a pod as a dry run. */
 export const PROBE_NAMESPACE = "kubectl-app-probe";
 
-/** On each pod of that namespace, so that it comes back changed under any policy: the version that answered. */
+/**
+ * The webhook writes its version here on each pod of the probe namespace, so that a probe shows a change under any
+ * policy.
+ */
 export const ANSWERED_BY = "kubectl-app.dev/answered-by";
 
 export const CONFIGURATION_PATH = pathOf(MUTATING_WEBHOOKS, undefined, SYSTEM_NAME);

@@ -60,7 +60,7 @@ export function requestedRotation(secret: Secret | undefined): number | undefine
   return seconds === undefined ? undefined : Math.min(Math.max(Number(seconds) || 0, 1), 365 * 86_400) * 1000;
 }
 
-/** The Secret that takes the place of `live`, by compare-and-swap. Only a new CA ends a request to rotate. */
+/** The Secret that replaces `live`, by compare-and-swap. A request to rotate stays on it until there is a new CA. */
 export function toSecret(material: Material, live: Secret | undefined, hasNewAuthority = false): Secret {
   const { [ROTATE]: rotate, [RETIRE]: _retire, ...others } = live?.metadata.annotations ?? {};
   const retiring = Object.entries(material.retire).map(([name, time]) => [name, new Date(time).toISOString()]);

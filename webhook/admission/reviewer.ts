@@ -89,7 +89,7 @@ export function createReviewer(options: ReviewerOptions): (text: string) => Prom
     return answerWith(pod, namespace === PROBE_NAMESPACE ? [...decisions, PROBE] : decisions);
   }
 
-  /** What the API server would do if we had not answered at all, but with the cause. */
+  /** On an error, follows the failure policy as the API server would if we had not answered, but names the cause. */
   function failed(error: unknown): ReviewAnswer {
     const message = `could not work out a pod's defaults: ${describeFailure(error)}`;
     reporter.trouble("AdmissionFailed", message);
@@ -113,8 +113,8 @@ export function createReviewer(options: ReviewerOptions): (text: string) => Prom
     return writeAnswer(review, answer);
   }
 
-  // Watch events that arrived along with a review go first: a policy may be only a moment older than the pod.
-  // It is parsed only then, so that a burst of large ones is never in memory in that form all at once.
+  // Yield first, so that watch events which arrived with the review are handled: a policy may be only a moment older
+  // than the pod. Parse afterwards, so that a burst of large reviews is never in memory in parsed form all at once.
   return async (text): Promise<string> => {
     const started = performance.now();
     await nextTurn();

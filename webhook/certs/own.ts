@@ -38,8 +38,8 @@ function pruned(material: Material, now: number): Material {
 }
 
 /**
- * The next step towards one CA and one certificate that all replicas share. Nobody can see what each API server
- * trusts, so no step depends on it: every chain that is served verifies under the bundle before it and after it.
+ * The next step towards one CA and one certificate for all replicas. There is no way to see which bundle each API
+ * server has loaded, so every chain that is served verifies under both the old bundle and the new one.
  */
 export function nextOwnStep(state: RotationState, settings: RotationSettings, now: number): RotationStep {
   const { stored, served, caBundle, rotation } = state;

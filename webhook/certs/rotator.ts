@@ -64,7 +64,10 @@ export function whyUntrusted({ served, configuration }: CertificateStatus, now: 
   return isTrusted(served.chain, bundle, now) ? undefined : "the caBundle does not trust the certificate";
 }
 
-/** The steps read the first webhook's `caBundle`. One that an upgrade adds has none yet. */
+/**
+ * Whether the webhooks' `caBundle`s differ. The steps read only the first, and a webhook that an upgrade adds has none
+ * yet.
+ */
 function hasUnevenBundles({ webhooks = [] }: Configuration): boolean {
   return new Set(webhooks.map(({ clientConfig }) => clientConfig.caBundle)).size > 1;
 }
@@ -90,7 +93,7 @@ export function startRotator(client: Client, certificates: CertificateStatus, op
     const material = await reissue(step, readMaterial(secret), options, Date.now(), keys);
     const spend = (): void => spareKeys.spend(step.action === "renew" ? ["leaf"] : ["authority", "leaf"]);
     await store(step, material, secret).then(spend, (error) => {
-      // Unless another replica was first, the write may have gone through.
+      // Discard the keys, since the write may have gone through. Only a 409 shows that it did not.
       if (!hasStatus(error, 409)) spend();
       throw error;
     });
@@ -109,7 +112,8 @@ export function startRotator(client: Client, certificates: CertificateStatus, op
 
   /** Resolves with the time of the next step. */
   async function takeStep(): Promise<number> {
-    // In this order, and with the patch conditional, a slow replica cannot put an older bundle over a newer one.
+    // Reading the configuration first, and patching it conditionally, keeps a slow replica from restoring an older
+    // bundle.
     const configuration = await client.get<Configuration>(CONFIGURATION_PATH, within(REQUEST_TIMEOUT));
     certificates.configuration = configuration;
     const secret = await client.get<Secret>(secretPath(secretName), within(REQUEST_TIMEOUT));
@@ -143,7 +147,7 @@ export function startRotator(client: Client, certificates: CertificateStatus, op
     } else if ("material" in step) await store(step, step.material, secret);
     else {
       const keys = spareKeys.peek();
-      // Waiting for them here would keep this replica from serving what another one writes meanwhile.
+      // Do not wait for the keys here: meanwhile this replica has to be able to serve what another one writes.
       if (!keys) return Infinity;
       await issue(step, keys, secret);
     }

@@ -48,7 +48,7 @@ function unknownFlag(typed: string, flags: Flags): string {
   return `unknown flag ${typed}${didYouMean(typed, typed.startsWith("--") ? known : [])}`;
 }
 
-/** A word that was meant for a flag would otherwise be taken for an app's name. */
+/** An error for a word that was probably meant as a flag's value, and would otherwise be taken for an app's name. */
 function strayWord({ flags }: Command, positionals: string[], { uses }: Line): string | undefined {
   const file = positionals.find((word) => /\.(ya?ml|json)$/.test(word));
   if (file && flags.filename) return `unexpected argument "${file}"; each file needs its own -f`;

@@ -10,9 +10,9 @@ export interface Flag {
   default?: string | boolean;
   choices?: readonly string[];
   required?: boolean;
-  /** Tells an empty or false value from no flag at all, which is then `undefined`. */
+  /** Keeps an empty or false value apart from a flag that was not given, which is then `undefined`. */
   keepsEmpty?: boolean;
-  /** For a `--timeout` that is allowed anew for each of several steps. Any other is the deadline of all requests. */
+  /** For a `--timeout` that starts again at each step. Otherwise it is the deadline for all the command's requests. */
   isPerStep?: boolean;
 }
 

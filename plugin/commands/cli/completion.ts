@@ -9,7 +9,7 @@ import type { Line } from "./line.ts";
 import { findCommand } from "./parse.ts";
 import { usualSpelling } from "./spelling.ts";
 
-/** cobra's directives, which tell the shell what to do besides. */
+/** The directives of cobra's completion protocol: whether the shell should also offer files or directories. */
 const FILES = 0;
 const NO_FILES = 4;
 const DIRECTORIES = 16;

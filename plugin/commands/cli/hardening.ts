@@ -40,13 +40,13 @@ async function askToRun(notice: string, isAgreed: boolean, session: CommandSessi
 
 export type TrialArgs = TrialOptions & { parallel: boolean; yes: boolean };
 
-/** A later round for the same workload need not look at its images, or run it as written, again. */
+/** The surveys and the control that an earlier search of the same workload passed. They need not run again. */
 function reusableTrials({ subject }: TrialPlan, earlier: readonly Search[]): Search["trials"] {
   const own = earlier.filter(({ plan }) => plan.subject.object === subject.object).flatMap(({ trials }) => [...trials]);
   return new Map(own.filter(([, trial]) => trial.candidate.type !== "needs" && trial.state === "passed"));
 }
 
-/** Runs the trials of each subject, after asking about those that no `earlier` search has had. */
+/** Runs the trials of each subject. It first asks the user about those that no `earlier` search covered. */
 export async function runTrials(
   subjects: readonly Subject[],
   { cluster, live, objects }: Surroundings,
@@ -72,8 +72,8 @@ export async function runTrials(
 }
 
 /**
- * A result for each subject, in their order. It runs no trials for what is unchanged. A workload that is on hold gets
- * a result only if it is.
+ * A result for each subject, in their order. An unchanged workload keeps its earlier result, with no trials. A workload
+ * that is on hold gets a result only if it is unchanged.
  */
 export async function findResults(
   subjects: readonly Subject[],

@@ -37,7 +37,7 @@ export const HELM_FLAGS = {
 export type HelmArgs = Args<typeof HELM_FLAGS> & { output?: string };
 
 export interface HelmInput extends ReleaseSelection {
-  /** What trials take in place of the namespace's objects. */
+  /** The objects that trials use in place of the namespace's objects of the same names. */
   objects: KubeObject[];
   release?: HelmRelease;
   /** For `-o values`. `objects` is in the order of the chart's rendering. */

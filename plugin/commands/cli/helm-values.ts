@@ -15,7 +15,9 @@ import { runTrials, type Surroundings, type TrialArgs } from "./hardening.ts";
 import { type HelmArgs, type HelmInput, notHardened } from "./helm-input.ts";
 import type { CommandSession } from "./session.ts";
 
-/** Kubernetes lets no upgrade change the pod template of these. Helm makes a hook anew each time. */
+/**
+ * The live Jobs and Pods that the values would change, which Kubernetes refuses. Hooks are exempt: Helm recreates them.
+ */
 function immutableAmong(outcomes: readonly Outcome[], { live }: Surroundings): string[] {
   const fixed = live
     .filter((object) => isKind(object, "Job.batch", "Pod") && !isHook(object))

@@ -1,4 +1,6 @@
-/** Whether `kubectl-app-webhook` is to be the server. That is meant only with `--url`: pods run its bundle. */
+/**
+ * Whether these arguments start the server, rather than a `webhook` command. Only `--url` does: pods run the bundle.
+ */
 export function meansServer(words: string[]): boolean {
   return words.some((word) => /^--url(=|$)/.test(word));
 }

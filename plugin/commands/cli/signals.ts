@@ -1,6 +1,7 @@
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
-// After a signal, in milliseconds: when requests under way are cut, when the clean-up's are, and when the process ends.
+// Milliseconds after a signal until requests under way are aborted, until the clean-up's are, and until the process
+// exits.
 const CUT_WORK = 1000;
 const CUT_CLEAN_UP = 3500;
 const GIVE_UP = 4500;
@@ -36,7 +37,7 @@ export function handleSignals({ onKilled, onOverdue }: Hooks): Signals {
       setTimeout(onOverdue, extra + GIVE_UP);
       return;
     }
-    // A second Ctrl-C is a wish to end now. A terminal that closes sends SIGHUP twice by itself.
+    // A second Ctrl-C ends the process now. A second SIGHUP does not, since a terminal that closes sends two.
     if (cleansUp && name === "SIGHUP") return;
     onKilled?.();
     process.removeAllListeners(name).kill(process.pid, name);

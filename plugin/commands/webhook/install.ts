@@ -26,7 +26,7 @@ import { DRY_RUN } from "../cli/flags.ts";
 /** Given empty, it forgets the value of an earlier install. */
 const OPTION = { type: "string", keepsEmpty: true } as const;
 
-/** Whoever installs wrote no manifest, so the fix is a flag. */
+/** Advises a flag when an image cannot be pulled, since the user has no manifest to correct. */
 function withImageAdvice(outcome: Outcome, { image }: InstallOptions): Outcome {
   const flag = image ? "--image" : "--node-image";
   const advice = `name an image that the nodes can pull with ${flag}; a private registry needs --image-pull-secret`;
@@ -77,7 +77,7 @@ export const command = defineCommand({
   },
   async run(args, session) {
     const bundle = readBundle();
-    // Also before a real install, so that a mistake is reported without a cluster.
+    // Built for a real install too, so that a mistake in the options is reported before any cluster is needed.
     const asked = systemApp(mergeOptions({}, args), bundle);
     if (args.dryRun) {
       session.stdout.write(toManifest(asked.objects));

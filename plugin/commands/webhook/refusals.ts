@@ -14,7 +14,7 @@ export async function warnOfRefusals(
   try {
     const scope = namespaces === "served" ? await servedNamespaces(cluster.client) : namespaces;
     if (scope.length === 0) return;
-    // What the audit warns of besides has no bearing on this.
+    // The audit's own warnings are dropped: they have nothing to do with switching the webhook off.
     const { workloads } = await auditCluster(cluster, scope, { policy: [] }, { ...session, warn: () => {} });
     const dependent = workloads.filter(({ needsWebhook }) => needsWebhook);
     if (dependent.length > 0) session.warn(refusalWarning(dependent));

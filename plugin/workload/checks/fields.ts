@@ -84,7 +84,9 @@ function checkNeedsAnnotation({ report, spec }: ParsedWorkload): void {
   report(["podAnnotations", NEEDS], 'must be JSON by container name, such as {"web": {"lowPorts": true}}');
 }
 
-/** These go into the pod's annotation, where the core would ignore an entry with a mistake, and its profile too. */
+/**
+ * Checks the needs of sidecars and init containers now: in the pod's annotation, a faulty entry would be ignored whole.
+ */
 function checkContainerNeeds({ report, spec }: ParsedWorkload): void {
   for (const field of ["sidecars", "init"] as const) {
     for (const [name, own] of entriesOf(spec[field])) {

@@ -44,7 +44,7 @@ const KIND_OF_FIELD = [
 function workloadHolders(workload: ParsedWorkload, appNamespace: string, contents: Contents): KeyHolder[] {
   const { namespace = appNamespace, spec, source } = workload;
   const holders: KeyHolder[] = KIND_OF_FIELD.flatMap(([field, kind]) =>
-    // As written, so that a mistake in a key is not also reported wherever the key is used.
+    // Takes the keys as written, not as validated, so that a faulty key is not reported again at each use.
     keysOf(valueAt(source.value, ["spec", field])).map((name) => {
       const written = keysOf(valueAt(source.value, ["spec", field, name]));
       const own = written.filter((key) => key !== "fromEnvFile");

@@ -55,7 +55,9 @@ function grants(kind: "Role" | "ClusterRole", name: string, permissions: Permiss
   return [...own, ...toExisting];
 }
 
-/** The account that its pods use, and whether they get its token. An account that exists decides that itself. */
+/**
+ * The account that its pods use, and whether they get its token. For an existing account, that is left to the account.
+ */
 export function accountSettingsOf({ name, spec }: Workload): { name: string; token?: boolean } {
   const { serviceAccount, permissions = [], clusterPermissions = [] } = spec;
   const permitted = permissions.length + clusterPermissions.length > 0;

@@ -66,7 +66,8 @@ export function hasService(spec: Spec): boolean {
 }
 
 function servicePortOf({ name, port, protocol, appProtocol, sidecar }: Port): V1ServicePort {
-  // By name, old pods stay reachable while the number changes. Older clusters do not find a sidecar's port by name.
+  // A target by name keeps old pods reachable while the number changes. Older clusters cannot do that for a sidecar's
+  // port.
   return { name, port, targetPort: sidecar ? port : name, protocol, appProtocol };
 }
 

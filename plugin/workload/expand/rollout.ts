@@ -59,7 +59,10 @@ function mountsClaimForOneNode({ spec, namespace, appNamespace, others }: Resolv
   );
 }
 
-/** A new pod on another node would wait for ever for the claim of the old one, which a rolling update keeps. */
+/**
+ * Chooses `Recreate` if a claim fits only one node. In a rolling update, a new pod on another node would wait for it
+ * for ever.
+ */
 export function withStrategyForClaims(workload: ResolvedWorkload): ResolvedWorkload {
   const { spec } = workload;
   const isPatched = entriesOf(spec.patches).some(([, patch]) => valueAt(patch, ["spec", "strategy"]) !== undefined);
@@ -75,7 +78,7 @@ export function targetsOf({ cpu, memory, metrics }: NonNullable<Spec["autoscale"
 
 export function spreadOf({ name, spec, app }: ResolvedWorkload): V1TopologySpreadConstraint[] | undefined {
   if (!hasSeveral(spec)) return undefined;
-  // Any constraint switches off the scheduler's own spread over zones, so ours over nodes needs a second one.
+  // Any constraint turns off the scheduler's default spread over zones, so that one has to be restated.
   return ["kubernetes.io/hostname", "topology.kubernetes.io/zone"].map((topologyKey) => ({
     maxSkew: 1,
     topologyKey,

@@ -13,9 +13,9 @@ export function securityOf({ security = {} }: ContainerSpec): Security {
 
 /** The fields of a Workload's `security` that are set on its whole pod. */
 const OF_POD = ["profile", "runAsUser", "runAsGroup", "writable", "fsGroup"];
-/** Those that are true of its image, in whatever container. */
+/** The fields that describe its image, and so apply to each container that runs that image. */
 const OF_IMAGE = ["writableCopy", "capabilities", "lowPorts", "escalation", "env"];
-/** Those of the main container alone: no other was tried, and their author may have meant what they have. */
+/** The fields for the main container alone: the others were not tried, and their settings may be deliberate. */
 const OF_MAIN = ["tighten", "proof"];
 
 function pick(spec: Spec, fields: string[]): Security {
@@ -35,7 +35,7 @@ export function podSecurityContextOf(spec: Spec): V1PodSecurityContext | undefin
   return unlessEmpty({ runAsUser, runAsGroup, ...ownership });
 }
 
-/** A need never overrides the pod's user, so a container that wants another one has it written out. */
+/** A container's own user, as a `securityContext`. As a need, it would lose to the user that is set on the pod. */
 export function ownUserOf(pod: Spec, container: ContainerSpec): V1SecurityContext | undefined {
   const ofPod = securityOf(pod);
   if (ofPod.runAsUser === undefined && ofPod.runAsGroup === undefined) return undefined;
@@ -56,7 +56,7 @@ export function needsAnnotationOf({ name, spec }: Workload): string | undefined 
     else byContainer.delete(container);
   }
 
-  // The pod has the user already, but `tighten` goes by the needs: it would take away a root that they do not state.
+  // Repeat the pod's user in the needs: `tighten` would remove a `runAsUser: 0` that they do not state.
   const user = securityOf(spec).tighten ? ["runAsUser"] : [];
   add(name, pick(spec, [...user, ...OF_IMAGE, ...OF_MAIN]), securityOf(spec));
   for (const [member, own] of [...entriesOf(spec.sidecars), ...entriesOf(spec.init)]) {

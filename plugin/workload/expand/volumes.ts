@@ -11,7 +11,7 @@ import { certificateName } from "./secrets.ts";
 import { securityOf } from "./security.ts";
 
 export interface VolumeAndMount extends Omit<V1VolumeMount, "name"> {
-  /** With nothing but a name, it is one of a StatefulSet's claims. */
+  /** A volume with nothing but a name stands for one of a StatefulSet's claim templates. */
   volume: V1Volume;
 }
 

@@ -48,7 +48,7 @@ export const serviceAccount = optional(
 const profile = z.enum(PROFILES);
 const needs = fields({
   ...needsSchema.shape,
-  // These two are read as a Workload's other paths and variables are.
+  // Redefined so that they accept the same forms as a Workload's other paths and variables.
   writable: optional(z.array(absolutePath), NEED_FIELDS.writable.description),
   env: optional(z.record(z.string(), text).check(isNeed("env")), NEED_FIELDS.env.description),
 });

@@ -16,7 +16,10 @@ function isStandardToken(pod: Draft, { name, projected }: V1Volume): boolean {
   );
 }
 
-/** The API server adds the volume before it calls a webhook, and does not take it back for the flag. */
+/**
+ * Removes the token's volume. The API server adds it before it calls a webhook, and keeps it even if automounting is
+ * then off.
+ */
 export function removeApiToken(pod: Draft, why: Why): void {
   for (const volume of items(pod.spec.volumes).filter((candidate) => isStandardToken(pod, candidate))) {
     const isIt = ({ name }: { name: string }): boolean => name === volume.name;

@@ -31,7 +31,7 @@ function append(container: Container, name: string, appended: string, why: Why):
   }
 }
 
-/** Adds to variables such as JAVA_TOOL_OPTIONS, where the author's text has to stay. What policies append adds up. */
+/** Appends to variables such as JAVA_TOOL_OPTIONS, keeping the author's text. Every policy's text is appended. */
 export const appendEnv: Rule = (pod, settings) => {
   for (const policy of settings.policies) {
     if (!policy.spec.appendEnv) continue;

@@ -8,7 +8,7 @@ import { enforcesRestricted } from "../settings.ts";
 const DROP = ["securityContext", "capabilities", "drop"];
 const ADD = ["securityContext", "capabilities", "add"];
 
-/** Root, with nothing to say which capabilities it uses. */
+/** Whether the author chose root, and no need says which capabilities the container uses. */
 function isRootByChoice(container: Container, { needs }: Settings, context: Context): boolean {
   // From Kubernetes 1.35, `restricted` admits root in a user namespace, if it drops ALL.
   if (container.pod.spec.hostUsers === false && enforcesRestricted(context)) return false;
@@ -18,8 +18,8 @@ function isRootByChoice(container: Container, { needs }: Settings, context: Cont
 }
 
 /**
- * Takes only raw sockets, which root images can spare. That is not worth a change to the author's own list, after
- * which a bare Pod could not be applied again.
+ * Drops only NET_RAW, which root images can spare. A `drop` list that the author wrote is left alone: after a change to
+ * it, a bare Pod could not be applied again.
  */
 function dropRawSockets(container: Container, settings: Settings, why: Why): void {
   const dropped = capabilityNames(container.node.securityContext?.capabilities?.drop);
@@ -32,7 +32,10 @@ function dropRawSockets(container: Container, settings: Settings, why: Why): voi
   else container.append(DROP, "NET_RAW", why);
 }
 
-/** Pod Security `restricted` wants exactly "ALL". Needs answer this drop alone: after the author's own, none comes back. */
+/**
+ * Drops "ALL", as Pod Security `restricted` requires, and adds back what the needs list. If the author dropped ALL,
+ * none is added.
+ */
 function dropAll(container: Container, settings: Settings): void {
   const drop = container.node.securityContext?.capabilities?.drop;
   if (words(drop).includes("ALL")) return;
@@ -49,7 +52,7 @@ function dropAll(container: Container, settings: Settings): void {
   for (const name of new Set(need.value)) if (!written.includes(name)) container.append(ADD, name, need.why);
 }
 
-/** Pod Security `restricted` refuses a container that is root by choice anyway, so it keeps what it is root for. */
+/** Drops capabilities. A container whose author chose root keeps most: Pod Security `restricted` refuses it anyway. */
 export const capabilities: ContainerRule = (container, settings, context) => {
   const { profile, byProfile } = settings;
   if (profile === "baseline") dropRawSockets(container, settings, byProfile);

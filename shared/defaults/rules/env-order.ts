@@ -7,7 +7,10 @@ function namesUsedBy(variable: V1EnvVar | undefined): string[] {
   return [...variable.value.matchAll(/\$\$|\$\(([-.\w]+)\)/g)].flatMap(([, name]) => name ?? []);
 }
 
-/** Whether the variable at `from` can stand at `to`: all that it uses is above that, or is ours and can come along. */
+/**
+ * Whether the variable at `from` can move up to `to`: each that it refers to is above that, or is ours and can move
+ * too.
+ */
 function canMove(env: V1EnvVar[], from: number, to: number, added: Map<string, Why>): boolean {
   const moving = new Set([from]);
   for (const index of moving) {

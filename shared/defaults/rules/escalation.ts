@@ -3,7 +3,10 @@ import { addedCapabilities, exemption } from "../privileges.ts";
 
 const FIELD = ["securityContext", "allowPrivilegeEscalation"];
 
-/** Disarms setuid programs. Beside SYS_ADMIN that is invalid or pointless, depending on how it is spelled. */
+/**
+ * Disarms setuid programs. Skipped with SYS_ADMIN, which makes the setting invalid or pointless, depending on its
+ * spelling.
+ */
 export const escalation: ContainerRule = (container, settings) => {
   if (container.node.securityContext?.allowPrivilegeEscalation === false) return;
   const givenBack = settings.profile === "baseline" ? [] : (settings.needs.capabilities?.value ?? []);

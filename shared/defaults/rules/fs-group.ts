@@ -3,7 +3,9 @@ import { isSet } from "../pod.ts";
 
 const SECURITY = ["spec", "securityContext"];
 
-/** Lets a user other than root write to a new claim. Only ever a need: it changes stored files for good. */
+/**
+ * Lets a non-root user write to a new claim. It is set only if a need asks, since it changes stored files permanently.
+ */
 export const fsGroup: ContainerRule = ({ pod, name }, { needs }) => {
   if (!needs.fsGroup) return;
   const { value, why } = needs.fsGroup;

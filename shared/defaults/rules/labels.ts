@@ -8,7 +8,7 @@ function selectsBy({ spec: { podSelector = {} } }: Policy, key: string): boolean
   return Object.hasOwn(matchLabels, key) || matchExpressions.some((expression) => expression.key === key);
 }
 
-/** A label that a policy selects by is left out: with it, a second pass could meet other policies than the first. */
+/** Adds the policies' labels, except one that a policy selects by: a second pass could then match other policies. */
 export const labels: Rule = (pod, { merged }, { policies = [], namespace }) => {
   for (const [key, { value, policy }] of merged.labels) {
     const path = ["metadata", "labels", key];

@@ -34,9 +34,10 @@ function dropRefused(container: Container, needs: StatedNeeds, context: Context)
   }
 }
 
-/** `baseline` leaves the user and the file system alone, so most needs have nothing to answer. */
+/** Whether a need has any effect under `baseline`, which leaves the user and the file system alone. */
 function isAnsweredByBaseline(need: keyof StatedNeeds, needs: StatedNeeds): boolean {
-  // A group that was meant for another user would open a root database's files, which it then refuses.
+  // An `fsGroup` that was found for another user would loosen a root database's file modes, and it would refuse to
+  // start.
   if (need === "fsGroup") return !needs.runAsUser;
   return need === "escalation" || need === "capabilities" || need === "tighten";
 }

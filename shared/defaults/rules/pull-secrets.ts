@@ -4,7 +4,9 @@ import { accountOf } from "../pod.ts";
 
 const FIELD = ["spec", "imagePullSecrets"];
 
-/** A pod with any pull secret gets none from its account, so before the first of ours the account's are written out. */
+/**
+ * Adds the policies' pull secrets. A pod that lists any gets none from its account, so the account's are listed too.
+ */
 export const pullSecrets: Rule = (pod, { merged }, context) => {
   if (merged.pullSecrets.size === 0) return;
   const listed = pullSecretsOf(pod.spec);

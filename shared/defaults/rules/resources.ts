@@ -26,7 +26,9 @@ function withAmounts(node: V1Container, name: string, amounts: Amounts = {}): V1
   return { ...node, resources };
 }
 
-/** What the policies give a container of one resource. What the API server would fill in counts as written. */
+/**
+ * The request and limit that policies add for one resource. An amount that the API server would default counts as set.
+ */
 function missingAmounts(container: Container, name: string, policies: Policy[], context: Context): Amounts {
   const defaults = limitsOf(context, "Container");
   const [request, limit] = SIDES.map((side) => quantityOf(container.node, side, name, defaults));
@@ -34,7 +36,8 @@ function missingAmounts(container: Container, name: string, policies: Policy[], 
   const limits = limit === undefined ? offered(container, "limits", name, policies) : undefined;
   if (!limits) return { requests };
   const isAbove = Number(amount(request ?? requests?.value)) > Number(amount(limits.value));
-  // Beside a limit, a missing request becomes that limit. The one from a LimitRange is written out, so that it stays.
+  // With a limit and no request, the request would default to the limit. So a LimitRange's default request is written
+  // out.
   const kept = request === undefined ? requests : { value: request, policy: limits.policy };
   const reason = isAbove
     ? "its request is higher"
@@ -47,7 +50,9 @@ function missingAmounts(container: Container, name: string, policies: Policy[], 
   return { requests };
 }
 
-/** Checked without the added containers too, so that a second pass, which finds them there, refuses the same. */
+/**
+ * Why the pod cannot take these amounts. Checked with and without the added containers, so that a second pass agrees.
+ */
 function whyNoRoom(pod: Draft, name: string, planned: Map<Container, Amounts>, context: Context): string | undefined {
   if (name !== "ephemeral-storage" && hasPodResources(pod.spec)) return "the pod has resources of its own";
   if (limitsOf(context, "Pod").length === 0) return undefined;

@@ -6,7 +6,9 @@ export const LEGACY_SECCOMP = "container.seccomp.security.alpha.kubernetes.io/";
 const LEGACY_POD_SECCOMP = "seccomp.security.alpha.kubernetes.io/pod";
 const FIELD = ["securityContext", "seccompProfile"];
 
-/** None for `unconfined`: Pod Security `baseline` admits it as an annotation, but not as a field. */
+/**
+ * The field that matches a seccomp annotation. None for `unconfined`: Pod Security `baseline` refuses that as a field.
+ */
 function fieldFor(annotation: string): V1SeccompProfile | undefined {
   if (annotation === "runtime/default" || annotation === "docker/default") return { type: "RuntimeDefault" };
   const localhostProfile = /^localhost\/(.+)/s.exec(annotation)?.[1];

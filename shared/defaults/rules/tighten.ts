@@ -33,14 +33,19 @@ function tightenedIn(pod: Draft, settings: Settings, context: Context): Tightene
   });
 }
 
-/** Whether its needs have it run as another user than root. Only root keeps a capability that is given back. */
+/**
+ * Whether its needs have it run as a user other than root. If they list capabilities and no user, it stays root to use
+ * them.
+ */
 function leavesRoot({ profile, needs: { runAsUser, capabilities } }: Tightened, context: Context): boolean {
   if (!isNonRootProfile(profile)) return false;
   if (runAsUser) return runAsUser.value !== 0 && !isOutsideUidRange(runAsUser.value, context);
   return (capabilities?.value ?? []).every((name) => name === "NET_BIND_SERVICE");
 }
 
-/** Pod Security refuses these on the pod, whatever its containers say. The other containers keep them as their own. */
+/**
+ * Moves root settings from the pod to the containers that keep them. Pod Security refuses them on the pod in any case.
+ */
 function tightenPod(pod: Draft, leaving: Tightened[], why: Why): void {
   const others = pod.containers.filter((each) => each.takesDefaults && !leaving.some((it) => it.container === each));
   for (const [field, loose] of ROOT) {
@@ -57,7 +62,7 @@ function tightenUser({ container, needs: { runAsUser, runAsGroup }, why }: Tight
   for (const [field, loose] of ROOT) {
     if (container.node.securityContext?.[field] === loose) container.remove(["securityContext", field], why);
   }
-  // Left to the later rules, it would get the pod's user, which the author did not mean for it.
+  // Set the needed user now. The container would otherwise inherit the pod's, which its author had overridden.
   if (!wasRoot || !runAsUser || container.effective("runAsUser") === undefined) return;
   container.put(["securityContext", "runAsUser"], runAsUser.value, runAsUser.why);
   if (!runAsGroup && container.effective("runAsGroup") === undefined) {
@@ -69,7 +74,7 @@ function tightenCapabilities({ container, needs, profile, why }: Tightened): voi
   const needed = needs.capabilities?.value ?? [];
   const added = capabilityNames(container.node.securityContext?.capabilities?.add);
   for (const [index, name] of [...added.entries()].reverse()) {
-    // `baseline` gives nothing back, so there ALL has to stand for what is needed.
+    // `baseline` adds no capability back, so there an author's "ALL" stays if any capability is needed.
     const isNeeded = needed.includes(name) || (name === "ALL" && profile === "baseline" && needed.length > 0);
     if (!isNeeded) container.remove(["securityContext", "capabilities", "add", index], why);
   }

@@ -61,7 +61,10 @@ function fillNeededIds(container: Container, { needs: { runAsUser, runAsGroup } 
   }
 }
 
-/** `runAsNonRoot` alone stops root images and those with a named user, so a UID goes with it where that is safe. */
+/**
+ * Runs the container as non-root. `runAsNonRoot` alone stops images whose user is root or a name, so a UID is set too
+ * where safe.
+ */
 export const user: ContainerRule = (container, settings, context) => {
   const { profile, byProfile, merged, needs } = settings;
   if (profile === "baseline") return;

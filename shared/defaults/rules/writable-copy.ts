@@ -49,7 +49,7 @@ function copierName(container: string): string {
     : `${name.slice(0, 55)}${createHash("sha256").update(name).digest("hex").slice(0, 8)}`;
 }
 
-/** As much as the container has: init containers run before it, so the pod takes no more of a quota. */
+/** The copying container gets the app container's resources. It runs first, so the pod takes no more of a quota. */
 function sizedLike({ node }: Container, context: Context): InitContainer["resources"] {
   const defaults = limitsOf(context, "Container");
   // A node keeps an init container's request for the pod's whole life, so one that asked for no CPU is given little.
@@ -75,7 +75,10 @@ function mayReadAnyFile(container: Container): boolean {
   return !dropped.includes("ALL") || addedCapabilities(container.node).some((name) => REACHING.includes(name));
 }
 
-/** None, but for a container that may read the files of other users: those have to be in its copy. */
+/**
+ * The copying container gets no capability, unless the app container may read other users' files, which its copy must
+ * hold.
+ */
 function capabilitiesLike(container: Container): V1Capabilities {
   if (!mayReadAnyFile(container)) return { drop: ["ALL"] };
   if (!uidRangeOf(container.pod.context)) return { drop: ["ALL"], add: ["DAC_OVERRIDE"] };
@@ -85,7 +88,7 @@ function capabilitiesLike(container: Container): V1Capabilities {
 
 const USER_FIELDS = ["runAsUser", "runAsGroup", "runAsNonRoot"] as const;
 
-/** The container's own user, and nothing else that it is allowed. */
+/** A locked-down security context with the container's own user. */
 function asUserOf(container: Container, { merged }: Settings): V1SecurityContext {
   const own = container.node.securityContext;
   const identity = [...USER_FIELDS, "seLinuxOptions" as const].map((field) => [field, own?.[field]]);
@@ -99,7 +102,10 @@ function asUserOf(container: Container, { merged }: Settings): V1SecurityContext
   };
 }
 
-/** A copy into an emptyDir in memory counts against the limit. A pod that has none anyway meets no quota on limits. */
+/**
+ * Whether to set no memory limit, which a copy into an in-memory emptyDir counts against. It is safe if another
+ * container has none, since no quota on limits can then apply.
+ */
 function needsNoMemoryLimit(pod: Draft, context: Context): boolean {
   if (limitsOf(context, "Container").length + limitsOf(context, "Pod").length > 0) return false;
   return containersOf(pod.spec).some((each) => quantityOf(each, "limits", "memory", []) === undefined);
