@@ -2,8 +2,8 @@ import { groupBy } from "../../shared/group-by.ts";
 import { labelOf } from "../../shared/kube/objects.ts";
 import type { Demand } from "../harden/chart/demands.ts";
 import type { KeySearch } from "../harden/chart/find-keys.ts";
-import type { Cause, Gap } from "../harden/chart/gap.ts";
-import type { Outcome } from "../harden/chart/harden-chart.ts";
+import type { Gap, GapCause } from "../harden/chart/gap.ts";
+import type { ValuesOutcome } from "../harden/chart/harden-chart.ts";
 import { grantsOf, withoutCopiedPaths } from "../harden/search/need.ts";
 import type { Selection } from "../harden/select.ts";
 import { indented, joined, PROOFS, problemText, quoted } from "./harden.ts";
@@ -51,7 +51,7 @@ function demandText(demand: Demand): string {
   }
 }
 
-function causeText(cause: Cause): string {
+function causeText(cause: GapCause): string {
   switch (cause.type) {
     case "no-key":
       return "no key";
@@ -83,7 +83,7 @@ function gapsText(gaps: readonly Gap[]): string {
   );
 }
 
-function outcomeText({ workload, other, isChanged, containers, gaps, setback }: Outcome): string {
+function outcomeText({ workload, other, isChanged, containers, gaps, setback }: ValuesOutcome): string {
   const byOwner = groupBy(gaps, ({ demand }) => demand.container ?? demand.owners[0] ?? "");
   const texts = containers.map(({ name, level, readOnlyRoot, by }) => {
     const own = byOwner.get(name) ?? [];
@@ -109,7 +109,7 @@ function outcomeText({ workload, other, isChanged, containers, gaps, setback }: 
   return `${labelOf(workload)}\n${indented(joined([...texts, givenUp]))}`;
 }
 
-export function outcomesText(outcomes: readonly Outcome[]): string {
+export function outcomesText(outcomes: readonly ValuesOutcome[]): string {
   return `With the values alone:\n${indented(outcomes.map(outcomeText).join("\n"))}`;
 }
 

@@ -67,7 +67,7 @@ export function isProfileRefused({ profile }: StatedNeeds, context: Context): bo
   return enforcedLevel(context) === "restricted" && (profile?.value === "none" || profile?.value === "baseline");
 }
 
-export interface NeedsInForce {
+interface NeedsInForce {
   /** As they are stated, with their proof. The decisions say which of them the container does not get. */
   needs: Needs;
   /** The profile that the container gets. */

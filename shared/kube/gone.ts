@@ -4,7 +4,7 @@ import type { Client } from "./client.ts";
 import type { KubeObject } from "./objects.ts";
 
 /** One object, or with a `labelSelector` all that it selects in a collection. */
-export interface Leaving {
+interface Leaving {
   path: string;
   /** If set, another object of the same name counts as gone. */
   uid?: string;
@@ -12,7 +12,7 @@ export interface Leaving {
 }
 
 /** One that is not gone, with what is there now. */
-export type Remaining<T> = T & { live: KubeObject };
+type Remaining<T> = T & { live: KubeObject };
 
 interface GoneOptions<T> extends Omit<Polling, "every"> {
   /** Told of what remains, once the wait is no longer brief. */

@@ -16,7 +16,7 @@ import { PROFILES } from "./policy.ts";
 // The one check of needs, for policies, the annotation and Workloads. It is not written in zod, since the core reads
 // the annotation, and loading zod would slow every command down.
 
-export interface Mistake {
+interface Mistake {
   path: Path;
   text: string;
 }

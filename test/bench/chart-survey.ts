@@ -14,7 +14,7 @@ import { express } from "../../plugin/harden/chart/express.ts";
 import { findKeys } from "../../plugin/harden/chart/find-keys.ts";
 import { heldKeys } from "../../plugin/harden/chart/held.ts";
 import { type OpenChart, openChart } from "../../plugin/harden/chart/open.ts";
-import { podsOf } from "../../plugin/harden/chart/pods.ts";
+import { chartPodsOf } from "../../plugin/harden/chart/pods.ts";
 import { unavailableTo } from "../../plugin/harden/chart/unavailable.ts";
 import { whyUnsafe } from "../../plugin/harden/subject.ts";
 import { runHelm } from "../../plugin/input/helm.ts";
@@ -89,7 +89,7 @@ interface Row {
 }
 
 async function survey(chart: OpenChart, path: string): Promise<Row | { left: string }> {
-  const pods = podsOf(chart.base);
+  const pods = chartPodsOf(chart.base);
   if (pods.every(({ template }) => whyUnsafe(template))) return { left: "it has no pod that harden would try" };
   const started = performance.now();
   const { keys, renders, untried } = await findKeys(chart);

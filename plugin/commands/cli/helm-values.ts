@@ -1,8 +1,8 @@
 import { isKind } from "../../../shared/kube/objects.ts";
 import { isHook } from "../../app/hooks.ts";
-import { hardenChart, type Outcome } from "../../harden/chart/harden-chart.ts";
+import { hardenChart, type ValuesOutcome } from "../../harden/chart/harden-chart.ts";
 import { heldKeys } from "../../harden/chart/held.ts";
-import { podsOf } from "../../harden/chart/pods.ts";
+import { chartPodsOf } from "../../harden/chart/pods.ts";
 import type { Search } from "../../harden/harden.ts";
 import { exitCodeOf, type Result } from "../../harden/result.ts";
 import { nameOf, type Subject } from "../../harden/subject.ts";
@@ -18,7 +18,7 @@ import type { CommandSession } from "./session.ts";
 /**
  * The live Jobs and Pods that the values would change, which Kubernetes refuses. Hooks are exempt: Helm recreates them.
  */
-function immutableAmong(outcomes: readonly Outcome[], { live }: Surroundings): string[] {
+function immutableAmong(outcomes: readonly ValuesOutcome[], { live }: Surroundings): string[] {
   const fixed = live
     .filter((object) => isKind(object, "Job.batch", "Pod") && !isHook(object))
     .map((object) => nameOf({ object }));
@@ -37,7 +37,7 @@ export async function printValues(
 ): Promise<number> {
   const { namespace } = surroundings.cluster;
   const podOf = ({ subject }: Result): number =>
-    podsOf(chart.base).findIndex(({ index }) => objects[index] === subject.object);
+    chartPodsOf(chart.base).findIndex(({ index }) => objects[index] === subject.object);
   const found = results.filter(({ problem }) => !problem);
   const earlier = [...searches];
   const { values, outcomes } = await hardenChart({
@@ -58,7 +58,9 @@ export async function printValues(
     .filter(({ problem }) => problem)
     .map(({ subject }) => ({ workload: nameOf(subject), reason: "it has no result; see above" }));
   const reached = keys.flatMap(({ reach }) => reach).filter(({ field }) => field.startsWith("securityContext."));
-  const keyless = podsOf(chart.base).flatMap(({ name }, pod) => (reached.some((slot) => slot.pod === pod) ? [] : name));
+  const keyless = chartPodsOf(chart.base).flatMap(({ name }, pod) =>
+    reached.some((slot) => slot.pod === pod) ? [] : name,
+  );
   const left = [...failed, ...notHardened(helm, results)];
   if (outcomes.length > 0) session.stderr.line(`\n${outcomesText(outcomes)}`);
   if (left.length > 0) session.stderr.line(`\n${notHardenedText(left, keyless)}`);

@@ -14,18 +14,18 @@ import {
   type Setting,
   type Wish,
 } from "./demands.ts";
-import type { Cause, Gap } from "./gap.ts";
+import type { Gap, GapCause } from "./gap.ts";
 import { type Key, pathText, type Reached } from "./key.ts";
-import { type ChartPod, fieldOf, type Holder, isSameHolder, isSameSlot, type Slot } from "./pods.ts";
+import { type ChartPod, fieldOf, isSameHolder, isSameSlot, type PodOrContainer, type Slot } from "./pods.ts";
 import { foresee, type Write } from "./writes.ts";
 
 // Chooses a key for each demand. One key may reach several containers, so a write has to suit all that it reaches.
 
-export interface Task {
+interface Task {
   pods: readonly ChartPod[];
   keys: readonly Key[];
   /** The keys that must not be written, and why. */
-  barred: ReadonlyMap<Key, Cause>;
+  barred: ReadonlyMap<Key, GapCause>;
   wishes: readonly Wish[];
 }
 
@@ -43,7 +43,7 @@ function isTried({ wishes }: Draft, pod: number): boolean {
   return wishes.some((wish) => wish.pod === pod);
 }
 
-function sharedWith(draft: Draft, key: Key, { pod, container }: Holder): Cause {
+function sharedWith(draft: Draft, key: Key, { pod, container }: PodOrContainer): GapCause {
   const workload = draft.pods[pod]?.name ?? "";
   return { type: "shared", key: pathText(key.path), workload, container, isTried: isTried(draft, pod) };
 }
@@ -58,7 +58,7 @@ function suits({ demands, pods }: Draft, slot: Slot, value: unknown): boolean {
 }
 
 /** Who would be the worse for `value` in that slot of a security context. */
-function objectorTo(draft: Draft, slot: Slot, value: unknown): Holder | undefined {
+function objectorTo(draft: Draft, slot: Slot, value: unknown): PodOrContainer | undefined {
   const template = draft.expected[slot.pod] as PodTemplate;
   if (isSameValue(fieldOf(template, slot), value)) return undefined;
   if (!isTried(draft, slot.pod)) return { pod: slot.pod };
@@ -71,12 +71,12 @@ function objectorTo(draft: Draft, slot: Slot, value: unknown): Holder | undefine
 function writeAny(
   draft: Draft,
   leads: (slot: Reached, key: Key) => boolean,
-  attempt: (key: Key) => Write | Cause,
-  objector: (slot: Reached, write: Write) => Holder | undefined,
-): Write | Cause {
+  attempt: (key: Key) => Write | GapCause,
+  objector: (slot: Reached, write: Write) => PodOrContainer | undefined,
+): Write | GapCause {
   const keys = draft.keys.filter((key) => key.reach.some((slot) => leads(slot, key)));
   const cost = ({ reach, switch: on }: Key): number => reach.length + (on ? 0.5 : 0);
-  let cause: Cause | undefined;
+  let cause: GapCause | undefined;
   for (const key of keys.sort((a, b) => cost(a) - cost(b))) {
     const write = draft.barred.get(key) ?? attempt(key);
     if ("type" in write) {
@@ -98,12 +98,12 @@ function writeAny(
   return cause ?? { type: "no-key" };
 }
 
-function causeIn(outcome: Write | Cause): Cause | undefined {
+function causeIn(outcome: Write | GapCause): GapCause | undefined {
   return "type" in outcome ? outcome : undefined;
 }
 
 /** `holder` is the demand's own, or its pod. */
-function setValue(draft: Draft, demand: DemandOf<"value">, holder: Holder): Cause | undefined {
+function setValue(draft: Draft, demand: DemandOf<"value">, holder: PodOrContainer): GapCause | undefined {
   const { field, value, isFlexible } = demand;
   const now = effective(draft.expected[demand.pod], demand);
   if (isSameValue(now, value)) return undefined;
@@ -114,7 +114,7 @@ function setValue(draft: Draft, demand: DemandOf<"value">, holder: Holder): Caus
       slot.fixed === undefined || (isSameValue(slot.fixed, value) && reach.every(({ fixed }) => fixed !== undefined))
     );
   };
-  function attempt(key: Key): Write | Cause {
+  function attempt(key: Key): Write | GapCause {
     const other = key.reach.find((slot) => !isSameHolder(slot, holder)) ?? holder;
     if (draft.writes.some((write) => write.key === key)) return sharedWith(draft, key, other);
     const isFlag = key.reach.every(({ fixed }) => fixed !== undefined);
@@ -129,7 +129,7 @@ function listIn<Item extends object>({ expected }: Draft, slot: Slot): readonly 
   return items(fieldOf(expected[slot.pod], slot) as Item[]);
 }
 
-function addVariable(draft: Draft, demand: DemandOf<"variable">): Cause | undefined {
+function addVariable(draft: Draft, demand: DemandOf<"variable">): GapCause | undefined {
   const { value } = demand;
   if (listIn<V1EnvVar>(draft, demand).some(({ name }) => name === value.name)) return undefined;
   const wants = (slot: Slot): boolean =>
@@ -146,13 +146,14 @@ function addVariable(draft: Draft, demand: DemandOf<"variable">): Cause | undefi
 }
 
 /** Another pod that the key reaches gets a volume that it does not use, which is harmless if that pod is tried. */
-function addVolume(draft: Draft, pod: number, name: string): Cause | undefined {
+function addVolume(draft: Draft, pod: number, name: string): GapCause | undefined {
   const has = (slot: Slot): boolean => listIn<{ name: string }>(draft, slot).some((volume) => volume.name === name);
   const own = { pod, field: "volumes" };
   if (has(own)) return undefined;
   const leads = (slot: Slot, { reach }: Key): boolean =>
     isSameSlot(slot, own) && reach.every(({ field }) => field !== "volumeMounts");
-  const objector = (slot: Slot): Holder | undefined => (isTried(draft, slot.pod) && !has(slot) ? undefined : slot);
+  const objector = (slot: Slot): PodOrContainer | undefined =>
+    isTried(draft, slot.pod) && !has(slot) ? undefined : slot;
   return causeIn(writeAny(draft, leads, (key) => ({ key, value: [{ name, emptyDir: {} }] }), objector));
 }
 
@@ -175,7 +176,7 @@ function takesScratch(draft: Draft, slot: Slot, mountPath: string): boolean {
 }
 
 /** Each directory is a volume of its own: a subPath would hold the container's name, and not every chart passes it on. */
-function addScratch(draft: Draft, demand: DemandOf<"scratch">): Cause | undefined {
+function addScratch(draft: Draft, demand: DemandOf<"scratch">): GapCause | undefined {
   const { mountPath } = demand.value;
   if (listIn<V1VolumeMount>(draft, demand).some((mount) => mount.mountPath === mountPath)) return undefined;
   function attempt(key: Key): Write {
@@ -191,7 +192,7 @@ function addScratch(draft: Draft, demand: DemandOf<"scratch">): Cause | undefine
     const makesVolume = key.reach.some(({ field }) => field === "volumes");
     return { key, value: [{ name, mountPath, ...(makesVolume && { emptyDir: {} }) }] };
   }
-  const objector = (slot: Slot): Holder | undefined =>
+  const objector = (slot: Slot): PodOrContainer | undefined =>
     (
       slot.field === "volumes"
         ? isTried(draft, slot.pod)
@@ -205,7 +206,7 @@ function addScratch(draft: Draft, demand: DemandOf<"scratch">): Cause | undefine
   return outcome.key.reach.map(({ pod }) => addVolume(draft, pod, name)).find(Boolean);
 }
 
-function addCopies(draft: Draft, demand: DemandOf<"copy">): Cause | undefined {
+function addCopies(draft: Draft, demand: DemandOf<"copy">): GapCause | undefined {
   const { pod, container, value: mounts } = demand;
   const inits = { pod, field: "initContainers" };
   const present = listIn<V1Container>(draft, inits).map(({ name }) => name);
@@ -214,13 +215,13 @@ function addCopies(draft: Draft, demand: DemandOf<"copy">): Cause | undefined {
   // An earlier result's copier cannot be given more paths: lists are only added to.
   if (demand.copiers.some(({ name, args }) => args && present.includes(name))) return { type: "no-key" };
   const copiers = demand.copiers.filter(({ name }) => !present.includes(name));
-  function withImages(key: Key): Write | Cause {
+  function withImages(key: Key): Write | GapCause {
     const value = copiers.map((each) => (each.args ? { ...each, image: key.images?.[each.image ?? ""] } : each));
     return value.every(({ image }) => image)
       ? { key, value, rendered: copiers }
       : { type: "pins-image", key: pathText(key.path) };
   }
-  const only = (own: Slot, attempt: (key: Key) => Write | Cause): Cause | undefined =>
+  const only = (own: Slot, attempt: (key: Key) => Write | GapCause): GapCause | undefined =>
     causeIn(
       writeAny(
         draft,
@@ -238,7 +239,7 @@ function addCopies(draft: Draft, demand: DemandOf<"copy">): Cause | undefined {
 
 /** A field goes into its container if it can, and else into the pod. IDs that could be any come last, and take what is left. */
 function meetAll(draft: Draft): Gap[] {
-  const causes = new Map<Demand, Cause | undefined>();
+  const causes = new Map<Demand, GapCause | undefined>();
   for (const isFlexible of [false, true]) {
     const demands = draft.demands.filter(
       (each): each is DemandOf<"value"> => each.type === "value" && each.isFlexible === isFlexible,
@@ -274,7 +275,7 @@ export function assign(task: Task): { writes: Write[]; gaps: Gap[] } {
   const lost = new Set(withheld);
   const lacks = (settings: Set<string>, { pod, owners, setting }: Demand): boolean =>
     owners.every((owner) => requirementsOf(setting).some((each) => settings.has(idOf(pod, owner, each))));
-  const causes = new Map<Demand, Cause>();
+  const causes = new Map<Demand, GapCause>();
   for (;;) {
     const demands = all.filter((demand) => !lacks(lost, demand));
     const draft: Draft = {
@@ -292,7 +293,7 @@ export function assign(task: Task): { writes: Write[]; gaps: Gap[] } {
     const isMet = (demand: Demand): boolean =>
       demands.includes(demand) ||
       (demand.type === "value" && isSameValue(effective(draft.expected[demand.pod], demand), demand.value));
-    const causeOf = (demand: Demand): Cause =>
+    const causeOf = (demand: Demand): GapCause =>
       causes.get(demand) ?? { type: lacks(withheld, demand) ? "withheld" : "incomplete" };
     return {
       writes: draft.writes,

@@ -36,7 +36,7 @@ function split<Each extends Item>(batch: Each[], error: string): Each[][] {
   return splits.find((parts) => parts.every(({ length }) => length > 0)) ?? [];
 }
 
-export interface Batching<Each> {
+interface Batching<Each> {
   chart: Chart;
   effort: Effort;
   onRender(): void;

@@ -1,14 +1,14 @@
 import { groupBy } from "../../../shared/group-by.ts";
 import { isRecord, type Path, valueAt } from "../../../shared/json.ts";
-import type { Chart, Scope } from "./chart.ts";
+import type { Chart, ChartScope } from "./chart.ts";
 import { commentedPaths, pathsIn, schemaPaths } from "./declared.ts";
-import { endsWith, fromText, type Place, pathText, startsWith } from "./key.ts";
+import { endsWith, fromText, pathText, startsWith, type ValuesPlace } from "./key.ts";
 import { CONTEXT_FIELDS, type Form, type Probe } from "./markers.ts";
 import { type Chain, type FileMentions, type Mention, mentionsIn, type Purpose } from "./mentions.ts";
 
 /** A key worth probing. */
-export interface Candidate {
-  scope: Scope;
+export interface CandidateKey {
+  scope: ChartScope;
   /** With `unknown`, neither its name nor its place in a template suggests it, so it comes last. */
   purpose: Purpose;
   /** To be tried in this order, until one shows what the key does. */
@@ -67,7 +67,7 @@ function likeliest({ words, bases }: Mention, parents: readonly Path[], values: 
 }
 
 /** Every path that the templates may read, with the mentions that suggest it. */
-function hintedPaths(scope: Scope, values: unknown, typed: readonly Path[]): Hinted[] {
+function hintedPaths(scope: ChartScope, values: unknown, typed: readonly Path[]): Hinted[] {
   const files = mentionsIn(scope.templates);
   const hinted = new Map<string, Hinted>();
   function hint(path: Path, mention: Mention): void {
@@ -153,7 +153,7 @@ const JSON_TYPES: Record<Form, string[]> = {
   flag: ["boolean"],
 };
 
-type Switch = NonNullable<Place["switch"]>;
+type Switch = NonNullable<ValuesPlace["switch"]>;
 
 /** The booleans that may keep the chart from reading a key: its own, then those that are tested beside it. */
 function switchesOf({ path, mentions }: Hinted, values: unknown): Switch[] {
@@ -185,7 +185,7 @@ function hasRoom(values: unknown, path: Path): boolean {
   });
 }
 
-function candidatesIn(scope: Scope, chart: Chart): Candidate[] {
+function candidatesIn(scope: ChartScope, chart: Chart): CandidateKey[] {
   const subcharts = chart.scopes.filter(
     ({ prefix }) => prefix.length === scope.prefix.length + 1 && startsWith(prefix, scope.prefix),
   );
@@ -243,6 +243,6 @@ function candidatesIn(scope: Scope, chart: Chart): Candidate[] {
   });
 }
 
-export function candidatesOf(chart: Chart): Candidate[] {
+export function candidatesOf(chart: Chart): CandidateKey[] {
   return chart.scopes.flatMap((scope) => candidatesIn(scope, chart));
 }

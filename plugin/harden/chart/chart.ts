@@ -5,7 +5,7 @@ import type { KubeObject } from "../../../shared/kube/objects.ts";
 export type Values = Record<string, unknown>;
 
 /** One object of Helm's output. */
-export interface Rendered {
+export interface ChartObject {
   object: KubeObject;
   /** Its template: "shop/charts/db/templates/statefulset.yaml". */
   source: string;
@@ -13,13 +13,13 @@ export interface Rendered {
   repeats: number;
 }
 
-export type Rendering = { objects: Rendered[]; error?: undefined } | { objects?: undefined; error: string };
+type Rendering = { objects: ChartObject[]; error?: undefined } | { objects?: undefined; error: string };
 
 /** Renders the chart with the user's values, and these after them. */
 export type Render = (values: Values) => Promise<Rendering>;
 
 /** The chart itself, or a subchart under one of its aliases. */
-export interface Scope {
+export interface ChartScope {
   /** Where its values are among the chart's. */
   prefix: string[];
   /** The text of each template, and of its library charts' templates. */
@@ -30,13 +30,13 @@ export interface Scope {
 }
 
 export interface Chart {
-  scopes: Scope[];
+  scopes: ChartScope[];
   /** The values that the user gave. */
   supplied: Values;
   /** Those over the defaults of the chart and its subcharts, as the templates see them. */
   values: Values;
   /** What it renders to with no values of ours. */
-  base: Rendered[];
+  base: ChartObject[];
   render: Render;
   /** The same with no schema checked, since a marker fits none. */
   renderUnchecked: Render;
@@ -49,7 +49,7 @@ export function prefixOf(source: string): string[] {
 }
 
 /** Helm 3 names a template below an alias by the chart's own name, and such a one may be of any scope. */
-export function scopesOf({ scopes }: Pick<Chart, "scopes">, source: string): Scope[] {
+export function scopesOf({ scopes }: Pick<Chart, "scopes">, source: string): ChartScope[] {
   const own = scopes.filter(({ prefix }) => prefix.join("/") === prefixOf(source).join("/"));
   return own.length > 0 ? own : scopes;
 }

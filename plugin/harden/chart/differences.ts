@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { isRecord, type Path, valueAt } from "../../../shared/json.ts";
-import type { Rendered } from "./chart.ts";
+import type { ChartObject } from "./chart.ts";
 import { counterparts } from "./pods.ts";
 
 export interface Difference {
@@ -10,7 +10,7 @@ export interface Difference {
   path: Path;
   expected?: unknown;
   /** The object as it was expected, or else as it came. */
-  of: Rendered;
+  of: ChartObject;
 }
 
 const IDENTIFIED_BY: Record<string, string> = {
@@ -59,7 +59,7 @@ function differencesAt(left: unknown, right: unknown, path: Path): { path: Path;
 }
 
 /** All that is not as expected in a rendering. */
-export function differences(expected: readonly Rendered[], actual: readonly Rendered[]): Difference[] {
+export function differences(expected: readonly ChartObject[], actual: readonly ChartObject[]): Difference[] {
   const found = counterparts(expected, actual);
   const changed = expected.flatMap((of, index): Difference[] => {
     const other = found[index];

@@ -4,10 +4,10 @@ import type { PodTemplate } from "../../app/templates.ts";
 import { assign } from "./assign.ts";
 import type { Chart, Values } from "./chart.ts";
 import type { Wish } from "./demands.ts";
-import type { Cause, Gap } from "./gap.ts";
+import type { Gap, GapCause } from "./gap.ts";
 import { keptValues } from "./kept.ts";
 import type { Key } from "./key.ts";
-import { podsAgain, podsOf } from "./pods.ts";
+import { chartPodsOf, podsAgain } from "./pods.ts";
 import { blame, createVerifier } from "./verify.ts";
 
 export interface Expression {
@@ -24,12 +24,12 @@ export interface Expression {
 export async function express(
   chart: Chart,
   keys: readonly Key[],
-  barred: Map<Key, Cause>,
+  barred: Map<Key, GapCause>,
   wishes: readonly Wish[],
 ): Promise<Expression> {
   const verify = createVerifier(chart, keys, await keptValues(chart, keys, barred));
   for (;;) {
-    const { writes, gaps } = assign({ pods: podsOf(chart.base), keys, barred, wishes });
+    const { writes, gaps } = assign({ pods: chartPodsOf(chart.base), keys, barred, wishes });
     const verdict = await verify(writes);
     if (!verdict.cause) {
       return { values: sortKeys(verdict.values) as Values, pods: podsAgain(chart.base, verdict.objects) ?? [], gaps };

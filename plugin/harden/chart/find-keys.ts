@@ -2,12 +2,12 @@ import { isDeepStrictEqual } from "node:util";
 import { containersOf } from "../../../shared/defaults/pod.ts";
 import type { PodTemplate } from "../../app/templates.ts";
 import { type Effort, renderInBatches } from "./batches.ts";
-import { type Candidate, candidatesOf } from "./candidates.ts";
+import { type CandidateKey, candidatesOf } from "./candidates.ts";
 import { type Chart, scopesOf, type Values } from "./chart.ts";
 import { hasSameSwitch, type Key, pathText, startsWith, write } from "./key.ts";
 import { fixedChanges, keysShown, mark, markersIn, type Probe, slotsOf } from "./markers.ts";
 import { imageExpressionsIn } from "./mentions.ts";
-import { type ChartPod, isSameSlot, podsOf } from "./pods.ts";
+import { type ChartPod, chartPodsOf, isSameSlot } from "./pods.ts";
 
 export interface KeySearch extends Effort {
   keys: Key[];
@@ -53,7 +53,7 @@ async function runProbes(batches: Probe[][], prober: Prober): Promise<Map<Probe,
   return outcomes;
 }
 
-function isSought({ scope, purpose }: Candidate, { chart, pods, search }: Prober): boolean {
+function isSought({ scope, purpose }: CandidateKey, { chart, pods, search }: Prober): boolean {
   const sought = purpose === "unknown" ? [SOUGHT.context, SOUGHT.list] : [SOUGHT[purpose]];
   const reached = search.keys.flatMap(({ reach }) => reach);
   return sought.some(({ pod, container }) =>
@@ -82,7 +82,7 @@ function isWorthTrying(next: Probe, last: Probe, outcome: Outcome | undefined): 
 }
 
 /** Tries each candidate's next probe, round after round, for as long as a pod of its scope lacks a key of that kind. */
-async function probeAll(candidates: readonly Candidate[], prober: Prober): Promise<void> {
+async function probeAll(candidates: readonly CandidateKey[], prober: Prober): Promise<void> {
   let left = candidates.map((candidate) => ({ ...candidate, probes: [...candidate.probes] }));
   const done = new Set<string>();
   const idOf = ({ path, form, switch: on }: Probe): string => `${form} ${pathText(path)} ${on && pathText(on.path)}`;
@@ -164,7 +164,7 @@ function withoutOthersDefaults(key: Key, keys: readonly Key[]): Key {
 /** Finds the keys that reach the chart's pods, by rendering it with markers and seeing where they land. */
 export async function findKeys(chart: Chart, onProgress?: (search: KeySearch) => void): Promise<KeySearch> {
   const search: KeySearch = { keys: [], renders: 0, untried: 0 };
-  const prober: Prober = { chart, pods: podsOf(chart.base), search, onRender: () => onProgress?.(search) };
+  const prober: Prober = { chart, pods: chartPodsOf(chart.base), search, onRender: () => onProgress?.(search) };
   const candidates = candidatesOf(chart);
   await probeAll(
     candidates.filter(({ purpose }) => purpose !== "unknown"),

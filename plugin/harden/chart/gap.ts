@@ -1,7 +1,7 @@
 import type { Demand } from "./demands.ts";
 
 /** Why values cannot meet a demand. `key` is as for Helm's `--set`. */
-export type Cause =
+export type GapCause =
   | { type: "no-key" }
   /** The key reaches another container or pod too, which needs something else or was not tried. */
   | { type: "shared"; key: string; workload: string; container?: string; isTried: boolean }
@@ -17,5 +17,5 @@ export type Cause =
 
 export interface Gap {
   demand: Demand;
-  cause: Cause;
+  cause: GapCause;
 }

@@ -9,10 +9,10 @@ import type { Subject } from "../subject.ts";
 import type { Chart, Values } from "./chart.ts";
 import { demandsOf, effective, type Setting, type Wish } from "./demands.ts";
 import { type Expression, express } from "./express.ts";
-import type { Cause, Gap } from "./gap.ts";
+import type { Gap, GapCause } from "./gap.ts";
 import type { Key } from "./key.ts";
 import { CONTEXT_SLOTS } from "./markers.ts";
-import { podsOf } from "./pods.ts";
+import { chartPodsOf } from "./pods.ts";
 import { isWorthAnotherSearch, unavailableTo } from "./unavailable.ts";
 
 // From the results of a search to values:
@@ -20,10 +20,10 @@ import { isWorthAnotherSearch, unavailableTo } from "./unavailable.ts";
 //   search    again, where it has no key for a need, for needs that it does have keys for
 //   prove     each pod as the chart renders it with the values, and give one that fails less
 
-export interface ChartTask {
+interface ChartTask {
   chart: Chart;
   keys: readonly Key[];
-  barred: Map<Key, Cause>;
+  barred: Map<Key, GapCause>;
   profile: Profile;
   /** The results that have needs, by the index of their pod in the chart. */
   results: ReadonlyMap<number, Result>;
@@ -33,7 +33,7 @@ export interface ChartTask {
 }
 
 /** What the values alone do for one workload. */
-export interface Outcome extends Pick<Result, "subject" | "workload" | "isLockedDown" | "passes"> {
+export interface ValuesOutcome extends Pick<Result, "subject" | "workload" | "isLockedDown" | "passes"> {
   /** The result that they go by, if that is not the first one. */
   other?: Result;
   isChanged: boolean;
@@ -49,7 +49,7 @@ interface Progress {
   result: Result;
   /** How many of `RETREATS` it has taken. Past the last, values leave it alone. */
   retreats: number;
-  setback?: Outcome["setback"];
+  setback?: ValuesOutcome["setback"];
   /** By `essenceOf` the pod. */
   trials: Map<string, Result>;
 }
@@ -115,7 +115,7 @@ async function searchAgain(all: Progress[], { gaps }: Expression, task: ChartTas
 
 /** Tries each pod that has not been tried as it is now. Returns whether all of them work. */
 async function prove(all: Progress[], { pods }: Expression, task: ChartTask): Promise<boolean> {
-  const base = podsOf(task.chart.base);
+  const base = chartPodsOf(task.chart.base);
   const changed = all.filter(({ pod }) => essenceOf(pods[pod]) !== essenceOf(base[pod]?.template));
   const due = changed.filter(
     ({ pod, result, trials }) => task.mayRun(result.subject) && !trials.has(essenceOf(pods[pod])),
@@ -140,9 +140,14 @@ async function prove(all: Progress[], { pods }: Expression, task: ChartTask): Pr
   return failed.length === 0;
 }
 
-function outcomeOf(progress: Progress, first: Expression, last: Expression, { chart, profile }: ChartTask): Outcome {
+function outcomeOf(
+  progress: Progress,
+  first: Expression,
+  last: Expression,
+  { chart, profile }: ChartTask,
+): ValuesOutcome {
   const { pod, result, setback } = progress;
-  const [before, rendered] = [podsOf(chart.base)[pod]?.template, last.pods[pod]] as [PodTemplate, PodTemplate];
+  const [before, rendered] = [chartPodsOf(chart.base)[pod]?.template, last.pods[pod]] as [PodTemplate, PodTemplate];
   const wish = wishOf(pod, result);
   const trial = progress.trials.get(essenceOf(rendered));
   const containers = containersOf(rendered.spec)
@@ -183,7 +188,7 @@ function outcomeOf(progress: Progress, first: Expression, last: Expression, { ch
 }
 
 /** Values that are enough by themselves, and what they do for each workload. */
-export async function hardenChart(task: ChartTask): Promise<{ values: Values; outcomes: Outcome[] }> {
+export async function hardenChart(task: ChartTask): Promise<{ values: Values; outcomes: ValuesOutcome[] }> {
   const { chart, keys, barred } = task;
   const all = [...task.results].map(
     ([pod, result]): Progress => ({ pod, first: result, result, retreats: 0, trials: new Map() }),

@@ -4,13 +4,13 @@ import { isKind } from "../../../shared/kube/objects.ts";
 import { dataOf, textOf } from "../../../shared/kube/secret-data.ts";
 import { OUR_VOLUMES } from "../../../shared/policy/policy.ts";
 import type { Chart } from "./chart.ts";
-import type { Cause } from "./gap.ts";
+import type { GapCause } from "./gap.ts";
 import { fromText, type Key, pathText, restatedPath } from "./key.ts";
-import { podsOf } from "./pods.ts";
+import { chartPodsOf } from "./pods.ts";
 
 // To add to a list, values have to repeat what it holds. They go into Git, and serve for other releases and versions.
 
-export interface Identity {
+interface Identity {
   /** None for a chart that is not installed, whose release has no name yet. */
   release?: string;
   namespace: string;
@@ -53,12 +53,12 @@ function secretsOf({ base }: Chart): string[] {
 }
 
 /** The keys that cannot be written without repeating a secret, the release's name, the namespace or an image. */
-export function heldKeys(chart: Chart, keys: readonly Key[], { release, namespace }: Identity): Map<Key, Cause> {
+export function heldKeys(chart: Chart, keys: readonly Key[], { release, namespace }: Identity): Map<Key, GapCause> {
   const secrets = secretsOf(chart);
-  const containers = podsOf(chart.base).flatMap(({ template }) => containersOf(template.spec));
+  const containers = chartPodsOf(chart.base).flatMap(({ template }) => containersOf(template.spec));
   const images = containers.flatMap((container) => (isCopier(container) ? [] : (container.image ?? [])));
 
-  function whatIsIn(held: unknown): Extract<Cause, { type: "held" }>["what"] | undefined {
+  function whatIsIn(held: unknown): Extract<GapCause, { type: "held" }>["what"] | undefined {
     const parsed = typeof held === "string" ? fromText(withoutActions(held)) : held;
     // A text that cannot be read may hold anything.
     if (typeof held === "string" && (parsed === undefined || /(^|\s)#.*[:=]/.test(held))) return "a secret";
@@ -77,7 +77,7 @@ export function heldKeys(chart: Chart, keys: readonly Key[], { release, namespac
   }
 
   return new Map(
-    keys.flatMap((key): [Key, Cause][] => {
+    keys.flatMap((key): [Key, GapCause][] => {
       const path = restatedPath(key);
       const what = path && whatIsIn(valueAt(chart.values, path));
       return path && what ? [[key, { type: "held", key: pathText(path), what }]] : [];

@@ -3,8 +3,8 @@ import { OUR_VOLUMES } from "../../../shared/policy/policy.ts";
 import type { Chart, Values } from "./chart.ts";
 import { pathsIn } from "./declared.ts";
 import { differences } from "./differences.ts";
-import type { Cause } from "./gap.ts";
-import { type Key, restatedPath, startsWith, withValueAt } from "./key.ts";
+import type { GapCause } from "./gap.ts";
+import { type Key, restatedPath, startsWith, withChartValue } from "./key.ts";
 
 // What an earlier result set is among the release's values, so it is no difference to the pods of today. The new result
 // takes that file's place, and has to set it again.
@@ -25,7 +25,7 @@ function pathsOf(key: Key, supplied: Values): Path[] {
  * else but what differs in any two renders.
  */
 async function isSwitch(chart: Chart, path: Path): Promise<boolean> {
-  const off = withValueAt({}, chart.values, path, !valueAt(chart.supplied, path));
+  const off = withChartValue({}, chart.values, path, !valueAt(chart.supplied, path));
   const [changed = [], random = []] = (await Promise.all([off, {}].map(chart.renderUnchecked))).map(({ objects }) =>
     differences(chart.base, objects ?? chart.base).map((each) => `${each.index}/${each.path.join("/")}/`),
   );
@@ -33,7 +33,11 @@ async function isSwitch(chart: Chart, path: Path): Promise<boolean> {
   return own.length > 0 && own.every((each) => each.includes("/securityContext/"));
 }
 
-export async function keptValues(chart: Chart, keys: readonly Key[], barred: ReadonlyMap<Key, Cause>): Promise<Values> {
+export async function keptValues(
+  chart: Chart,
+  keys: readonly Key[],
+  barred: ReadonlyMap<Key, GapCause>,
+): Promise<Values> {
   const { supplied } = chart;
   const paths = keys
     .flatMap((key) => (barred.has(key) ? [] : pathsOf(key, supplied)))
@@ -46,7 +50,7 @@ export async function keptValues(chart: Chart, keys: readonly Key[], barred: Rea
   );
   const verdicts = await Promise.all(nearby.map((path) => isSwitch(chart, path)));
   return [...paths, ...nearby.filter((_, index) => verdicts[index])].reduce(
-    (values: Values, path) => withValueAt(values, chart.values, path, valueAt(supplied, path)),
+    (values: Values, path) => withChartValue(values, chart.values, path, valueAt(supplied, path)),
     {},
   );
 }

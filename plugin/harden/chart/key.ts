@@ -5,7 +5,7 @@ import type { Values } from "./chart.ts";
 import type { Slot } from "./pods.ts";
 
 /** A place among a chart's values, and how to write there. */
-export interface Place {
+export interface ValuesPlace {
   path: Path;
   /** A `value` is replaced, a `list` is added to, and `names` is a map from a variable's name to its value. */
   shape: "value" | "list" | "names";
@@ -21,7 +21,7 @@ export interface Reached extends Slot {
 }
 
 /** A place that was seen to reach pods. */
-export interface Key extends Place {
+export interface Key extends ValuesPlace {
   reach: Reached[];
   /** For a list of init containers that the chart runs as a template: what gives each image of the pod. */
   images?: Record<string, string>;
@@ -34,7 +34,7 @@ export function pathText(path: Path): string {
     .join("");
 }
 
-export function hasSameSwitch(a: Place, b: Place): boolean {
+export function hasSameSwitch(a: ValuesPlace, b: ValuesPlace): boolean {
   return a.switch !== undefined && b.switch !== undefined && pathText(a.switch.path) === pathText(b.switch.path);
 }
 
@@ -57,7 +57,7 @@ function withValue(into: unknown, current: unknown, [step, ...rest]: Path, value
   return list.with(step, withValue(list[step], list[step], rest, value));
 }
 
-export function withValueAt(values: Values, current: Values, path: Path, value: unknown): Values {
+export function withChartValue(values: Values, current: Values, path: Path, value: unknown): Values {
   return withValue(values, current, path, value) as Values;
 }
 
@@ -84,16 +84,16 @@ export function fromText(text: string): unknown {
 }
 
 /** Where the part of the values starts that has to be restated whole, to write at `place`; nowhere if maps merge. */
-export function restatedPath({ path, shape, textAt }: Place): Path | undefined {
+export function restatedPath({ path, shape, textAt }: ValuesPlace): Path | undefined {
   const inList = path.findIndex((step) => typeof step === "number");
   if (inList >= 0) return path.slice(0, inList);
   return textAt !== undefined || shape === "list" ? path.slice(0, textAt) : undefined;
 }
 
 /** `values` with one more write. For a list, `value` is the items to add. `current` is what the chart has without them. */
-export function write(values: Values, current: Values, place: Place, value: unknown): Values {
+export function write(values: Values, current: Values, place: ValuesPlace, value: unknown): Values {
   const { path, shape, textAt } = place;
-  const switched = place.switch ? withValueAt(values, current, place.switch.path, place.switch.value) : values;
+  const switched = place.switch ? withChartValue(values, current, place.switch.path, place.switch.value) : values;
   const at = path.slice(0, textAt);
   const held = valueAt(switched, at) ?? valueAt(current, at);
   const text = typeof held === "string" ? held.trimEnd() : "";
@@ -108,5 +108,5 @@ export function write(values: Values, current: Values, place: Place, value: unkn
     if (textAt !== undefined) return `${text}${text && "\n"}${asText(value)}`;
     return [...(Array.isArray(held) ? held : []), ...(value as unknown[])];
   }
-  return withValueAt(switched, current, at, next());
+  return withChartValue(switched, current, at, next());
 }

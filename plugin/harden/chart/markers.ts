@@ -3,7 +3,7 @@ import { items } from "../../../shared/defaults/pod.ts";
 import { isRecord, toJson } from "../../../shared/json.ts";
 import type { PodTemplate } from "../../app/templates.ts";
 import type { Values } from "./chart.ts";
-import { type Key, type Place, type Reached, write } from "./key.ts";
+import { type Key, type Reached, type ValuesPlace, write } from "./key.ts";
 import { type ChartPod, fieldOf, holdersOf, type Slot } from "./pods.ts";
 
 // A marker is a number that stands for one place among the values. Where it turns up in a pod, that place leads.
@@ -24,17 +24,17 @@ export const CONTEXT_FIELDS = [
   "capabilities.add",
 ];
 export const CONTEXT_SLOTS = CONTEXT_FIELDS.map((field) => `securityContext.${field}`);
-export const LIST_SLOTS = ["volumes", "volumeMounts", "initContainers", "env"];
+const LIST_SLOTS = ["volumes", "volumeMounts", "initContainers", "env"];
 
 /** What a chart may expect at a key. A `fragment` is a piece of a pod or a container, and a `flag` turns fixed text on. */
 export type Form = "fields" | "fieldsText" | "fragment" | "scalar" | "list" | "listText" | "names" | "flag";
 
-export interface Probe extends Pick<Place, "path" | "switch"> {
+export interface Probe extends Pick<ValuesPlace, "path" | "switch"> {
   form: Form;
 }
 
-export interface Marked {
-  place: Place;
+interface Marked {
+  place: ValuesPlace;
   marker: number;
   value: unknown;
 }
@@ -49,11 +49,11 @@ function itemFor(marker: number): Record<string, unknown> {
   return { name, value: name, image: name, mountPath: `/${name}`, emptyDir: {} };
 }
 
-function placesOf({ path, form, switch: turnedOn }: Probe): Place[] {
-  const at = (shape: Place["shape"], field?: string, textAt?: number): Place => {
+function placesOf({ path, form, switch: turnedOn }: Probe): ValuesPlace[] {
+  const at = (shape: ValuesPlace["shape"], field?: string, textAt?: number): ValuesPlace => {
     return { path: [...path, ...(field?.split(".") ?? [])], shape, textAt, switch: turnedOn };
   };
-  const forms: Record<Form, () => Place[]> = {
+  const forms: Record<Form, () => ValuesPlace[]> = {
     // The map may also be just a seccomp profile, or just the capabilities.
     fields: () => [...CONTEXT_FIELDS, "type", "drop", "add"].map((field) => at("value", field)),
     fieldsText: () => CONTEXT_FIELDS.map((field) => at("value", field, path.length)),
@@ -71,7 +71,7 @@ function placesOf({ path, form, switch: turnedOn }: Probe): Place[] {
 }
 
 /** Of the type that a template expects there. One that is a boolean takes a number, which prints and counts as true. */
-function valueFor({ path, shape }: Place, marker: number): unknown {
+function valueFor({ path, shape }: ValuesPlace, marker: number): unknown {
   // A chart may put the names of variables into capitals.
   if (shape === "names") return [{ name: `M${marker}`, value: `m${marker}` }];
   if (shape !== "value" || path.at(-1) === "sysctls") return [itemFor(marker)];

@@ -9,7 +9,7 @@ export interface Chain {
   isAbsolute: boolean;
 }
 
-export interface Condition extends Chain {
+interface TemplateCondition extends Chain {
   isNegated: boolean;
 }
 
@@ -22,7 +22,7 @@ export interface Mention extends Chain {
   /** Whether it is printed as it is, so that the template reads no field of it. */
   isPrintedWhole: boolean;
   /** Those that are tested just around it. */
-  conditions: Condition[];
+  conditions: TemplateCondition[];
   /** The values that a chain which is not absolute may start from, going by its line and the variables in it. */
   bases: string[][];
 }
@@ -153,7 +153,7 @@ function spreadPurposes(files: Line[][]): void {
   }
 }
 
-function conditionsIn({ text }: Line): Condition[] {
+function conditionsIn({ text }: Line): TemplateCondition[] {
   return CONDITION.test(text) ? chainsIn(text).map((chain) => ({ ...chain, isNegated: /\bnot\b/.test(text) })) : [];
 }
 

@@ -10,12 +10,12 @@ import { HelmError, type HelmOptions, runHelm } from "../../input/helm.ts";
 import { parseDocuments } from "../../input/parse.ts";
 import { splitDocuments, wholeFile } from "../../input/source.ts";
 import type { Capabilities } from "./capabilities.ts";
-import type { Chart, Render, Rendered, Values } from "./chart.ts";
+import type { Chart, ChartObject, Render, Values } from "./chart.ts";
 import { mergeValues } from "./key.ts";
-import { counterparts, podsOf } from "./pods.ts";
+import { chartPodsOf, counterparts } from "./pods.ts";
 import { type ChartReference, fetchArchive, takeScopes, unpack } from "./unpack.ts";
 
-export interface ChartOptions extends ChartReference, Omit<HelmOptions, "stdin"> {
+interface ChartOptions extends ChartReference, Omit<HelmOptions, "stdin"> {
   /** The chart's own name, if there is none. */
   release?: string;
   isInstalled: boolean;
@@ -34,9 +34,9 @@ const PRINT_VALUES =
   "{apiVersion: v1, kind: Secret, metadata: {name: values}, values: {{ toJson .Values | b64enc | quote }} }";
 
 /** Most objects come out the same in every render, and are parsed once. */
-function createParser(): (output: string) => Rendered[] {
-  const known = new Map<string, Rendered[]>();
-  function parse(text: string): Rendered[] {
+function createParser(): (output: string) => ChartObject[] {
+  const known = new Map<string, ChartObject[]>();
+  function parse(text: string): ChartObject[] {
     const source = /^# Source: (.*)/m.exec(text)?.[1] ?? "";
     let repeats = 0;
     const documents = parseDocuments(
@@ -46,7 +46,7 @@ function createParser(): (output: string) => Rendered[] {
     );
     return documents.map(({ object }) => ({ object, source, repeats }));
   }
-  return (output): Rendered[] =>
+  return (output): ChartObject[] =>
     [...splitDocuments(wholeFile("", output))].flatMap(({ text }) => {
       if (!known.has(text)) known.set(text, parse(text));
       return known.get(text) ?? [];
@@ -78,9 +78,9 @@ function createRenderer(options: ChartOptions, release: string): (path: string, 
 }
 
 /** The workloads of `other` that `objects` lacks. */
-function workloadsBeyond(objects: readonly Rendered[], other: readonly Rendered[]): Rendered[] {
+function workloadsBeyond(objects: readonly ChartObject[], other: readonly ChartObject[]): ChartObject[] {
   const common = counterparts(other, objects);
-  return other.filter((each, index) => !common[index] && podsOf([each]).length > 0);
+  return other.filter((each, index) => !common[index] && chartPodsOf([each]).length > 0);
 }
 
 /** Renders as both: a chart may have a hook for its upgrades alone, or for its install alone. */

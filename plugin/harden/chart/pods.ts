@@ -4,9 +4,9 @@ import { isRecord, type Path, valueAt } from "../../../shared/json.ts";
 import { groupKind, type KubeObject, keyOf, labelOf, refOf } from "../../../shared/kube/objects.ts";
 import { templatesIn } from "../../app/custom-templates.ts";
 import type { PodTemplate } from "../../app/templates.ts";
-import type { Rendered } from "./chart.ts";
+import type { ChartObject } from "./chart.ts";
 
-/** A pod template of a rendering. Elsewhere it goes by its index in `podsOf`, since two hooks may share a name. */
+/** A pod template of a rendering. Elsewhere it goes by its index in `chartPodsOf`, since two hooks may share a name. */
 export interface ChartPod {
   /** The index of its object in the rendering. */
   index: number;
@@ -18,31 +18,31 @@ export interface ChartPod {
 }
 
 /** A pod, or one of its containers. */
-export interface Holder {
+export interface PodOrContainer {
   pod: number;
   container?: string;
 }
 
 /** A field that values can reach: "securityContext.runAsUser", "volumeMounts". */
-export interface Slot extends Holder {
+export interface Slot extends PodOrContainer {
   field: string;
 }
 
-export function podsOf(rendering: readonly Rendered[]): ChartPod[] {
+export function chartPodsOf(rendering: readonly ChartObject[]): ChartPod[] {
   return rendering.flatMap(({ object, source }, index) =>
     templatesIn(object).map(({ path, template }) => ({ index, path, name: labelOf(refOf(object)), source, template })),
   );
 }
 
 /** Each pod's holders: itself, then its containers. */
-export function holdersOf(pods: readonly ChartPod[]): Holder[] {
+export function holdersOf(pods: readonly ChartPod[]): PodOrContainer[] {
   return pods.flatMap(({ template }, pod) => [
     { pod },
     ...containersOf(template.spec).map(({ name }) => ({ pod, container: name })),
   ]);
 }
 
-export function isSameHolder(a: Holder, b: Holder): boolean {
+export function isSameHolder(a: PodOrContainer, b: PodOrContainer): boolean {
   return a.pod === b.pod && a.container === b.container;
 }
 
@@ -64,11 +64,11 @@ export function fieldOf(template: PodTemplate | undefined, { container, field }:
  * For each object of `base`, the one that it has become in `other`. A name may hold something random, a revision or a
  * hash of the values, so an object whose name is not found is known by its template and its kind.
  */
-export function counterparts(base: readonly Rendered[], other: readonly Rendered[]): (Rendered | undefined)[] {
-  const kindIn = ({ object, source }: Rendered): string => `${source} ${groupKind(object)}`;
-  const nameIn = (each: Rendered): string => `${kindIn(each)} ${keyOf(refOf(each.object))}`;
+export function counterparts(base: readonly ChartObject[], other: readonly ChartObject[]): (ChartObject | undefined)[] {
+  const kindIn = ({ object, source }: ChartObject): string => `${source} ${groupKind(object)}`;
+  const nameIn = (each: ChartObject): string => `${kindIn(each)} ${keyOf(refOf(each.object))}`;
   const free = new Set(other);
-  function take(wanted: Rendered, identity: (each: Rendered) => string): Rendered | undefined {
+  function take(wanted: ChartObject, identity: (each: ChartObject) => string): ChartObject | undefined {
     const id = identity(wanted);
     const found = [...free].find((each) => each.source === wanted.source && identity(each) === id);
     if (found) free.delete(found);
@@ -78,14 +78,14 @@ export function counterparts(base: readonly Rendered[], other: readonly Rendered
   return base.map((each, index) => byName[index] ?? take(each, kindIn));
 }
 
-export function templateAt(object: KubeObject | undefined, path: Path): PodTemplate | undefined {
+function templateAt(object: KubeObject | undefined, path: Path): PodTemplate | undefined {
   const template = valueAt(object, path);
   return isRecord(template) && isRecord(template.spec) ? (template as unknown as PodTemplate) : undefined;
 }
 
 /** The pods of `base` as they are in `other`; `undefined` if one of them, or one of their containers, is gone. */
-export function podsAgain(base: readonly Rendered[], other: readonly Rendered[]): PodTemplate[] | undefined {
-  const [pods, objects] = [podsOf(base), counterparts(base, other)];
+export function podsAgain(base: readonly ChartObject[], other: readonly ChartObject[]): PodTemplate[] | undefined {
+  const [pods, objects] = [chartPodsOf(base), counterparts(base, other)];
   const templates = pods.map(({ index, path }) => templateAt(objects[index]?.object, path));
   const isWhole = holdersOf(pods).every(({ pod, container }) => nodeOf(templates[pod], container));
   return isWhole ? (templates as PodTemplate[]) : undefined;

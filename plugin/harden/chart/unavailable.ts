@@ -1,8 +1,8 @@
 import type { Grant } from "../search/need.ts";
 import type { Demand } from "./demands.ts";
-import type { Cause, Gap } from "./gap.ts";
+import type { Gap, GapCause } from "./gap.ts";
 import type { Key } from "./key.ts";
-import { type Holder, isSameSlot } from "./pods.ts";
+import { isSameSlot, type PodOrContainer } from "./pods.ts";
 
 type Field = Grant["field"];
 
@@ -29,9 +29,9 @@ export function isWorthAnotherSearch(gaps: readonly Gap[], pod: number): boolean
 
 /** The fields of a container's needs that its chart has no key for, or whose key turned out to be of no use. */
 export function unavailableTo(
-  { pod, container }: Required<Holder>,
+  { pod, container }: Required<PodOrContainer>,
   keys: readonly Key[],
-  barred: ReadonlyMap<Key, Cause>,
+  barred: ReadonlyMap<Key, GapCause>,
   gaps: readonly Gap[],
 ): Field[] {
   const keysFor = (field: string, holder?: string): Key[] =>

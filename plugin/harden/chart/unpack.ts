@@ -7,7 +7,7 @@ import { decodeText } from "../../../shared/text.ts";
 import { InputError } from "../../app/errors.ts";
 import { withoutCredentials } from "../../input/credentials.ts";
 import { HelmError, type HelmOptions, runHelm } from "../../input/helm.ts";
-import type { Scope } from "./chart.ts";
+import type { ChartScope } from "./chart.ts";
 import { fromText } from "./key.ts";
 
 export interface ChartReference {
@@ -70,7 +70,7 @@ async function textOf(...path: string[]): Promise<string> {
   return decodeText(await readFile(join(...path)).catch(() => Buffer.alloc(0)));
 }
 
-interface Unpacked extends Omit<Scope, "prefix"> {
+interface Unpacked extends Omit<ChartScope, "prefix"> {
   name: string;
   isLibrary: boolean;
   /** By the name or the aliases that it has among its parent's values. */
@@ -78,8 +78,8 @@ interface Unpacked extends Omit<Scope, "prefix"> {
 }
 
 /** Reads an unpacked chart, and takes its schemas out. */
-export async function takeScopes(directory: string): Promise<{ name: string; scopes: Scope[] }> {
-  const scopesOf = ({ templates, valuesText, schema, subcharts }: Unpacked, prefix: string[]): Scope[] => [
+export async function takeScopes(directory: string): Promise<{ name: string; scopes: ChartScope[] }> {
+  const scopesOf = ({ templates, valuesText, schema, subcharts }: Unpacked, prefix: string[]): ChartScope[] => [
     { prefix, templates, valuesText, schema },
     ...subcharts.flatMap(([alias, subchart]) => scopesOf(subchart, [...prefix, alias])),
   ];

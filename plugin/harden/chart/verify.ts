@@ -1,22 +1,22 @@
 import { labelOf, refOf } from "../../../shared/kube/objects.ts";
 import type { PodTemplate } from "../../app/templates.ts";
-import type { Chart, Rendered, Values } from "./chart.ts";
+import type { Chart, ChartObject, Values } from "./chart.ts";
 import { type Difference, differences } from "./differences.ts";
-import type { Cause } from "./gap.ts";
+import type { GapCause } from "./gap.ts";
 import { endsWith, hasSameSwitch, type Key, pathText } from "./key.ts";
-import { type ChartPod, podsOf } from "./pods.ts";
+import { type ChartPod, chartPodsOf } from "./pods.ts";
 import { foresee, valuesOf, type Write } from "./writes.ts";
 
 // Markers show where a key leads, and not what else it does. Only a render with the real values shows that.
 
-export type Verdict = { values: Values; objects: Rendered[]; cause?: undefined } | { cause: (key: Key) => Cause };
+type Verification = { values: Values; objects: ChartObject[]; cause?: undefined } | { cause: (key: Key) => GapCause };
 
 /** Tells whether writes change the chart as foreseen, and in no other way. */
-export type Verify = (writes: readonly Write[]) => Promise<Verdict>;
+type Verify = (writes: readonly Write[]) => Promise<Verification>;
 
-function expectedAfter(base: readonly Rendered[], writes: readonly Write[]): Rendered[] {
-  const copy = base.map((each) => (podsOf([each]).length > 0 ? structuredClone(each) : each));
-  const templates: PodTemplate[] = podsOf(copy).map(({ template }) => template);
+function expectedAfter(base: readonly ChartObject[], writes: readonly Write[]): ChartObject[] {
+  const copy = base.map((each) => (chartPodsOf([each]).length > 0 ? structuredClone(each) : each));
+  const templates: PodTemplate[] = chartPodsOf(copy).map(({ template }) => template);
   for (const write of writes) foresee(templates, write);
   return copy;
 }
@@ -50,12 +50,12 @@ function repairOf(
 }
 
 export function createVerifier(chart: Chart, keys: readonly Key[], start: Values): Verify {
-  const pods = podsOf(chart.base);
+  const pods = chartPodsOf(chart.base);
   const idOf = ({ index, path }: Difference): string => `${index} ${path.join("\n")}`;
   const changing = new Set<string>();
 
   /** What is random, or holds the time, also differs between two renders with the same values. */
-  async function strays(expected: Rendered[], objects: Rendered[]): Promise<Difference[]> {
+  async function strays(expected: ChartObject[], objects: ChartObject[]): Promise<Difference[]> {
     const unexplained = (): Difference[] => differences(expected, objects).filter((each) => !changing.has(idOf(each)));
     if (unexplained().length === 0) return [];
     const again = await chart.render({});
@@ -63,7 +63,7 @@ export function createVerifier(chart: Chart, keys: readonly Key[], start: Values
     return unexplained();
   }
 
-  async function verify(writes: readonly Write[], repairs?: Write[]): Promise<Verdict> {
+  async function verify(writes: readonly Write[], repairs?: Write[]): Promise<Verification> {
     const values = valuesOf([...writes, ...(repairs ?? [])], chart.values, start);
     const { objects, error } = await chart.render(values);
     if (!objects) return { cause: ({ path }) => ({ type: "refused", key: pathText(path), error }) };
@@ -82,10 +82,14 @@ export function createVerifier(chart: Chart, keys: readonly Key[], start: Values
  * The keys to blame for `verdict`. Halves are tried on top of what is known to be good, since a key may show its fault,
  * or be free of it, only beside another.
  */
-export async function blame(writes: readonly Write[], verdict: Verdict, verify: Verify): Promise<Map<Key, Cause>> {
-  const guilty = new Map<Key, Cause>();
+export async function blame(
+  writes: readonly Write[],
+  verdict: Verification,
+  verify: Verify,
+): Promise<Map<Key, GapCause>> {
+  const guilty = new Map<Key, GapCause>();
   const good: Key[] = [];
-  async function sift(keys: Key[], known?: Verdict): Promise<void> {
+  async function sift(keys: Key[], known?: Verification): Promise<void> {
     const { cause } = known ?? (await verify(writes.filter(({ key }) => good.includes(key) || keys.includes(key))));
     const [only] = keys;
     if (!cause) good.push(...keys);

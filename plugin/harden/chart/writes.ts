@@ -2,7 +2,7 @@ import type { V1VolumeMount } from "@kubernetes/client-node";
 import { items } from "../../../shared/defaults/pod.ts";
 import type { PodTemplate } from "../../app/templates.ts";
 import type { Values } from "./chart.ts";
-import { type Key, withValueAt, write } from "./key.ts";
+import { type Key, withChartValue, write } from "./key.ts";
 import { fieldOf, nodeOf } from "./pods.ts";
 
 export interface Write {
@@ -33,6 +33,6 @@ export function foresee(pods: readonly PodTemplate[], { key, value, rendered = v
       ...(rendered as V1VolumeMount[]).map((item) => itemIn(slot.field, item)),
     ];
     const next = slot.fixed ?? (key.shape === "value" ? rendered : listed());
-    Object.assign(node, withValueAt(node, node, slot.field.split("."), next));
+    Object.assign(node, withChartValue(node, node, slot.field.split("."), next));
   }
 }

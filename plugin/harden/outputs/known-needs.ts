@@ -8,7 +8,7 @@ import { inOrder, isEntryFor } from "./entries.ts";
 import { earlierPolicy } from "./policy-name.ts";
 import { selectsAnyVersion } from "./selector.ts";
 
-export interface KnownNeeds {
+interface KnownNeeds {
   needs: Needs;
   policy: string;
   /** Whether the entry is this workload's. If not, it is of the same image and container elsewhere. */

@@ -19,7 +19,7 @@ export type NeedReason =
   | { type: "authored-looser" | "not-tighter" | "not-tried" };
 
 /** How the result deals with one piece of evidence. A hint is `disproved` only by a check or a completed run. */
-export interface EvidenceOutcome {
+interface EvidenceOutcome {
   evidence: Evidence;
   outcome: "covered" | "looser" | "disproved" | "unknown";
 }

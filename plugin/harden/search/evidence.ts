@@ -9,7 +9,7 @@ import type { Unread } from "./trial.ts";
 import { homeOf, processesOf } from "./users.ts";
 
 /** What a container was seen to do or have. Every result has to allow for it, whatever the trials show. */
-export type Fact =
+type Fact =
   | ({ type: "written" } & Written)
   | { type: "listens"; ports: number[] }
   | { type: "raw-socket" }

@@ -17,7 +17,7 @@ export interface Attempt extends Case {
   isSuspect: boolean;
 }
 
-export type Loosened = { attempts: Attempt[]; needs: Need[] } | { attempts: Attempt[]; needs?: undefined };
+type Loosened = { attempts: Attempt[]; needs: Need[] } | { attempts: Attempt[]; needs?: undefined };
 
 /** A program may name only one directory each time that it fails. */
 const MOST_ROUNDS = 8;

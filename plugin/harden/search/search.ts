@@ -54,7 +54,7 @@ export type Answer =
     };
 
 /** The trials to have running, the most urgent first, or the answer once none is wanted. */
-export type SearchStep = { wanted: Candidate[]; answer?: undefined } | { wanted: []; answer: Answer };
+type SearchStep = { wanted: Candidate[]; answer?: undefined } | { wanted: []; answer: Answer };
 
 /** The limit on trials while minimising a pod of one container, the survey and the control included. */
 const MOST_TRIALS = 22;

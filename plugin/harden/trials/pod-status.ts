@@ -1,11 +1,12 @@
 import type { V1ContainerStatus } from "@kubernetes/client-node";
 import { containersOf, isCopier, isSidecar, items, words } from "../../../shared/defaults/pod.ts";
+import { conditionOf } from "../../../shared/kube/conditions.ts";
 import type { LivePod } from "../../health/health.ts";
 import { statusesOf } from "../../health/pod-causes.ts";
 import type { TrialFailure } from "../search/trial.ts";
 import { NOT_STATIC, TOOLS } from "./tools.ts";
 
-// What a trial pod's status says.
+// Reads a trial pod's status. Unlike `podCauses`, it tells a failure that the needs may have caused from any other.
 
 /** How many times the container has ended. */
 export function timesEnded({ restartCount, state, lastState }: V1ContainerStatus): number {
@@ -37,9 +38,9 @@ export function whyStuck(pod: LivePod): string | undefined {
 }
 
 /** Why it has no node, if it has none. */
-export function whyUnscheduled({ spec, status }: LivePod): string | undefined {
-  if (spec?.nodeName) return undefined;
-  return items(status?.conditions).find(({ type }) => type === "PodScheduled")?.message ?? "it has not been scheduled";
+export function whyUnscheduled(pod: LivePod): string | undefined {
+  if (pod.spec?.nodeName) return undefined;
+  return conditionOf(pod, "PodScheduled")?.message ?? "it has not been scheduled";
 }
 
 /** If this is an init container of `writableCopy`, the name of the container that it copies for. */

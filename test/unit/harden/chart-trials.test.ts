@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { findKeys } from "../../../plugin/harden/chart/find-keys.ts";
 import { withGeneratedValues } from "../../../plugin/harden/chart/generated.ts";
 import { hardenChart } from "../../../plugin/harden/chart/harden-chart.ts";
-import { podsOf } from "../../../plugin/harden/chart/pods.ts";
+import { chartPodsOf } from "../../../plugin/harden/chart/pods.ts";
 import { unchangedResult } from "../../../plugin/harden/result.ts";
 import { block, chartFiles, opened } from "./charts.ts";
 
@@ -28,7 +28,7 @@ function hardened(chartParts, needs, { works = () => true, other = needs, mayRun
   return opened(chartFiles(chartParts), {}, async (chart) => {
     const subject = {
       object: chart.base[0].object,
-      template: podsOf(chart.base)[0].template,
+      template: chartPodsOf(chart.base)[0].template,
       context: {},
       checks: new Map(),
     };

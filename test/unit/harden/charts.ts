@@ -3,7 +3,7 @@ import { express } from "../../../plugin/harden/chart/express.ts";
 import { findKeys } from "../../../plugin/harden/chart/find-keys.ts";
 import { heldKeys } from "../../../plugin/harden/chart/held.ts";
 import { openChart } from "../../../plugin/harden/chart/open.ts";
-import { podsOf } from "../../../plugin/harden/chart/pods.ts";
+import { chartPodsOf } from "../../../plugin/harden/chart/pods.ts";
 import { applyDefaults } from "../../../shared/defaults/apply-defaults.ts";
 import { containersOf } from "../../../shared/defaults/pod.ts";
 import { NEEDS } from "../../../shared/policy/needs.ts";
@@ -49,7 +49,7 @@ export async function opened(files, { supplied = {}, version = 4, ...options }, 
 /** The values for a chart whose containers have these needs, by name. A pod with a container that has none is not tried. */
 export function expressed(files, needs, options = {}) {
   return opened(files, options, async (chart) => {
-    const wishes = podsOf(chart.base).flatMap(({ template }, pod) => {
+    const wishes = chartPodsOf(chart.base).flatMap(({ template }, pod) => {
       const names = containersOf(template.spec)
         .map(({ name }) => name)
         .filter((name) => !name.startsWith("kubectl-app"));
