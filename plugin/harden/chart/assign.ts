@@ -19,7 +19,8 @@ import { type Key, pathText, type Reached } from "./key.ts";
 import { type ChartPod, fieldOf, isSameHolder, isSameSlot, type PodOrContainer, type Slot } from "./pods.ts";
 import { foresee, type Write } from "./writes.ts";
 
-// Chooses a key for each demand. One key may reach several containers, so a write has to suit all that it reaches.
+// Chooses a key of the chart's values for each change that a pod needs. One key may reach several containers, so the
+// value written to it has to suit them all.
 
 interface Task {
   pods: readonly ChartPod[];
@@ -30,7 +31,7 @@ interface Task {
 }
 
 interface Draft extends Task {
-  /** Those of the settings that are not given up. */
+  /** The demands of the settings that have not been given up. */
   demands: Demand[];
   /** The pods as the writes so far leave them. */
   expected: PodTemplate[];
@@ -48,16 +49,16 @@ function sharedWith(draft: Draft, key: Key, { pod, container }: PodOrContainer):
   return { type: "shared", key: pathText(key.path), workload, container, isTried: isTried(draft, pod) };
 }
 
-/** Whether it is what that container or pod is to have, or has already. */
+/** Whether the container or pod is meant to get this value, or has it already. */
 function suits({ demands, pods }: Draft, slot: Slot, value: unknown): boolean {
   const demand = demands.find((each): each is DemandOf<"value"> => each.type === "value" && isSameSlot(each, slot));
   if (demand) return isSameValue(demand.value, value) || (demand.isFlexible && typeof value === "number" && value > 0);
   const now = effective(pods[slot.pod]?.template, slot);
-  // To be allowed low ports does a pod no harm.
+  // The only sysctl that is written allows low ports, which harms no other pod.
   return isSameValue(now, value) || (!slot.container && slot.field.endsWith("sysctls") && isSameValue(now, undefined));
 }
 
-/** Who would be the worse for `value` in that slot of a security context. */
+/** The container or pod that would be changed for the worse by `value` in that field of a security context, if any. */
 function objectorTo(draft: Draft, slot: Slot, value: unknown): PodOrContainer | undefined {
   const template = draft.expected[slot.pod] as PodTemplate;
   if (isSameValue(fieldOf(template, slot), value)) return undefined;
@@ -67,7 +68,9 @@ function objectorTo(draft: Draft, slot: Slot, value: unknown): PodOrContainer | 
   return heirs.find((heir) => fieldOf(template, heir) === undefined && !suits(draft, heir, value));
 }
 
-/** Makes the first write that nothing objects to, the key with the least reach first. Returns why there is none. */
+/**
+ * Writes to the first key that harms no other container or pod, trying the narrowest first. If none will do, says why.
+ */
 function writeAny(
   draft: Draft,
   leads: (slot: Reached, key: Key) => boolean,
@@ -102,7 +105,7 @@ function causeIn(outcome: Write | GapCause): GapCause | undefined {
   return "type" in outcome ? outcome : undefined;
 }
 
-/** `holder` is the demand's own, or its pod. */
+/** Sets the demanded value on `holder`: the demand's own container, or its pod. */
 function setValue(draft: Draft, demand: DemandOf<"value">, holder: PodOrContainer): GapCause | undefined {
   const { field, value, isFlexible } = demand;
   const now = effective(draft.expected[demand.pod], demand);
@@ -145,7 +148,7 @@ function addVariable(draft: Draft, demand: DemandOf<"variable">): GapCause | und
   );
 }
 
-/** Another pod that the key reaches gets a volume that it does not use, which is harmless if that pod is tried. */
+/** Adds an emptyDir. Another pod that the key reaches gets it too, which is accepted only if that pod has a trial. */
 function addVolume(draft: Draft, pod: number, name: string): GapCause | undefined {
   const has = (slot: Slot): boolean => listIn<{ name: string }>(draft, slot).some((volume) => volume.name === name);
   const own = { pod, field: "volumes" };
@@ -165,7 +168,10 @@ function overlaps(a: string, b: string): boolean {
   return one.startsWith(other) || other.startsWith(one);
 }
 
-/** A container that did not ask for the directory takes it too, if that is well clear of its own mounts. */
+/**
+ * Whether the container can take this mount: it asked for it or, in a pod that has a trial, no mount of its own
+ * overlaps it.
+ */
 function takesScratch(draft: Draft, slot: Slot, mountPath: string): boolean {
   const own = draft.demands.filter((each) => isSameHolder(each, slot));
   const mounts = listIn<V1VolumeMount>(draft, slot);
@@ -175,7 +181,7 @@ function takesScratch(draft: Draft, slot: Slot, mountPath: string): boolean {
   return isTried(draft, slot.pod) && ![...mounts, ...copies].some((mount) => overlaps(mount.mountPath, mountPath));
 }
 
-/** Each directory is a volume of its own: a subPath would hold the container's name, and not every chart passes it on. */
+/** Adds a writable directory as a volume of its own, since not every chart passes a mount's `subPath` on. */
 function addScratch(draft: Draft, demand: DemandOf<"scratch">): GapCause | undefined {
   const { mountPath } = demand.value;
   if (listIn<V1VolumeMount>(draft, demand).some((mount) => mount.mountPath === mountPath)) return undefined;
@@ -210,9 +216,9 @@ function addCopies(draft: Draft, demand: DemandOf<"copy">): GapCause | undefined
   const { pod, container, value: mounts } = demand;
   const inits = { pod, field: "initContainers" };
   const present = listIn<V1Container>(draft, inits).map(({ name }) => name);
-  // The chart decides where in the list the copying comes, and it may be after an init container that needs it.
+  // No copies for an init container: the chart decides where the copying container goes, which may be after it.
   if (present.includes(container ?? "")) return { type: "no-key" };
-  // An earlier result's copier cannot be given more paths: lists are only added to.
+  // Lists can only be appended to, so a copying container from an earlier result cannot be given more paths.
   if (demand.copiers.some(({ name, args }) => args && present.includes(name))) return { type: "no-key" };
   const copiers = demand.copiers.filter(({ name }) => !present.includes(name));
   function withImages(key: Key): Write | GapCause {
@@ -237,7 +243,10 @@ function addCopies(draft: Draft, demand: DemandOf<"copy">): GapCause | undefined
   );
 }
 
-/** A field goes into its container if it can, and else into the pod. IDs that could be any come last, and take what is left. */
+/**
+ * Meets as many demands as it can. A field is set on its container if possible, and else on the pod. IDs for which any
+ * non-root value would do come last.
+ */
 function meetAll(draft: Draft): Gap[] {
   const causes = new Map<Demand, GapCause | undefined>();
   for (const isFlexible of [false, true]) {
@@ -251,7 +260,7 @@ function meetAll(draft: Draft): Gap[] {
     }
   }
   for (const demand of draft.demands) {
-    // The pod's root user has to go, and it has if its containers' user took its place.
+    // A demand to remove the pod's root user is met if the containers' user has been written in its place.
     const isReplaced = !isSameValue(
       fieldOf(draft.expected[demand.pod], demand),
       fieldOf(draft.pods[demand.pod]?.template, demand),
@@ -264,7 +273,7 @@ function meetAll(draft: Draft): Gap[] {
   return [...causes].flatMap(([demand, cause]) => (cause ? { demand, cause } : []));
 }
 
-/** The writes that give each container all the settings that its chart can express whole, and what is left out. */
+/** The writes that give each container every setting that the chart can express in full, and the demands left unmet. */
 export function assign(task: Task): { writes: Write[]; gaps: Gap[] } {
   const { pods, wishes } = task;
   const all = wishes.flatMap((wish) => demandsOf(pods[wish.pod]?.template as PodTemplate, wish));

@@ -4,7 +4,7 @@ import { type Chart, prefixOf, type Values } from "./chart.ts";
 import { startsWith } from "./key.ts";
 import { podsAgain } from "./pods.ts";
 
-/** It counts renders and not seconds, so that the result is the same on any machine. */
+/** A limit on renders rather than on seconds, so that the result is the same on any machine. */
 const MAX_RENDERS = 80;
 
 export interface Effort {
@@ -21,7 +21,10 @@ function namesIn(batch: readonly Item[]): unknown[] {
   return [...new Set(batch.map(({ path }) => path.at(-1)))];
 }
 
-/** Helm's error often names the subchart or the value at fault. Failing that, keys of one name tend to fail together. */
+/**
+ * Splits a failed batch in two: by the subchart or value that Helm's error names, else by the keys' names, else in
+ * half.
+ */
 function split<Each extends Item>(batch: Each[], error: string): Each[][] {
   const fields = new Set(error.match(/(?<=\.)\w+/g));
   const scope = prefixOf(/[^\s(]*\/templates\//.exec(error)?.[0] ?? "");
@@ -46,14 +49,14 @@ interface Batching<Each> {
 }
 
 /**
- * Renders as many items at once as the chart will bear. A batch that breaks it, or makes a pod vanish, is split until
- * the items at fault stand alone.
+ * Renders many items at once. A batch that breaks the chart, or makes a pod vanish, is split until the items at fault
+ * are alone.
  */
 export async function renderInBatches<Each extends Item>(first: Each[][], batching: Batching<Each>): Promise<void> {
   const { chart, effort, onRender, valuesOf, read } = batching;
   let batches = first.filter(({ length }) => length > 0);
   while (batches.length > 0) {
-    // Large batches first: when renders run out, they have the most to show.
+    // Large batches go first, since they tell the most if the renders run out.
     const affordable = batches.sort((a, b) => b.length - a.length).splice(0, MAX_RENDERS - effort.renders);
     effort.untried += batches.flat().length;
     const renderings = await Promise.all(
@@ -66,7 +69,8 @@ export async function renderInBatches<Each extends Item>(first: Each[][], batchi
     );
     for (const { batch, pods } of renderings) if (pods) read(batch, pods);
     const failed = renderings.filter(({ pods }) => !pods);
-    // One template serves many components. If two batches of its key break it alike, so would each of them alone.
+    // If two batches of same-named keys fail with one error, a shared template is at fault, and splitting them is
+    // pointless.
     const isHopeless = (each: (typeof failed)[number]): boolean =>
       failed.some(
         (other) =>

@@ -9,14 +9,14 @@ import { type Chain, type FileMentions, type Mention, mentionsIn, type Purpose }
 /** A key worth probing. */
 export interface CandidateKey {
   scope: ChartScope;
-  /** With `unknown`, neither its name nor its place in a template suggests it, so it comes last. */
+  /** `unknown` if neither its name nor its place in a template shows what it is for. Such keys are probed last. */
   purpose: Purpose;
   /** To be tried in this order, until one shows what the key does. */
   probes: Probe[];
 }
 
 interface Hinted {
-  /** Within its scope. */
+  /** Relative to its chart or subchart. */
   path: Path;
   mentions: Mention[];
 }
@@ -36,10 +36,13 @@ function purposeOf({ path, mentions }: Hinted): Purpose | undefined {
   return purposeByName(path.at(-1)) ?? byPlace ?? seen.find(Boolean);
 }
 
-/** A chart may have dozens of components that one template serves. Maps beyond these share a word with it by chance. */
+/** How many maps to keep for one template. It may serve dozens of components; further maps match only by chance. */
 const MOST_PARENTS = 40;
 
-/** The maps that a file's `.word` may be read from: those that have its other words, and empty ones that it names. */
+/**
+ * The maps in the values that a template's relative `.name` may refer to: those that hold several of the names that it
+ * uses, and empty ones that it mentions.
+ */
 function mapsBehind(file: FileMentions, values: unknown, maps: readonly Path[]): Path[] {
   const words = new Set(file.filter(({ isAbsolute }) => !isAbsolute).map(({ words }) => words[0]));
   const named = file.filter((each) => each.isAbsolute && !each.isPrintedWhole && !each.isCondition);
@@ -56,7 +59,7 @@ function mapsBehind(file: FileMentions, values: unknown, maps: readonly Path[]):
     .map(({ path }) => path);
 }
 
-/** A variable, a volume or an init container among the values is printed as it is, and holds no key of the chart's. */
+/** Whether the path leads into an item of a list such as `env` or `volumes`. Charts print those as they are. */
 function isInItem(path: Path): boolean {
   return path.some((step, index) => typeof step === "number" && purposeByName(path[index - 1]) !== undefined);
 }
@@ -137,7 +140,7 @@ function formsOf({ path, mentions }: Hinted, purpose: Purpose, value: unknown): 
   const mayBeText = purposeByName(path.at(-1)) !== undefined || mentions.some(({ isIndented }) => isIndented);
   if (purpose === "context") return contextForms(value, `${path.at(-1)}`, mayBeText);
   if (purpose === "unknown") return otherForms(value, mayBeText);
-  // An action after a list may as well be printing the rest of the pod.
+  // An action that follows a list in the template may be printing further fields of the pod, not the list's items.
   const isPrinted = isRecord(value) && !purposeByName(path.at(-1)) && mentions.some(({ isIndented }) => isIndented);
   return [...listForms(value, mayBeText), ...(isPrinted ? ["fragment" as const] : [])];
 }
@@ -155,7 +158,7 @@ const JSON_TYPES: Record<Form, string[]> = {
 
 type Switch = NonNullable<ValuesPlace["switch"]>;
 
-/** The booleans that may keep the chart from reading a key: its own, then those that are tested beside it. */
+/** The booleans that may keep the chart from reading a key: those inside it, then those that templates test near it. */
 function switchesOf({ path, mentions }: Hinted, values: unknown): Switch[] {
   const own = valueAt(values, path);
   const children = Object.keys(isRecord(own) ? own : {}).map((word) => ({ path: [...path, word], value: true }));
@@ -164,7 +167,7 @@ function switchesOf({ path, mentions }: Hinted, values: unknown): Switch[] {
   const tested = mentions
     .flatMap(({ conditions }) => conditions.filter(({ words }) => !endsWith(path, words)))
     .flatMap((condition) => placesOf(condition).map((at) => ({ path: at, value: !condition.isNegated })));
-  // In a small map, one switch may be for all the keys, and be tested far above them.
+  // In a small map, one boolean may guard all the keys, and be tested far above them in the template.
   const beside = Object.keys(valueAt(values, path.slice(0, -1)) ?? {});
   const siblings = (beside.length > 5 ? [] : beside).map((word) => ({
     path: [...path.slice(0, -1), word],
@@ -177,7 +180,7 @@ function switchesOf({ path, mentions }: Hinted, values: unknown): Switch[] {
   return [...new Map(all.map((each) => [pathText(each.path), each])).values()].slice(0, 2);
 }
 
-/** Whether a value can be put there without taking the place of a scalar or a list on the way. */
+/** Whether a value can be put at `path` without replacing a scalar or a list on the way. */
 function hasRoom(values: unknown, path: Path): boolean {
   return path.every((step, length) => {
     const above = valueAt(values, path.slice(0, length));

@@ -9,14 +9,17 @@ export function pathsIn(value: unknown, path: Path = []): Path[] {
   return [path, ...children.flatMap(([step, child]) => pathsIn(child, [...path, step]))];
 }
 
-/** The keys that are commented out. A comment is no YAML, so this goes by indentation, and takes some prose for keys. */
+/**
+ * The keys that are commented out in values.yaml. Comments are not YAML, so this goes by indentation, and may match
+ * prose.
+ */
 export function commentedPaths(valuesText: string): Path[] {
   let open: { indent: number; name: string; isComment: boolean }[] = [];
   return valuesText.split("\n").flatMap((line) => {
     const [, before = "", marks, after = "", name, rest = ""] = /^( *)(#+ ?)?( *)([\w-]+):(\s.*|$)/.exec(line) ?? [];
     if (name === undefined) return [];
     const [indent, isComment] = [before.length + after.length, marks !== undefined];
-    // A comment ends no real key's block, however it is indented.
+    // A comment never closes the block of a real key, however it is indented.
     open = open.filter((key) =>
       isComment ? !key.isComment || key.indent < indent : !key.isComment && key.indent < indent,
     );

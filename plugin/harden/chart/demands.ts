@@ -6,13 +6,13 @@ import type { PodTemplate } from "../../app/templates.ts";
 import { CONTEXT_SLOTS } from "./markers.ts";
 import { fieldOf, type Slot } from "./pods.ts";
 
-/** A container gets each of these whole or not at all. */
+/** A group of fields that a container gets in full or not at all. */
 export type Setting =
   "seccomp" | "escalation" | "user" | "nonRoot" | "group" | "capabilities" | "scratch" | "readOnlyRoot";
 
 /**
- * No trial has shown a setting to work without these. Root with no capabilities cannot switch users, and another user
- * may not be allowed to write where root did, unless it gets its scratch.
+ * The settings without which this one was never tried. For example, root without capabilities cannot switch users, and
+ * another user cannot write where root did without its scratch volumes.
  */
 export function requirementsOf(setting: Setting): Setting[] {
   return setting === "seccomp" || setting === "escalation" ? [setting] : [setting, "user", "scratch"];
@@ -21,7 +21,7 @@ export function requirementsOf(setting: Setting): Setting[] {
 /** What one of the chart's pods is to become. */
 export interface Wish {
   pod: number;
-  /** The pod that the needs make. */
+  /** The pod with its needs applied. */
   wanted: PodTemplate;
   /** By container. */
   needs: Record<string, Needs>;
@@ -31,7 +31,7 @@ export interface Wish {
 
 interface Base extends Slot {
   setting: Setting;
-  /** The containers whose setting it is part of. A field of the pod may serve several. */
+  /** The containers that this demand is for. A field of the pod may serve several. */
   owners: string[];
 }
 
@@ -58,7 +58,7 @@ const SETTINGS: Record<string, Setting> = {
   readOnlyRootFilesystem: "readOnlyRoot",
 };
 
-/** A container that does not set one of these has the pod's. */
+/** Whether a container that does not set this field inherits it from the pod. */
 export function isInherited(field: string): boolean {
   return /\.(runAs|seccompProfile|appArmorProfile)/.test(field);
 }
@@ -72,7 +72,7 @@ export function isSameValue(a: unknown, b: unknown): boolean {
   return isDeepStrictEqual(plain(a), plain(b));
 }
 
-/** Where the needs name no ID, the result has only the default one, and any other would do as well. */
+/** Whether any non-root ID would do for this field, because the needs name none. */
 function isFlexible(field: string, needs: Needs | undefined): boolean {
   const isId = field === "securityContext.runAsUser" || field === "securityContext.runAsGroup";
   return isId && needs?.runAsUser === undefined && needs?.runAsGroup === undefined && !needs?.writableCopy?.length;
@@ -108,7 +108,7 @@ function listDemands(now: PodTemplate, { pod, wanted }: Wish, container: string)
   const newCopiers = added<V1Container>("initContainers").filter(isCopier);
   const isCopiedBy = ({ args }: V1Container, { subPath = "" }: V1VolumeMount): boolean => words(args).includes(subPath);
   const copies = mounts.filter((mount) => newCopiers.some((copier) => isCopiedBy(copier, mount)));
-  // The one with no arguments brings the busybox that the others run.
+  // The copying container with no arguments installs the busybox that the others run.
   const copiers = newCopiers.filter((copier) => !copier.args || copies.some((mount) => isCopiedBy(copier, mount)));
   const copy: Demand = { ...own, type: "copy", field: "initContainers", value: copies, copiers, setting: "scratch" };
   return [

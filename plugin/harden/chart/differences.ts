@@ -9,7 +9,7 @@ export interface Difference {
   /** In a pod's lists, a step is an item's name, or a mount's path. */
   path: Path;
   expected?: unknown;
-  /** The object as it was expected, or else as it came. */
+  /** The expected object or, for a new one, the rendered object. */
   of: ChartObject;
 }
 
@@ -21,7 +21,7 @@ const IDENTIFIED_BY: Record<string, string> = {
   volumeMounts: "mountPath",
 };
 
-/** Where a chart puts added items is its own affair, and an index would shift with them. */
+/** Turns a pod's lists into maps by name, so that it does not matter where the chart inserts an item. */
 function keyed(value: unknown, path: Path): unknown {
   const field = IDENTIFIED_BY[`${path.at(-1)}`];
   if (value == null && (field || path.includes("securityContext"))) return undefined;
@@ -44,8 +44,8 @@ function isNewHash(a: unknown, b: unknown, path: Path): boolean {
 function differencesAt(left: unknown, right: unknown, path: Path): { path: Path; expected?: unknown }[] {
   if (left === right) return [];
   const [a, b] = [keyed(left, path), keyed(right, path)];
-  // In a security context and in those lists, what is empty is as good as absent.
-  // A profile is the exception, which is invalid without its type.
+  // In a security context and in a pod's lists, empty counts as absent. Not for a profile, which is invalid without its
+  // type.
   const isInContext = path.includes("securityContext") && !`${path.at(-1)}`.endsWith("Profile");
   const isOptional = isInContext || `${path.at(-1)}` in IDENTIFIED_BY;
   const maps = [a, b].map((value) => (value == null && isOptional ? {} : value));

@@ -18,8 +18,8 @@ export interface Expression {
 }
 
 /**
- * The values that bring the chart's pods as near to the wishes as it can express, and change nothing else.
- * Keys that turn out to do more than that are added to `barred`.
+ * The values that bring the chart's pods as close to `wishes` as the chart allows, and change nothing else. Keys that
+ * turn out to have side effects are added to `barred`.
  */
 export async function express(
   chart: Chart,

@@ -13,7 +13,7 @@ export interface KeySearch extends Effort {
   keys: Key[];
 }
 
-/** A pod has all that can be asked of its chart if keys reach these. */
+/** The search for a pod's keys stops once it has found keys that reach these fields. */
 const SOUGHT = {
   context: { pod: ["securityContext.sysctls"], container: ["securityContext.capabilities.drop"] },
   list: { pod: ["volumes", "initContainers"], container: ["volumeMounts", "env"] },
@@ -28,7 +28,7 @@ interface Prober {
 
 interface Outcome {
   keys: Key[];
-  /** Whether a marker of it turned up anywhere. */
+  /** Whether one of the probe's markers appeared anywhere in the pods. */
   isSeen: boolean;
 }
 
@@ -74,7 +74,10 @@ function collides(a: Probe, b: Probe): boolean {
   return covers(a, b) || covers(b, a);
 }
 
-/** A key that the chart ignored may need a switch. One that it read, to no good effect, may need another form. */
+/**
+ * Whether to try the next probe. A key that the chart ignored may need a switch; one that it read may need another
+ * form.
+ */
 function isWorthTrying(next: Probe, last: Probe, outcome: Outcome | undefined): boolean {
   if (outcome?.keys.length || (outcome?.isSeen && last.form === "list" && next.form !== "names")) return false;
   const wasRead = !outcome || outcome.isSeen;
@@ -97,14 +100,14 @@ async function probeAll(candidates: readonly CandidateKey[], prober: Prober): Pr
     });
     if (left.length === 0) return;
     const next = left.flatMap(({ probes }) => probes.slice(0, 1));
-    // A flag would turn on what the markers are there to find the switch of.
+    // Flags are probed last and alone: in a batch, one would hide which switch another probe depends on.
     const flags = next.every(({ form }) => form === "flag");
     const round: Probe[] = [];
     for (const probe of next) {
       if ((probe.form === "flag") === flags && !round.some((other) => collides(probe, other))) round.push(probe);
     }
     const together = await runProbes(flags ? round.map((probe) => [probe]) : [round], prober);
-    // Among others, a probe may owe its success to another's switch.
+    // In a batch, a probe may have worked because of another's switch, so it is tried again alone.
     const doubtful = round.filter(
       (probe) => !flags && probe.switch && together.get(probe)?.keys.length && round.length > 1,
     );
@@ -125,8 +128,9 @@ async function probeAll(candidates: readonly CandidateKey[], prober: Prober): Pr
 }
 
 /**
- * A copy of a directory is made by an init container with the app's image. Values may not pin that, so it takes a list
- * that the chart runs as a template, and the words with which the chart itself names the image.
+ * Finds the template expression with which the chart names each image. An init container of `writableCopy` runs the
+ * app's image, and values must not pin that, so it has to be named by that expression in a list that the chart
+ * evaluates.
  */
 async function findImages(prober: Prober): Promise<void> {
   const { chart, pods, search } = prober;
@@ -150,7 +154,10 @@ async function findImages(prober: Prober): Promise<void> {
   await renderInBatches([named], { ...prober, effort: search, valuesOf, read });
 }
 
-/** A switch may turn on a second map too. What that map holds looked fixed, but has keys, and so can be put right. */
+/**
+ * A switch may turn on a second map too. That map's defaults looked like fixed text, but are dropped here if they have
+ * keys.
+ */
 function withoutOthersDefaults(key: Key, keys: readonly Key[]): Key {
   const settable = keys
     .flatMap((other) => (hasSameSwitch(key, other) ? other.reach : []))

@@ -11,8 +11,8 @@ function entriesOf(object: KubeObject | undefined, field: string): [string, unkn
 }
 
 /**
- * The chart's objects, with the passwords that the release has. With no cluster to look them up in, a chart makes new
- * ones at each render, and a trial pod could not log in anywhere with those.
+ * The chart's objects, with the passwords that the installed release has. Without a cluster, a chart generates new ones
+ * at each render, and a trial pod could not log in anywhere with those.
  */
 export async function withGeneratedValues(chart: Chart, released: readonly KubeObject[]): Promise<KubeObject[]> {
   const again = released.length > 0 ? counterparts(chart.base, (await chart.render({})).objects ?? []) : [];

@@ -15,10 +15,9 @@ import { CONTEXT_SLOTS } from "./markers.ts";
 import { chartPodsOf } from "./pods.ts";
 import { isWorthAnotherSearch, unavailableTo } from "./unavailable.ts";
 
-// From the results of a search to values:
-//   express   what the chart can take of them
-//   search    again, where it has no key for a need, for needs that it does have keys for
-//   prove     each pod as the chart renders it with the values, and give one that fails less
+// Turns the results of a search into a chart's values. It expresses as much of them as the chart has keys for, and
+// searches again without the needs that have no key. Then it tries each pod as the chart renders it, and gives up
+// settings until that pod works.
 
 interface ChartTask {
   chart: Chart;
@@ -34,12 +33,12 @@ interface ChartTask {
 
 /** What the values alone do for one workload. */
 export interface ValuesOutcome extends Pick<Result, "subject" | "workload" | "isLockedDown" | "passes"> {
-  /** The result that they go by, if that is not the first one. */
+  /** The result of the second search, if the values are based on that. */
   other?: Result;
   isChanged: boolean;
   containers: (Standing & { name: string; by: Proof["by"] })[];
   gaps: Gap[];
-  /** Why tighter values were given up. With no problem, they would have taken a trial that may not run. */
+  /** Why tighter values were given up. With no `problem`, they needed a trial of a workload that may not be run. */
   setback?: { problem?: Result["problem"] };
 }
 
@@ -47,16 +46,18 @@ interface Progress {
   pod: number;
   first: Result;
   result: Result;
-  /** How many of `RETREATS` it has taken. Past the last, values leave it alone. */
+  /**
+   * How many of `RETREATS` have been given up after failed trials. Past the last, the values leave this pod unchanged.
+   */
   retreats: number;
   setback?: ValuesOutcome["setback"];
-  /** By `essenceOf` the pod. */
+  /** The trials of rendered pods so far, by `essenceOf`. */
   trials: Map<string, Result>;
 }
 
 const RETREATS: Setting[] = ["readOnlyRoot", "user"];
 
-/** All that values may change in a pod, and that its programs can tell. */
+/** A key for all that values may change in a pod and that its programs can notice. */
 function essenceOf(template: PodTemplate | undefined, only?: string): string {
   const containers = containersOf(template?.spec ?? { containers: [] }).filter(({ name }) => (only ?? name) === name);
   return toJson([
@@ -87,7 +88,9 @@ function isLeftAlone({ retreats }: Progress): boolean {
   return retreats > RETREATS.length;
 }
 
-/** Values that make a container root for good would keep the post-renderer from giving it the first result. */
+/**
+ * Whether the second result is as tight as the first. Values that set a looser user would override the post-renderer's.
+ */
 function isNoLooser(other: Result, first: Result): boolean {
   const isAsGood = ({ level, needs }: Result["containers"][number], index: number): boolean =>
     level === "restricted" ||
@@ -113,7 +116,7 @@ async function searchAgain(all: Progress[], { gaps }: Expression, task: ChartTas
   }
 }
 
-/** Tries each pod that has not been tried as it is now. Returns whether all of them work. */
+/** Runs a trial of each changed pod that has had none in its present form. Returns whether all of them work. */
 async function prove(all: Progress[], { pods }: Expression, task: ChartTask): Promise<boolean> {
   const base = chartPodsOf(task.chart.base);
   const changed = all.filter(({ pod }) => essenceOf(pods[pod]) !== essenceOf(base[pod]?.template));
@@ -156,7 +159,7 @@ function outcomeOf(
       const { name } = container;
       const proofIn = (each?: Result): Proof["by"] | undefined =>
         each?.containers.find((it) => it.name === name)?.needs.proof?.by;
-      // A proof by permissions is of the very pod that the needs make.
+      // A proof by permissions carries over only if the rendered container is the same as the one that was proved.
       const inherited = essenceOf(rendered, name) === essenceOf(wish.wanted, name) ? proofIn(result) : undefined;
       const by = (inherited === "permissions" ? inherited : (proofIn(trial) ?? inherited)) ?? "none";
       return { name, by, ...standingIn(rendered, container) };
@@ -165,7 +168,7 @@ function outcomeOf(
   const own = isLeftAlone(progress)
     ? demandsOf(before, wish).map((demand): Gap => ({ demand, cause: { type: "withheld" } }))
     : last.gaps.filter(({ demand }) => demand.pod === pod);
-  // Other needs may have bought `restricted` with a writable root.
+  // The second search may have reached `restricted` by giving up the read-only root. The first one's gaps say why.
   const forgone = (result === progress.first ? [] : first.gaps).filter(
     ({ demand }) =>
       demand.pod === pod &&

@@ -8,7 +8,8 @@ import type { GapCause } from "./gap.ts";
 import { fromText, type Key, pathText, restatedPath } from "./key.ts";
 import { chartPodsOf } from "./pods.ts";
 
-// To add to a list, values have to repeat what it holds. They go into Git, and serve for other releases and versions.
+// To add to a list, values have to repeat all of it. They go into Git and are reused for other releases and versions,
+// so this finds the lists that must not be repeated.
 
 interface Identity {
   /** None for a chart that is not installed, whose release has no name yet. */
@@ -17,9 +18,9 @@ interface Identity {
 }
 
 const SECRET_NAME = /pass|pw(d|\b)|secret|token|key|cred|auth|salt|private|dsn|licen[cs]e/i;
-/** These name a secret or say where it is. */
+/** Fields that name a secret or say where it is, and so do not hold one. */
 const REFERENCE = /(name|ref|path|file|dir|class)$|^(key|secret)$/i;
-/** A login in an address, or a run of letters and digits that is no word. */
+/** Text that looks secret: a login in a URL, a long mix of letters and digits, a PEM block, or "password=...". */
 const SECRET_TEXT = /:\/\/[^/\s]*@|(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{12}|-----BEGIN|(pass|secret|token|key)[\w-]*[= ]\S/i;
 
 /** Each scalar, with the name that it goes by: a variable's own, or else its field's. Our own items are left out. */
@@ -60,7 +61,7 @@ export function heldKeys(chart: Chart, keys: readonly Key[], { release, namespac
 
   function whatIsIn(held: unknown): Extract<GapCause, { type: "held" }>["what"] | undefined {
     const parsed = typeof held === "string" ? fromText(withoutActions(held)) : held;
-    // A text that cannot be read may hold anything.
+    // Text that cannot be parsed, or has a setting in a comment, may hold a secret.
     if (typeof held === "string" && (parsed === undefined || /(^|\s)#.*[:=]/.test(held))) return "a secret";
     const scalars = scalarsIn(parsed)
       .map(({ name, text }) => ({ name, text: withoutActions(text) }))

@@ -6,10 +6,10 @@ import { differences } from "./differences.ts";
 import type { GapCause } from "./gap.ts";
 import { type Key, restatedPath, startsWith, withChartValue } from "./key.ts";
 
-// What an earlier result set is among the release's values, so it is no difference to the pods of today. The new result
-// takes that file's place, and has to set it again.
+// What an earlier result set is already among the release's values, so today's pods show no need for it. The new values
+// replace that file, and so have to set it again.
 
-/** Fields that are no part of a result, and that a repair may have had to restate. */
+/** Fields that no result sets, but that earlier values may have had to restate to avoid a side effect. */
 const RESTATED_FIELDS = ["privileged", "procMount", "seLinuxOptions", "supplementalGroups"];
 const OUR_ITEMS = new RegExp(`${OUR_VOLUMES}|\\bHOME\\b`);
 
@@ -21,8 +21,8 @@ function pathsOf(key: Key, supplied: Values): Path[] {
 }
 
 /**
- * Once it is on, the search no longer sees a switch. It shows when turning it off changes security contexts, and nothing
- * else but what differs in any two renders.
+ * Whether a boolean is a switch for security contexts, which the key search misses once it is on. It is one if flipping
+ * it changes security contexts and nothing else, apart from what differs between any two renders.
  */
 async function isSwitch(chart: Chart, path: Path): Promise<boolean> {
   const off = withChartValue({}, chart.values, path, !valueAt(chart.supplied, path));

@@ -9,21 +9,24 @@ export interface ValuesPlace {
   path: Path;
   /** A `value` is replaced, a `list` is added to, and `names` is a map from a variable's name to its value. */
   shape: "value" | "list" | "names";
-  /** The chart takes YAML as text at this many steps of `path`. */
+  /** If set, the chart takes a string of YAML at the first `textAt` steps of `path`. */
   textAt?: number;
-  /** What has to be set for the chart to look at it. */
+  /** A boolean that has to be set for the chart to read this place. */
   switch?: { path: Path; value: boolean };
 }
 
 export interface Reached extends Slot {
-  /** What the slot becomes whatever is written, because the template has it there. */
+  /** A value that the template hard-codes: the field gets it whatever is written to the key. */
   fixed?: unknown;
 }
 
-/** A place that was seen to reach pods. */
+/** A place in the values that was seen to reach fields of pods. */
 export interface Key extends ValuesPlace {
   reach: Reached[];
-  /** For a list of init containers that the chart runs as a template: what gives each image of the pod. */
+  /**
+   * For a list of init containers that the chart evaluates as a template: the expression that gives each of the pod's
+   * images.
+   */
   images?: Record<string, string>;
 }
 
@@ -74,7 +77,9 @@ function asText(value: unknown): string {
   return dump(value, { schema: KUBECTL_SCHEMA, lineWidth: -1, noRefs: true });
 }
 
-/** The YAML that a text holds; `undefined` if it is none, as it may be before the chart has run it as a template. */
+/**
+ * Parses a string of YAML. `undefined` if it is invalid, as it may be until the chart has evaluated it as a template.
+ */
 export function fromText(text: string): unknown {
   try {
     return text.trim() === "" ? {} : load(text, { schema: KUBECTL_SCHEMA });
@@ -83,7 +88,9 @@ export function fromText(text: string): unknown {
   }
 }
 
-/** Where the part of the values starts that has to be restated whole, to write at `place`; nowhere if maps merge. */
+/**
+ * The path of the list or string that has to be repeated whole to write at this place. `undefined` if there is none.
+ */
 export function restatedPath({ path, shape, textAt }: ValuesPlace): Path | undefined {
   const inList = path.findIndex((step) => typeof step === "number");
   if (inList >= 0) return path.slice(0, inList);

@@ -6,7 +6,8 @@ import type { Values } from "./chart.ts";
 import { type Key, type Reached, type ValuesPlace, write } from "./key.ts";
 import { type ChartPod, fieldOf, holdersOf, type Slot } from "./pods.ts";
 
-// A marker is a number that stands for one place among the values. Where it turns up in a pod, that place leads.
+// A marker is a unique number that is put at one place in the values. The fields in which it is rendered show what that
+// place controls.
 
 /** The fields of a pod's or a container's `securityContext` that a result may set. */
 export const CONTEXT_FIELDS = [
@@ -26,7 +27,10 @@ export const CONTEXT_FIELDS = [
 export const CONTEXT_SLOTS = CONTEXT_FIELDS.map((field) => `securityContext.${field}`);
 const LIST_SLOTS = ["volumes", "volumeMounts", "initContainers", "env"];
 
-/** What a chart may expect at a key. A `fragment` is a piece of a pod or a container, and a `flag` turns fixed text on. */
+/**
+ * What a chart may expect at a key. A `fragment` is a piece of a pod or a container; a `flag` turns on hard-coded
+ * fields.
+ */
 export type Form = "fields" | "fieldsText" | "fragment" | "scalar" | "list" | "listText" | "names" | "flag";
 
 export interface Probe extends Pick<ValuesPlace, "path" | "switch"> {
@@ -39,11 +43,13 @@ interface Marked {
   value: unknown;
 }
 
-/** Go prints a number of seven digits with an exponent. */
+/** Markers have six digits, since Go prints a longer number with an exponent. */
 const FIRST_MARKER = 612_000;
 const MARKER = /(?<![\d.])[6-9]\d{5}(?!\d)/g;
 
-/** It passes for a volume, a mount, a container and a variable, so one render tries a list as all four. */
+/**
+ * An item that is valid as a volume, a mount, a container and a variable, so that one render tries a list as all four.
+ */
 function itemFor(marker: number): Record<string, unknown> {
   const name = `m${marker}`;
   return { name, value: name, image: name, mountPath: `/${name}`, emptyDir: {} };
@@ -70,7 +76,7 @@ function placesOf({ path, form, switch: turnedOn }: Probe): ValuesPlace[] {
   return forms[form]();
 }
 
-/** Of the type that a template expects there. One that is a boolean takes a number, which prints and counts as true. */
+/** The marker in the type that a template expects there. A number does for a boolean: it prints, and counts as true. */
 function valueFor({ path, shape }: ValuesPlace, marker: number): unknown {
   // A chart may put the names of variables into capitals.
   if (shape === "names") return [{ name: `M${marker}`, value: `m${marker}` }];
@@ -99,7 +105,10 @@ export function markersIn(value: unknown): number[] {
   return (toJson(value ?? null).match(MARKER) ?? []).map(Number);
 }
 
-/** A key that looks right may be wrong: one chart makes a host path of each extra mount. */
+/**
+ * Whether the item was rendered as it was sent. A chart may change it, for example by making each extra mount a host
+ * path.
+ */
 function isIntact(list: string, item: Record<string, unknown>, marker: number): boolean {
   const sent = itemFor(marker);
   const isSame = (...fields: string[]): boolean => fields.every((field) => item[field] === sent[field]);
@@ -113,7 +122,7 @@ export function slotsOf(pods: readonly ChartPod[], fields: readonly string[]): S
   return holdersOf(pods).flatMap((holder) => fields.map((field) => ({ ...holder, field })));
 }
 
-/** For each marker, the slots that it reached. A slot is `undefined` where it arrived damaged. */
+/** For each marker, the fields that it reached. An entry is `undefined` where the chart altered the item. */
 function landings(pods: readonly ChartPod[], probed: readonly PodTemplate[]): Map<number, (Slot | undefined)[]> {
   const found = new Map<number, (Slot | undefined)[]>();
   const add = (marker: number, slot?: Slot): unknown => found.set(marker, [...(found.get(marker) ?? []), slot]);
@@ -153,7 +162,7 @@ export function keysShown(
   return marks.map((own) => own.flatMap(keyOf));
 }
 
-/** The fields of security contexts that have changed to something that is no marker. */
+/** The fields of security contexts that changed to a hard-coded value, rather than to a marker. */
 export function fixedChanges(pods: readonly ChartPod[], probed: readonly PodTemplate[]): Reached[] {
   return slotsOf(pods, CONTEXT_SLOTS).flatMap((slot) => {
     const fixed = fieldOf(probed[slot.pod], slot);

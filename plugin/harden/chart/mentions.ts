@@ -1,9 +1,15 @@
 // Reads a chart's templates for hints on which values to probe first. A wrong hint costs a render and nothing else.
 
-/** What a value may be for: a security context, a list of a pod's, or neither as far as the text shows. */
+/**
+ * What a value may be for: a security context, one of a pod's lists, or something that the template's text does not
+ * show.
+ */
 export type Purpose = "context" | "list" | "unknown";
 
-/** `.Values.a.b`, or `.b` of something that only a render could tell. */
+/**
+ * A reference in a template: absolute, as `.Values.a.b`, or relative, as `.b`, to a value that only a render could
+ * tell.
+ */
 export interface Chain {
   words: string[];
   isAbsolute: boolean;
@@ -14,16 +20,16 @@ interface TemplateCondition extends Chain {
 }
 
 export interface Mention extends Chain {
-  /** Of the place where it stands. None if that is some other field, or only a condition. */
+  /** The purpose of the field that it is printed in. None for any other field, or for a mere condition. */
   purpose?: Purpose;
   /** Whether the template may print it as a block of text. */
   isIndented: boolean;
   isCondition: boolean;
   /** Whether it is printed as it is, so that the template reads no field of it. */
   isPrintedWhole: boolean;
-  /** Those that are tested just around it. */
+  /** The conditions that the template tests within a few lines of it. */
   conditions: TemplateCondition[];
-  /** The values that a chain which is not absolute may start from, going by its line and the variables in it. */
+  /** The values that a relative reference may start from, going by its line and the variables in it. */
   bases: string[][];
 }
 
@@ -69,7 +75,9 @@ interface OpenField {
   name: string;
 }
 
-/** What an action prints that stands on a line of its own. It prints at the depth that it asks for, if it asks. */
+/**
+ * The purpose of an action on a line of its own: that of the enclosing field, going by the `indent` that it asks for.
+ */
 function purposeOfAction(line: string, open: readonly OpenField[]): Purpose | undefined {
   const depth = Number(/indent \$?(\d+)/.exec(line)?.[1] ?? Infinity);
   // A list's items may be as deep as its name, and no deeper.
@@ -82,7 +90,7 @@ function purposeOfAction(line: string, open: readonly OpenField[]): Purpose | un
   return purpose !== "unknown" || PRINTS_BLOCK.test(line) ? purpose : undefined;
 }
 
-/** What each line prints, going by the fields around it. */
+/** The purpose of each line, going by the fields that enclose it. */
 function purposesOf(lines: readonly string[]): (Purpose | undefined)[] {
   let open: OpenField[] = [];
   const printed = lines.map((line) => {
@@ -95,7 +103,7 @@ function purposesOf(lines: readonly string[]): (Purpose | undefined)[] {
     if (around.some((field) => field.name === "securityContext")) return "context";
     return PURPOSES.get(name);
   });
-  // `with`, `if` and `range` are for whatever they enclose. A `range` may write a list's items field by field.
+  // `with`, `if` and `range` take the purpose of what they enclose. A `range` may write a list's items field by field.
   return lines.map((line, at) => {
     if (!OPENS_BLOCK.test(line) || PRINTS_BLOCK.test(line)) return printed[at];
     const next = lines.findIndex((each, index) => index > at && !OPENS_BLOCK.test(each) && !SETS_VARIABLE.test(each));
@@ -112,7 +120,10 @@ function namesUsedIn(line: string): string[] {
 interface Line {
   text: string;
   purpose?: Purpose;
-  /** The variable that it sets, or else the named template that it is part of, if that decides what it is for. */
+  /**
+   * The variable that the line sets, or the named template that it belongs to, if its purpose depends on where that is
+   * used.
+   */
   gives?: string;
 }
 
@@ -135,14 +146,14 @@ function linesOf(template: string, file: number): Line[] {
   });
 }
 
-/** What a named template or a variable is used for, its own lines are for too. */
+/** Gives the lines of each named template and variable the purpose of the place where it is used. */
 function spreadPurposes(files: Line[][]): void {
   const used = new Map<string | undefined, Purpose>();
   for (let depth = 0; depth < 4; depth++) {
     for (const [file, lines] of files.entries()) {
       for (const line of lines) {
         const given = used.get(line.gives);
-        // Under a list, a field is one of an item's, and its value no list.
+        // In a list, a plain field belongs to an item, so its value is not a list itself.
         if (line.gives) line.purpose = given === "context" || ACTION.test(line.text) ? given : undefined;
         if (line.purpose === undefined || CONDITION.test(line.text)) continue;
         for (const name of namesUsedIn(line.text).map((each) => (each.startsWith("$") ? `${file}${each}` : each))) {
@@ -166,7 +177,7 @@ function basesAt(lines: readonly Line[], at: number): string[][] {
     .flatMap(({ words, isAbsolute }) => (isAbsolute ? [words] : []));
 }
 
-/** For each template that may have to do with a pod. */
+/** The references to values in each template that may have to do with a pod. */
 export function mentionsIn(templates: readonly string[]): FileMentions[] {
   const files = templates.filter((text) => /\b(define|containers)\b/.test(text)).map(linesOf);
   spreadPurposes(files);
@@ -184,7 +195,7 @@ export function mentionsIn(templates: readonly string[]): FileMentions[] {
   );
 }
 
-/** What the templates print after `image:`, if it needs no variable of theirs. */
+/** The expressions that the templates print after `image:`, except those that use a template's local variable. */
 export function imageExpressionsIn(templates: readonly string[]): string[] {
   const lines = templates.flatMap((text) => [...text.matchAll(/^\s*(?:- )?image: *["']?(.*\{\{.*?)["']?\s*$/gm)]);
   const expressions = lines.map(([, text = ""]) => text.replace(/\s*\|\s*s?quote\b/g, ""));

@@ -16,7 +16,7 @@ import { chartPodsOf, counterparts } from "./pods.ts";
 import { type ChartReference, fetchArchive, takeScopes, unpack } from "./unpack.ts";
 
 interface ChartOptions extends ChartReference, Omit<HelmOptions, "stdin"> {
-  /** The chart's own name, if there is none. */
+  /** The release's name. It defaults to the chart's name. */
   release?: string;
   isInstalled: boolean;
   namespace: string;
@@ -60,7 +60,7 @@ function createRenderer(options: ChartOptions, release: string): (path: string, 
     `--namespace=${namespace}`,
     ...(capabilities ? [`--kube-version=${capabilities.version}`] : []),
     ...(capabilities?.apiVersions ?? []).map((names) => `--api-versions=${names}`),
-    // The values hold passwords, so they go through no file.
+    // The values may hold passwords, so they are passed on stdin and never written to a file.
     "--values=-",
   ];
   const env = { ...options.env, KUBECONFIG: devNull };
@@ -83,7 +83,7 @@ function workloadsBeyond(objects: readonly ChartObject[], other: readonly ChartO
   return other.filter((each, index) => !common[index] && chartPodsOf([each]).length > 0);
 }
 
-/** Renders as both: a chart may have a hook for its upgrades alone, or for its install alone. */
+/** Renders as an install and as an upgrade, since a chart may have a hook for only one of them. */
 function inBothModes(first: Render, second: Render): Render {
   return async (values) => {
     const [one, other] = await Promise.all([first(values), second(values)]);

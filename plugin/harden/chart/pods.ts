@@ -6,7 +6,7 @@ import { templatesIn } from "../../app/custom-templates.ts";
 import type { PodTemplate } from "../../app/templates.ts";
 import type { ChartObject } from "./chart.ts";
 
-/** A pod template of a rendering. Elsewhere it goes by its index in `chartPodsOf`, since two hooks may share a name. */
+/** A pod template in a rendering. It is identified by its index in `chartPodsOf`, since two hooks may share a name. */
 export interface ChartPod {
   /** The index of its object in the rendering. */
   index: number;
@@ -34,7 +34,7 @@ export function chartPodsOf(rendering: readonly ChartObject[]): ChartPod[] {
   );
 }
 
-/** Each pod's holders: itself, then its containers. */
+/** Each pod, followed by its containers. */
 export function holdersOf(pods: readonly ChartPod[]): PodOrContainer[] {
   return pods.flatMap(({ template }, pod) => [
     { pod },
@@ -61,8 +61,8 @@ export function fieldOf(template: PodTemplate | undefined, { container, field }:
 }
 
 /**
- * For each object of `base`, the one that it has become in `other`. A name may hold something random, a revision or a
- * hash of the values, so an object whose name is not found is known by its template and its kind.
+ * For each object of `base`, the matching one in `other`. A name may hold something random, a revision or a hash of the
+ * values, so an object whose name is not found is matched by its template and its kind.
  */
 export function counterparts(base: readonly ChartObject[], other: readonly ChartObject[]): (ChartObject | undefined)[] {
   const kindIn = ({ object, source }: ChartObject): string => `${source} ${groupKind(object)}`;

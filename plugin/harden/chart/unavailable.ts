@@ -20,14 +20,14 @@ function isOwnFault({ cause }: Gap): boolean {
   return cause.type !== "incomplete" && cause.type !== "withheld";
 }
 
-/** Whether other needs could help the pod: some container lacks a key for one, and has those for its user. */
+/** Whether a second search could help: a container lacks a key for some need, but its user can be set. */
 export function isWorthAnotherSearch(gaps: readonly Gap[], pod: number): boolean {
   const own = gaps.filter((gap) => gap.demand.pod === pod && isOwnFault(gap));
   const withoutUser = own.flatMap(({ demand }) => (demand.field.endsWith(".runAsUser") ? demand.owners : []));
   return own.some(({ demand }) => needBehind(demand) && demand.owners.some((owner) => !withoutUser.includes(owner)));
 }
 
-/** The fields of a container's needs that its chart has no key for, or whose key turned out to be of no use. */
+/** The kinds of need that the chart has no key for in this container, or whose key turned out to be unusable. */
 export function unavailableTo(
   { pod, container }: Required<PodOrContainer>,
   keys: readonly Key[],

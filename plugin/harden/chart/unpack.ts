@@ -16,7 +16,9 @@ export interface ChartReference {
   version?: string;
 }
 
-/** The chart as an archive in `directory`, or where it is. Helm decides which files belong to it, and does any fetching. */
+/**
+ * The path of the chart as an archive. Helm fetches or packages it into `directory`, unless it is an archive already.
+ */
 export async function fetchArchive(
   { chart, version }: ChartReference,
   directory: string,
@@ -47,7 +49,7 @@ async function entriesOf(directory: string, recursive = false): Promise<string[]
 /** Unpacks a chart, and each subchart that is an archive itself. */
 export async function unpack(archive: string, directory: string): Promise<void> {
   await mkdir(directory);
-  // Helm reads no link from an archive either.
+  // Links are skipped, as Helm skips them.
   await extract({
     file: archive,
     cwd: directory,
@@ -77,7 +79,7 @@ interface Unpacked extends Omit<ChartScope, "prefix"> {
   subcharts: [string, Unpacked][];
 }
 
-/** Reads an unpacked chart, and takes its schemas out. */
+/** Reads an unpacked chart, and deletes its schema files so that it renders with any values. */
 export async function takeScopes(directory: string): Promise<{ name: string; scopes: ChartScope[] }> {
   const scopesOf = ({ templates, valuesText, schema, subcharts }: Unpacked, prefix: string[]): ChartScope[] => [
     { prefix, templates, valuesText, schema },

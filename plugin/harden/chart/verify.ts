@@ -7,7 +7,8 @@ import { endsWith, hasSameSwitch, type Key, pathText } from "./key.ts";
 import { type ChartPod, chartPodsOf } from "./pods.ts";
 import { foresee, valuesOf, type Write } from "./writes.ts";
 
-// Markers show where a key leads, and not what else it does. Only a render with the real values shows that.
+// Checks values for side effects. Markers show which fields a key reaches, but only the real values show what else it
+// does.
 
 type Verification = { values: Values; objects: ChartObject[]; cause?: undefined } | { cause: (key: Key) => GapCause };
 
@@ -22,8 +23,8 @@ function expectedAfter(base: readonly ChartObject[], writes: readonly Write[]): 
 }
 
 /**
- * A write that puts a field of a security context back as it was. A switch brings the other defaults of its map along,
- * and a map that was empty may take the place of what the template had for that case.
+ * A write that restores a field of a security context that changed by accident. A switch also turns on the other
+ * defaults of its map, and filling an empty map may replace the template's fallback.
  */
 function repairOf(
   { index, path, expected }: Difference,
@@ -54,7 +55,7 @@ export function createVerifier(chart: Chart, keys: readonly Key[], start: Values
   const idOf = ({ index, path }: Difference): string => `${index} ${path.join("\n")}`;
   const changing = new Set<string>();
 
-  /** What is random, or holds the time, also differs between two renders with the same values. */
+  /** The unexpected differences, without those that any two renders have, such as random values and times. */
   async function strays(expected: ChartObject[], objects: ChartObject[]): Promise<Difference[]> {
     const unexplained = (): Difference[] => differences(expected, objects).filter((each) => !changing.has(idOf(each)));
     if (unexplained().length === 0) return [];
@@ -79,8 +80,8 @@ export function createVerifier(chart: Chart, keys: readonly Key[], start: Values
 }
 
 /**
- * The keys to blame for `verdict`. Halves are tried on top of what is known to be good, since a key may show its fault,
- * or be free of it, only beside another.
+ * Finds the keys that caused a failed verification, by bisection. Each half is tried on top of the keys known to be
+ * good, since a fault may depend on another key.
  */
 export async function blame(
   writes: readonly Write[],

@@ -9,7 +9,7 @@ export interface Write {
   key: Key;
   /** For a list, the items to add. */
   value: unknown;
-  /** What the chart makes of them, if they hold a template. */
+  /** What the items become once the chart has evaluated them, if they hold a template. */
   rendered?: unknown;
 }
 
@@ -17,7 +17,7 @@ export function valuesOf(writes: readonly Write[], current: Values, start: Value
   return writes.reduce((values, { key, value }) => write(values, current, key, value), start);
 }
 
-/** One key may make both a volume and its mount of each item. */
+/** The form that an item takes in this list. One key may make both a volume and a mount of each item. */
 function itemIn(list: string, item: V1VolumeMount): object {
   const { name, mountPath, subPath } = item;
   if (list === "volumes") return { name, emptyDir: {} };
