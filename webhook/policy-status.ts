@@ -45,7 +45,7 @@ export function createStatusWriter(client: Client, reporter: Reporter): (policy:
         lastSaid.set(name, verdict);
         if (problem) reporter.warning("PolicyUnusable", `policy ${name} is ${condition.message}`);
       } catch (error) {
-        // It has changed since, and the watch brings it here again.
+        // On 404 or 409 the policy has changed since, and the watch will report it again.
         if (!hasStatus(error, 404, 409)) reporter.trouble("PolicyStatusFailed", messageOf(error));
       }
     }

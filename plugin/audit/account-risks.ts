@@ -11,11 +11,11 @@ import type { Session } from "../app/session.ts";
 import { unlessForbidden } from "../render/from-cluster.ts";
 import type { AuditSubject, Finding } from "./finding.ts";
 
-/** What risks depend on beyond the context. Each is read once, when it is first asked for. */
+/** What the risks need to read from the cluster, beyond the defaults' context. Each is read once, on first use. */
 export interface Lookups {
   /** The bindings that give roles to a namespace's account `default`. */
   bindingsOfDefault(namespace: string): Promise<string[]>;
-  /** False where that cannot be told. */
+  /** Whether the Secret is known to be missing. False if that cannot be told. */
   lacksSecret(namespace: string, name: string): Promise<boolean>;
 }
 
@@ -94,7 +94,7 @@ export function clusterLookups(
   };
 }
 
-/** What can go wrong under any profile. */
+/** The risks to do with the pod's service account, which apply under any profile. */
 export async function accountRisks(subject: AuditSubject, lookups: Lookups): Promise<Finding[]> {
   const { template: before, context, namespace } = subject;
   const { pod, decisions } = subject.defaulted;

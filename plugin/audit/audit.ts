@@ -23,7 +23,7 @@ import { isLiveFormOf, workloadsOfRelease } from "./release.ts";
 import { customResources, isMadeByWorkload, WORKLOAD_RESOURCES } from "./workloads.ts";
 
 interface AuditOptions extends Omit<DefaultsArgs, "fromCluster"> {
-  /** Also tell what `policy` and `profile` change, beside the cluster's own policies. */
+  /** Also report what `policy` and `profile` would change, compared with the cluster's own policies. */
   changes?: boolean;
   /** Judge the namespaces as they will be once the webhook serves them. */
   asIfServed?: boolean;

@@ -14,7 +14,7 @@ const LONGEST_QUOTE = 200;
 
 const limit = pLimit(8);
 
-/** The first line that a default explains, with that default. */
+/** The first line of a container's log that shows a denial caused by a default, with that default. */
 async function readDenial(
   client: Client,
   request: LogRequest,

@@ -37,7 +37,7 @@ export interface WorkloadReport {
   name: string;
   /** Which pod template, where the object has several: "spec.templates.1.template". */
   template?: string;
-  /** The loosest that one of its containers gets. */
+  /** The loosest profile among its containers. */
   profile: string;
   containers: ContainerReport[];
   /**
@@ -54,7 +54,7 @@ export interface WorkloadReport {
   /** Whether a new pod is admitted only with the webhook's defaults. */
   needsWebhook?: boolean;
   findings: Finding[];
-  /** What the policy under trial changes in its pods. */
+  /** What the policies being tried would change in its pods. */
   changes?: FieldChange[];
   /**
    * The policies being tried whose effect `changes` may understate, since the template already holds their earlier

@@ -10,9 +10,9 @@ import { isFinished } from "./workloads.ts";
 export interface ClaimUse {
   container: string;
   volume: string;
-  /** None for an ephemeral volume, which is new in each pod. */
+  /** The names of its claims. Absent for an ephemeral volume, which is new in each pod. */
   claims?: string[];
-  /** Whether the workload's controller makes them. */
+  /** Whether the claims come from a claim template. */
   isTemplate: boolean;
   hasFailed: boolean;
   /** When the workload last ran to its end, if it is a CronJob. */

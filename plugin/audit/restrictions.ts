@@ -6,7 +6,7 @@ import type { Restriction } from "../app/restrictions.ts";
 import { PART_OF } from "../inventory/owner.ts";
 import type { AuditSubject } from "./finding.ts";
 
-/** All that could stop a container's program, whoever set it. */
+/** Every security setting of a container that could stop its program, whether the author or the defaults set it. */
 export function restrictionsOn(
   { securityContext: own }: V1Container,
   { securityContext: pod }: V1PodSpec,

@@ -51,7 +51,7 @@ async function execIn(
   interruption.throwIfAborted();
   // On a terminal, kubectl passes Ctrl-C on as a key. Otherwise it would die of it, so it gets a process group of its own.
   const isTerminal = args.tty && args.stdin && stdin.isTTY;
-  // `kill -1` reaches every process that the container can see, so those must be its own.
+  // `kill -INT -1` signals every process that the container can see, so it is safe only if they are all its own.
   const canSignal = !isTerminal && !pod.spec?.hostPID && !pod.spec?.shareProcessNamespace;
   const words = execWords({ ...target, command, stdin: args.stdin, tty: args.tty });
   if (!canSignal) return runKubectl(words, connection, { env, signal: interruption });

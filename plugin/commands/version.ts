@@ -6,7 +6,7 @@ import { defineCommand } from "./cli/command.ts";
 import { JSON_OUTPUT } from "./cli/flags.ts";
 import type { CommandSession } from "./cli/session.ts";
 
-/** What could not be asked is absent. A webhook that is not installed is null. */
+/** A version that could not be read is absent. `webhook` is null if none is installed. */
 interface Versions {
   plugin: string;
   build: string;

@@ -44,7 +44,7 @@ function isClaim(volume: string, { template, context }: Subject): boolean {
   return Boolean(context.claimTemplates?.includes(volume) || persistentVolumeClaim || ephemeral);
 }
 
-/** A claim that waits for its first pod holds nothing, unless it asks for a volume or data that exist. */
+/** Whether a claim may hold data. A pending one does not, unless it asks for an existing volume or data source. */
 function holdsData({ spec, status }: Claim): boolean {
   return (
     status?.phase !== "Pending" ||

@@ -33,7 +33,7 @@ function earlierResults(container: V1Container, subject: Subject, given: readonl
   const own = inForce.get(container.name);
   return [
     ...fromFiles.filter(({ applies }) => applies),
-    // What the workload runs on today comes before an entry that was made for another.
+    // The needs that the workload runs on today come before an entry that was made for another workload.
     ...(own ? [{ needs: own.proof ? own : { ...stated.needs, proof: undefined, ...own } }] : []),
     ...(stated.isStated ? [{ needs: stated.needs, keepsToken: keepsToken(stated.sources[0]) }] : []),
     ...fromFiles.filter(({ applies }) => !applies),
@@ -86,7 +86,7 @@ async function isContradicted(
 }
 
 export interface Start {
-  /** With the needs that its search starts from. */
+  /** The subject, with the needs that its search starts from. */
   subject: Subject;
   /** Whether each container's image, spec and check are those of its proof. Then those needs are the result. */
   isUnchanged: boolean;

@@ -36,7 +36,7 @@ function authoredIn(container: V1Container, { securityContext: pod }: V1PodSpec,
   };
 }
 
-/** What its spec says of each container. `others` is the objects of the namespace and of the input. */
+/** What the spec says of each container. `others` are the objects of the namespace and of the input. */
 export function describe(
   subject: Subject,
   profile: Profile,

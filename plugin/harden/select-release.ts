@@ -11,7 +11,7 @@ export interface ReleaseSelection extends Selection {
   onHold: Map<KubeObject, string>;
 }
 
-/** A trial of one of these would do its work: migrate a database, or take its last backup. */
+/** Why a hook or Job gets no trial unless asked: it would do its real work, such as migrate a database. */
 function whyNotRun(object: KubeObject, runsJobs: boolean): string | undefined {
   const events = hookEventsOf(object);
   if (events.length > 0 && events.every((event) => /delete|rollback/.test(event)))

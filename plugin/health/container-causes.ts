@@ -39,7 +39,7 @@ interface Container {
 
 const PULL_FAILURES = /Image|RegistryUnavailable|SignatureValidationFailed/;
 
-/** A registry that is busy, down or slow, and the kubelet's own rate limit. */
+/** Pull errors that pass by themselves: a registry that is busy, down or slow, and the kubelet's own rate limit. */
 const PASSING_PULL =
   /(?<![\w:./-])(408|429|50[0234])\b(?![\w./-])|too ?many ?requests|rate limit|QPS exceeded|unavailable|time(d )?out|deadline exceeded|context canceled|connection reset|\bEOF\b/i;
 const NO_SUCH_IMAGE =

@@ -169,7 +169,8 @@ export function assessByStatus(object: KubeObject): Assessment {
   const overall = named ? own(named) : (own("Ready") ?? own("Available"));
   const isStale = (observed: unknown): boolean => observed !== undefined && isBehind(object, observed);
   const observed = valueAt(object, ["status", "observedGeneration"]) ?? overall?.observedGeneration;
-  // A parent that the spec no longer names may leave its conditions behind, so old ones count only if all are old.
+  // Stale conditions are ignored unless all are stale, since a gateway that the spec no longer names may leave some
+  // behind.
   const reports = all.filter((report) => !isStale(report.observedGeneration ?? observed));
   const isUnseen = observed === undefined ? all.length > 0 && reports.length === 0 : isStale(observed);
   if (isUnseen) return { state: "progressing", summary: "waiting for its controller" };

@@ -10,7 +10,7 @@ import { type Cause, type Health, isTroubled, type LivePod } from "./health.ts";
 
 /** A terminal cause gets just enough time for an event that tells more to arrive. */
 const FATAL_AFTER = { terminal: 2000, dependent: 15_000, transient: Number.POSITIVE_INFINITY };
-/** A Service reaches a ready pod, and a status shows a new run, only some seconds after the fact. */
+/** The time that a Service takes to reach a ready pod, and a pod's status to show a new run. */
 const LAG = 5000;
 
 interface Fault {

@@ -19,7 +19,7 @@ function lastFailure(all: LivePod[], snapshot: Snapshot): Cause[] {
   return isRetrying ? causes.map((cause) => ({ ...cause, outlook: "transient" })) : causes;
 }
 
-/** A Job counts a pod that is deleted as failed, and itself deletes one whose container has restarted too often. */
+/** Why a failed Job has no failed pod to show: someone deleted it, or the Job did after too many restarts. */
 function whyNoPodIsLeft(job: Typed<V1Job>, all: LivePod[], snapshot: Snapshot): string | undefined {
   if (all.some(({ metadata, status }) => status?.phase === "Failed" && !metadata.deletionTimestamp)) return undefined;
   const events = snapshot.eventsOf(job);

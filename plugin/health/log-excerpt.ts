@@ -18,7 +18,7 @@ const ERROR =
 /** The code that Node quotes above an error. */
 const THROW = /^\s*throw /;
 
-/** An error that this many lines of ordinary output follow is not what the program died of. */
+/** An error counts as the cause of a crash only if it is among this many last lines of output. */
 const RECENT = 30;
 const MOST_ERRORS = 4;
 

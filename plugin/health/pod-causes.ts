@@ -53,7 +53,10 @@ function schedulingCause(pod: LivePod, snapshot: Snapshot): Cause | undefined {
   return transient("Unschedulable", `pod ${name} cannot be scheduled: ${detail}`, advice);
 }
 
-/** What stops a pod before any container is tried. Events stay after the trouble ends, so they count only until then. */
+/**
+ * What stops a pod before any container starts. Events outlast the trouble, so they count only until a container is
+ * tried.
+ */
 function setUpCause(pod: LivePod, snapshot: Snapshot): Cause | undefined {
   const untried = statusesOf(pod).every(({ state }) =>
     /^(ContainerCreating|PodInitializing)$/.test(state?.waiting?.reason ?? ""),

@@ -51,7 +51,7 @@ export function assessService(service: Typed<V1Service>, snapshot: Snapshot): As
   return { state: "ready", summary: `${type}${nodePorts && ` ${nodePorts}`}`, address: at(`${name}.${namespace}.svc`) };
 }
 
-/** Never waited for: without a controller an Ingress has no address for good. */
+/** An Ingress always counts as ready, since without a controller it would never get an address. */
 export function assessIngress(ingress: Typed<V1Ingress>): Assessment {
   const secure = (ingress.spec?.tls ?? []).flatMap(({ hosts }) => hosts ?? []);
   const [balancer] = balancerHostsOf(ingress);

@@ -27,7 +27,7 @@ function entriesOf({ state }: StoredApp): Entry[] {
   return state.inventory.filter((entry) => !entry.kept && hasHealth(entry));
 }
 
-/** The objects that one list reads, and the namespace to list in. */
+/** Groups objects so that one list request reads each group. `scope` is the namespace to list in. */
 function byKind(refs: Ref[], isClusterWide: boolean): { group: Ref[]; first: Ref; scope?: string }[] {
   const scopeOf = (ref: Ref): string | undefined => (isClusterWide ? undefined : ref.namespace);
   const groups = groupBy(refs, (ref) => `${ref.apiVersion} ${ref.kind} ${scopeOf(ref)}`);
@@ -58,7 +58,7 @@ async function readGone(cluster: Cluster, refs: Ref[], isClusterWide: boolean): 
     const options = { accept: METADATA_LIST, query: { labelSelector: PART_OF } };
     const listed = (await client.list(pathOf(resource, scope), options).catch(ignoring(403, 404))) ?? [];
     const seen = new Set(listed.map(({ metadata: { namespace, name = "" } }) => keyOf({ ...first, namespace, name })));
-    // One that is not listed may only have lost its label.
+    // An object that the list lacks may only have lost its label, so it is read by name.
     const found = await inParallel(
       group.filter((ref) => !seen.has(keyOf(ref))),
       (ref) =>

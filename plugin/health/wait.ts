@@ -85,7 +85,7 @@ export async function waitForReady({ client }: Cluster, wait: Wait): Promise<Wai
     const start = Date.now();
     const settle = createSettling(client, start, wait.isNew, signal);
     let history: History = new Map();
-    /** Set for the pass that directly follows a read of everything. */
+    /** Set only for the pass that directly follows a fresh read of all objects. */
     let freshRead: { failure: unknown } | undefined = { failure: watch.failure };
 
     for (let now = start; ; now = Date.now()) {

@@ -30,7 +30,7 @@ function assessRollout(workload: KubeObject, snapshot: Snapshot, rollout: Rollou
     old > 0 ? `${pods.length - unready.length}/${wanted} new ready, ${old} old` : `${available}/${wanted} ready`;
   if (available >= wanted && old <= 0 && unready.length === 0) return { state: "ready", summary, pods };
   const short = pods.length < wanted;
-  // A pod that its node turned away is replaced at once, so only the newest can still matter.
+  // A pod that its node rejected is replaced at once, so only the newest such pod can still matter.
   const newest = current.toSorted((a, b) => createdAt(b) - createdAt(a))[0];
   const suspects = newest && short && !isActive(newest) ? [...unready, newest] : unready;
   const refused = controller && short ? refusedPods(workload, controller, all, snapshot) : [];

@@ -7,12 +7,15 @@ export const MAX_DEPTH = 200;
 export const MAX_SCALAR_LENGTH = 1.5 * 1024 * 1024;
 const MAX_LINES = 1_000_000;
 const MAX_ENTRIES = 1_000_000;
-/** Printed, each line is indented by its depth, so a small input that is deep and wide can make a huge output. */
+/**
+ * A limit on the sum of all lines' depths. Output is indented by depth, so a small but deep input could make a huge
+ * one.
+ */
 const MAX_LEVELS = 20_000_000;
 /** js-yaml takes about 40 bytes for each level of the object that it is printing. */
 export const MAX_OBJECT_LEVELS = 4_000_000;
 
-/** What is left for one command's whole input. Aliases are charged for what they expand to. */
+/** What one command's input may still use of each limit. An alias is charged for what it expands to. */
 export interface Budget {
   lines: number;
   entries: number;

@@ -28,7 +28,7 @@ const MAX_SHOWN = 20;
 const HELM_PULLED =
   /^Pulled: \S+\nDigest: \w+:\w+\n(\S+ contains an underscore\.\n((?!---).*\n){0,20})?(?=\n*(---|(?![\s\S])))/gm;
 
-/** The text as the parser takes it. Each line keeps its number. */
+/** The text without a BOM, CRs or Helm's "Pulled:" lines. Each line keeps its number. */
 function cleaned(text: string): string {
   const plain = text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
   return plain.replace(HELM_PULLED, (lines) => lines.replace(/.+/g, ""));

@@ -82,7 +82,7 @@ function documentsOf(input: Input, options: ParseOptions): Document[] {
   if (text.includes("\0"))
     throw new InputError(`${file} is not text, or is UTF-16 without a byte order mark; save it as UTF-8`);
   const documents = parseDocuments(text, input, options);
-  // In a comment such bytes do no harm. In a value kubectl would store U+FFFD without a word.
+  // Invalid UTF-8 is harmless in a comment. In a value, kubectl would silently store U+FFFD.
   if (!isUtf8(bytes) && documents.some(({ object }) => toJson(object).includes("\ufffd"))) {
     const offset = text.replace(/(?<=^|\s)#.*/g, ({ length }) => " ".repeat(length)).indexOf("\ufffd");
     const problem = "this is not UTF-8 (Windows-1252, perhaps); save the file as UTF-8";

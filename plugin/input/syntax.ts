@@ -83,7 +83,7 @@ function explainSyntax(source: Source, offset: number, reason: string): InputErr
   return errorAt(source, offset, reworded);
 }
 
-/** Each repair costs another parse. After this many characters the error is shown instead. */
+/** How many characters may be parsed again for repairs, each of which costs a parse. Past that, the error is shown. */
 const REPAIR_EFFORT = 10_000_000;
 const BLOCK_ENTRY = /^(-|[\w./-]+:)\s/;
 

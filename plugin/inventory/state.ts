@@ -23,7 +23,7 @@ export interface Revision {
   number: number;
   /** A "pending" one is being applied while the lock is held, and was interrupted otherwise. */
   status: "pending" | "deployed" | "failed" | "interrupted";
-  /** It was seen to come up, as against applied with `--no-wait`. */
+  /** It was seen to come up, which one applied with `--no-wait` was not. */
   verified?: boolean;
   time: string;
   by: string;
@@ -31,7 +31,7 @@ export interface Revision {
   description: string;
   /** Why it failed. */
   failure?: string;
-  /** Of its objects and restarts. */
+  /** A digest of its objects and restarts. */
   digest: string;
   /** How many Secrets hold its objects. */
   parts: number;
@@ -40,15 +40,17 @@ export interface Revision {
   edits: Edit[];
   /** The `before` Jobs and Helm hooks that completed for it. */
   migrations: string[];
-  /** For the diagnosis of its pods. A revision from release 0.1.0 has none. */
+  /** What the defaults restricted, to explain its pods' failures. A revision from release 0.1.0 has none. */
   restrictions?: Restrictions;
   /** From `--message`. */
   message?: string;
-  /** The events that it has Helm hooks for. Without this, as in the revisions of release 0.1, no hook of it runs. */
+  /**
+   * The events that it has Helm hooks for. If this is absent, as in revisions from release 0.1, none of its hooks runs.
+   */
   hooks?: string[];
   /** A salted digest of each generated value, by "SECRET/KEY", to tell later whether that was made anew. */
   generated?: Record<string, string>;
-  /** Until it is verified: the objects, by `keyOf`, that were there before it and that it adopted. */
+  /** Until it is verified: the existing objects, by `keyOf`, that it adopted. */
   adopted?: string[];
   /** For a failed one: what did not come up, with its masked log. */
   causes?: { object: Ref; message: string; advice: string; log: string[] }[];
@@ -64,13 +66,16 @@ export interface Holder {
   renewed: string;
 }
 
-/** Salted digests, by "KIND/NAME/KEYS". Without keys, it is of all that the object holds. */
+/**
+ * Salted digests of Secrets and ConfigMaps, by "KIND/NAME/KEYS". With no keys, the digest is of the whole object's
+ * data.
+ */
 export type SourceDigests = Record<string, string>;
 
 export interface State {
   /** For the hashes of secrets in annotations. */
   salt: string;
-  /** The revision that the cluster was last driven to. An app that was deleted and left data behind has none. */
+  /** The revision that was last applied. An app that was deleted and left data behind has none. */
   current?: number;
   revisions: Revision[];
   inventory: Entry[];

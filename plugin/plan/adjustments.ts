@@ -42,8 +42,8 @@ function isPlaceholder({ holder, field }: Slot, { kind, metadata }: KubeObject):
 }
 
 /**
- * Charts ship a placeholder for a value that a controller fills in. Putting it back would be an outage, so each one
- * whose field someone else has written since is left out.
+ * Leaves out each placeholder whose field someone else has written since. Charts ship those for values that a
+ * controller fills in, and putting one back would cause an outage.
  */
 function withoutFilledPlaceholders(object: KubeObject, live: KubeObject, owner: Owner): KubeObject {
   if (slotsOf(object).length === 0) return object;

@@ -89,8 +89,8 @@ const NOT_IN_INPUT: Refusal = {
 };
 
 /**
- * Amends a plan that takes releases whole: no Secret may change, and what Helm leaves goes only if that was asked for,
- * and after a success.
+ * Amends a plan that adopts whole Helm releases. No Secret may change, and Helm's leftover objects are deleted only
+ * with `--prune-release`, and after a success.
  */
 export function takeFromHelm(plan: Plan, { releases, leftovers }: HelmAdoption, { pruneRelease }: PlanOptions): void {
   if (releases.length === 0) return;

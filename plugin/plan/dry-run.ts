@@ -25,7 +25,7 @@ export async function apiErrorOf(request: Promise<unknown>): Promise<ApiError | 
   }
 }
 
-/** Neither is set if the object cannot be checked until others of the app exist. */
+/** It has neither `preview` nor `refusal` if the object cannot be checked until others of the app exist. */
 type DryRun = Pick<Step, "preview" | "refusal" | "displaced">;
 
 /** Whether the dry run failed only for want of something that the app itself creates or repairs. */
@@ -74,7 +74,9 @@ export async function dryRun(target: Target, context: PlanContext): Promise<DryR
   );
 }
 
-/** Leaves out the fields that only an earlier tool set. The server then puts back those that it would default. */
+/**
+ * The preview without the fields that only an earlier tool set, but with any defaults that the server then puts back.
+ */
 async function previewTakeover(client: Client, owner: Owner, path: string, preview: KubeObject): Promise<KubeObject> {
   if (predecessorsOf(preview, owner).length === 0) return preview;
   const taken = withoutPredecessorsFields(preview, owner);

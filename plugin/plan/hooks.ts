@@ -30,7 +30,7 @@ async function checkHook(step: Step, context: PlanContext): Promise<Refusal | un
 async function planEvent(event: HookEvent, app: App, steps: Step[], context: PlanContext): Promise<Hook[]> {
   const all = await resolveTargets(context.cluster, app, hooksFor(event, app.objects), context.mode);
   const hooks = all.map(unlabelled).filter(({ ref }) => {
-    // Running it would delete the app's own object of that name.
+    // A hook with the name of one of the app's objects would delete that object, so it runs only before that exists.
     const namesake = steps.find((step) => keyOf(step.ref) === keyOf(ref));
     if (namesake) return !namesake.live && event.startsWith("pre-");
     // Release 0.1 applied hooks as ordinary objects, so one in the inventory has run already.

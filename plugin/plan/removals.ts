@@ -41,7 +41,7 @@ async function dryRunRemoval(removal: Removal, { cluster }: PlanContext): Promis
   if (!error) return removal;
   const { type } = parseRejection(error.message);
   if (type === "protected-namespace") return { ...removal, action: "leave", reason: "protected" };
-  // The webhook may be the app's own, and those are removed first.
+  // A failing webhook is no refusal: it may be the app's own, and those are removed first.
   if (type === "webhook-failed") return removal;
   return { ...removal, refusal: { message: `cannot be deleted: ${error.message}` } };
 }

@@ -56,7 +56,7 @@ function strandedData(old: Removal, next: Step, { removals }: Plan): Refusal | u
   return { message: `would replace ${labelOf(old.ref)} and strand the data in claim ${names.join(", ")}; ${fix}` };
 }
 
-/** An autoscaler that stayed through the rollout would overrule the replicas that take its place. */
+/** Deletes a dropped autoscaler before the rollout, or it would overrule the `replicas` that take its place. */
 function removeAutoscalersFirst({ steps }: Plan, pruned: Removal[]): void {
   const written = new Set(steps.filter(isWrite).map(({ ref }) => scaleKey(ref)));
   for (const old of pruned) if ([...scaledBy([old.live])].some((key) => written.has(key))) old.first = true;

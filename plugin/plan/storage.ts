@@ -58,7 +58,9 @@ async function planResize(client: Client, claim: KubeObject, size: string): Prom
   return { ...resize, refusal: { message: `cannot grow from ${claimSize(claim)} to ${size}: ${why}` } };
 }
 
-/** A new StatefulSet may have claims too: those that `delete` kept. */
+/**
+ * The existing claims of a StatefulSet that are too small. Even a new one may have claims: those that `delete` kept.
+ */
 async function resizesFor(client: Client, { object }: Target): Promise<Resize[]> {
   const wanted = (claim: KubeObject): string => claimSize(templateFor(claim, object));
   const small = ((await listClaims(client, object).catch(ignoring(403))) ?? []).filter((claim) => {

@@ -57,7 +57,10 @@ function definedResources(objects: KubeObject[]): Map<string, Resource> {
   return defined;
 }
 
-/** A key dropped from `stringData` would stay for ever. Values are checked here, since the server would quote them. */
+/**
+ * Moves `stringData` into `data`, from which an apply can later remove a key. Values are checked here, since the
+ * server's error would quote them.
+ */
 function withPlainData({ stringData, ...secret }: KubeObject, label: string): KubeObject {
   const entries = (field: string, map: unknown): [string, string][] => {
     if (map !== undefined && map !== null && !isRecord(map)) throw new InputError(`${label}: ${field} must be a map`);

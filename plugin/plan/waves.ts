@@ -30,7 +30,7 @@ const WAVE_OF_KIND = new Map<string, Wave>([
 
 export function waveOf(object: KubeObject): Wave {
   if (isCustom(object)) return object.kind.endsWith("Route") ? "dependents" : "custom";
-  // Such a Secret is deleted at once if its account is missing.
+  // A token Secret is deleted at once if its account is missing, so it comes after accounts.
   if (object.type === "kubernetes.io/service-account-token") return "bindings";
   return WAVE_OF_KIND.get(object.kind) ?? (templateOf(object) ? "workloads" : "config");
 }

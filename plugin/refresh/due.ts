@@ -45,7 +45,7 @@ interface Renewal extends Pick<State, "sameInputs"> {
 
 export interface Due extends Renewal, Pick<State, "sources"> {
   rolls: Roll[];
-  /** What the pods have read before the rolls; `sources` is after. */
+  /** The digests of what the pods have read before the rolls. `sources` has those for afterwards. */
   sourcesBefore: State["sources"];
   /** What the workloads use, so that a report can mask the Secrets among it. */
   secrets: KubeObject[];
@@ -64,7 +64,7 @@ export function isAnythingDue({ state }: StoredApp, { certificates, sources }: D
   return certificates.length > 0 || !isDeepStrictEqual(sources, state.sources);
 }
 
-/** The certificate Secrets that `refresh` may write. It needs the CA for that, and restores nothing that is missing. */
+/** The certificate Secrets that `refresh` may write. None without the CA; a missing Secret is not recreated. */
 async function readCertificateSecrets({ owner, state }: StoredApp, read: SourceReader): Promise<KubeObject[]> {
   const entries = state.inventory.filter(
     (entry) => isKind(entry, "Secret") && entry.namespace === owner.namespace && !entry.dropped,

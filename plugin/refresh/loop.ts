@@ -66,7 +66,7 @@ interface Schedule {
   timer?: NodeJS.Timeout;
   burstSince?: number;
   dependsOn: string[];
-  /** The sources that change while it is being refreshed. What it depends on is known only afterwards. */
+  /** The sources that changed during a refresh. Whether they matter is known only when it ends. */
   changedMeanwhile?: Set<string>;
   /** Refreshes of one app run one after another. */
   running: Promise<void>;

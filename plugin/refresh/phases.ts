@@ -21,7 +21,7 @@ import { readState } from "../inventory/state-secret.ts";
 import type { LoopOptions } from "./loop.ts";
 
 const EVERY = 2000;
-/** A pod can get worse without a change in its workload, so an app on its way up is looked at again after this long. */
+/** How often an app that is starting is checked again, since a pod can fail without any change to its workload. */
 const WHILE_MOVING = 15_000;
 
 /** A change in one of these may change its app's phase. */

@@ -44,7 +44,7 @@ export async function deploy(cluster: Cluster, request: ReleaseRequest, options:
     const prepared = await prepareRelease(cluster, request, stored?.state, options);
     signal.throwIfAborted();
     const inventory = createInventory(owner, prepared.state.inventory);
-    // A revision that nobody has waited for is recorded as verified, or rolled back, and both take the lock.
+    // Waiting for an unverified revision ends in recording it or rolling it back, and both need the lock.
     const mustRecord =
       prepared.state.historyMax !== stored?.state.historyMax || (options.wait && !prepared.revision.verified);
     if (isUpToDate(prepared) && !mustRecord && !(await lacksConfigDigests(client, prepared.plan, prepared.state))) {
@@ -72,7 +72,7 @@ export function isUpToDate({ plan, state, partsToStore }: PreparedRelease): bool
   if (changesAnything(plan) || plan.staleEntries.length > 0) return false;
   if (state.revisions.some(({ rollbackFailure }) => rollbackFailure)) return false;
   const uids = new Map(state.inventory.map((entry) => [keyOf(entry), entry.uid]));
-  // That a Job has finished has to be recorded while its events still say so.
+  // A finished Job's result has to be recorded while its events still exist.
   const unconfirmed = new Set(state.inventory.filter((entry) => entry.unconfirmed).map(keyOf));
   const present = plan.steps.filter(({ ref, reason }) => reason !== "finished" || unconfirmed.has(keyOf(ref)));
   return present.every((step) => uids.get(keyOf(step.ref)) === step.live?.metadata.uid && !mayBeStuck(step));

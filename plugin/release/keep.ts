@@ -43,7 +43,7 @@ async function readOwner(
   return found.owner?.metadata.uid === reference.uid ? found.owner : undefined;
 }
 
-/** Whether an owner may go when `pruned` does. `seen` ends a circle of owners. */
+/** Whether an owner may be deleted along with `pruned`. `seen` stops a cycle of owners. */
 async function mayGo(
   cluster: Cluster,
   reference: OwnerReference,

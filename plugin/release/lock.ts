@@ -59,7 +59,7 @@ export function guardedWriter(client: Client, guard: Guard): Writer {
   };
 }
 
-/** Over a very slow path, stops while there is still time to free the lock. */
+/** If writes are very slow, gives up while there is still time to free the lock. */
 function throwIfTooSlow({ timing: { deadline, writeLatency } }: Client): void {
   if (writeLatency < GRACE || Date.now() + WRITES_TO_FINISH * writeLatency < deadline) return;
   const seconds = (writeLatency / 1000).toFixed(1);
@@ -110,7 +110,7 @@ function hold(client: Client, first: StoredApp, holder: Holder, takenAt: number)
     }
   }
 
-  /** One renewal serves all who wait for it. */
+  /** Renews the lock. Concurrent callers share one renewal. */
   function renew(): Promise<void> {
     renewal ??= inTurn(() => write((state) => state, true)).finally(() => (renewal = undefined));
     return renewal;

@@ -25,7 +25,9 @@ function idOf(live: KubeObject, key: string): string {
   return `${identityOf(live, "")}/${key}`;
 }
 
-/** Applying again is how a lost revision is stored anew, so the loss must not stop it. */
+/**
+ * The current revision's objects, or none if it is lost. That must not stop an apply, which is how it is stored again.
+ */
 async function readCurrentObjects(client: Client, owner: Owner, state: State): Promise<KubeObject[]> {
   const current = currentRevision(state);
   try {
@@ -119,7 +121,7 @@ export async function readKeptValues(
   const [overrides, notes, ids]: [Override[], Note[], string[]] = [[], [], []];
   for (const { live, values } of found.flat()) {
     const identity = identityOf(live, "");
-    // The pods that still serve have what the Secret held before a failed release.
+    // After a failed release, the pods that still serve have what the Secret held before it.
     const before = undone?.find(({ object }) => identityOf(object, app.namespace) === identity)?.live ?? live;
     const keys = [...new Set([...Object.keys(values), ...dataOf(live).keys(), ...dataOf(before).keys()])]
       .filter((key) => changed.includes(idOf(live, key)) || isOutdated(idOf(live, key)))

@@ -32,7 +32,9 @@ export async function readFreeSecrets(client: Client, namespace: string): Promis
   return Math.min(...room);
 }
 
-/** The revisions to delete so that the quota on Secrets holds. `free` is what would be left after storing the new one. */
+/**
+ * The revisions to delete to stay within the quota on Secrets. `free` is the room left after storing the new revision.
+ */
 export function revisionsToEvict(
   { steps }: Plan,
   state: State,

@@ -18,12 +18,12 @@ import { type Run, recordChange } from "./run.ts";
 
 type Deleted = Pick<Removal, "ref" | "path" | "live">;
 
-/** A webhook goes first: one that outlives its pods blocks what it intercepts, the rest of this removal included. */
+/** Webhooks go first: one that outlives its pods blocks what it intercepts, including the rest of this removal. */
 const ORDER: Wave[] = ["webhooks", ...WAVES.toReversed().filter((wave) => wave !== "webhooks")];
 
 const RETENTION = ["spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"];
 
-/** Such a StatefulSet would take its claims with it. */
+/** Changes a StatefulSet's retention policy if deleting it would delete its claims. */
 async function retainClaims(run: Run, { path, live }: Removal): Promise<void> {
   if (!isKind(live, "StatefulSet.apps") || valueAt(live, RETENTION) !== "Delete") return;
   const patch = { spec: { persistentVolumeClaimRetentionPolicy: { whenDeleted: "Retain", whenScaled: "Retain" } } };
@@ -75,8 +75,8 @@ function goesWith({ live }: Removal, pod: LivePod): boolean {
 }
 
 /**
- * Pods of an earlier revision need its config until they are gone, which after `--no-wait`, under `OnDelete` or
- * for a running Job is later than now. Such objects are left for the next apply to prune.
+ * Leaves config that running pods of an earlier revision still use for the next apply to prune. Such pods remain after
+ * `--no-wait`, under `OnDelete`, and in a running Job.
  */
 async function spareWhatPodsUse(client: Client, { steps, removals }: Plan): Promise<Removal[]> {
   const pruned = removals.filter(({ action }) => action === "prune");

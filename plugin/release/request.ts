@@ -51,7 +51,7 @@ export interface EditedApp {
   renewCertificates?: boolean;
   /** The workloads whose pods are to be replaced. */
   restart?: KubeObject[];
-  /** What it sets, even where the stored app has that value already: someone may have changed the live object. */
+  /** The fields to write even if the stored app has those values already: someone may have changed the live object. */
   sets?: { object: KubeObject; path: Path }[];
 }
 
@@ -95,7 +95,7 @@ export function editRequest(owner: Owner, edit: (app: App) => EditedApp | Promis
     const current = state && currentRevision(state);
     if (!current) throw await noSuchApp(client, owner);
     const before = await readRevision(client, owner, current);
-    // A quick change runs no job, so it would roll out the workloads that the jobs were holding back.
+    // A quick change runs no `before` Job, so it would roll out workloads that are still waiting for theirs.
     if (current.status !== "deployed" && before.objects.some(isBeforeJob)) {
       throw new Failure(
         `revision ${current.number} of ${owner.name} has not come up; wait for it, apply again or roll back first`,

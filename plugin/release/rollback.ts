@@ -18,7 +18,7 @@ import { type Release, type ReleaseRequest, rollbackRequest } from "./request.ts
 import { rollOut } from "./rollout.ts";
 import { type LockedRun, startLockedRun } from "./run.ts";
 
-/** The other notes of a rollback only repeat, in reverse, what the failed apply has said. */
+/** The notes to show during a rollback. The others only repeat, in reverse, what the failed apply has said. */
 const SURPRISES: Note["type"][] = ["secret-restored", "outside-value-kept", "generated-value-kept", "version-replaced"];
 
 /** After a failed apply, and still under its lock: records the failure, then goes back to the last good revision. */
@@ -89,7 +89,7 @@ async function restore(run: LockedRun, good: Revision, failed: PreparedRelease):
     await lock.update((state) => ({ ...state, sources, inventory: inventory.entries() }));
 
     const { result, failure, causes, healths, unready } = await rollOut(run, plan);
-    // What only the failed revision had must go, even if the good one is slow to come back.
+    // Prune what only the failed revision had, even if the good one is slow to come back.
     if (unready.length > 0) await pruneUnused({ ...run, wait: false }, plan);
     if (refusals.length > 0) return { ...common, result: "failed", failure: refusals.join("\n"), causes };
     if (unready.length > 0) return { ...common, result: "unready", failure, causes };

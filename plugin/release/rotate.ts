@@ -45,7 +45,8 @@ function usersOf({ objects, namespace }: App, secret: KubeObject, key: string): 
 export function rotationRequest(owner: Owner, wanted: SecretKey): ReleaseRequest {
   function restartUsers(app: App): EditedApp {
     const secret = secretOf(app, wanted);
-    // No revision holds the value. Noting a time for the Secret makes this a new revision even if no pod restarts.
+    // No revision holds the value, so the Secret gets a restart time too. That makes a new revision even if no pod
+    // restarts.
     const restart = [secret, ...usersOf(app, secret, wanted.key)];
     const sets = [{ object: secret, path: ["data", wanted.key] }];
     return { description: `rotate ${addressOf(wanted)}`, objects: app.objects, restart, sets };

@@ -48,7 +48,10 @@ async function updateManagedFields({ cluster, writer, owner }: Run, step: Step):
   }
 }
 
-/** With `isQuotaFreed`, it also waits for the quota's count to fall, which follows a deletion by a moment. */
+/**
+ * Retries a write that came too early. With `isQuotaFreed` that includes a full quota, whose count lags behind a
+ * deletion.
+ */
 export async function retryWhileTooEarly<T>(run: Run, write: () => Promise<T>, isQuotaFreed = false): Promise<T> {
   const deadline = Math.min(Date.now() + NOT_YET_FOR, run.deadline);
   async function attempt(): Promise<{ result: T } | undefined> {

@@ -98,7 +98,10 @@ function mountsTop(statefulSet: KubeObject, directories: ClaimDirectory[]): bool
     });
 }
 
-/** A user other than root reads such a file only through `fsGroup`. */
+/**
+ * Whether it mounts a Secret or ConfigMap file that is not world-readable. A non-root user needs `fsGroup` to read
+ * that.
+ */
 function hasClosedFiles(statefulSet: KubeObject): boolean {
   const sources = items(templateOf(statefulSet)?.spec.volumes).flatMap((each) => each.secret ?? each.configMap ?? []);
   const modes = sources.flatMap((source) => [source.defaultMode, ...items(source.items).map(({ mode }) => mode)]);

@@ -28,7 +28,10 @@ function guardsOf({ template: { spec } }: DefaultedTemplate): Operation[] {
   return [...containers, test("/spec/securityContext", spec.securityContext)];
 }
 
-/** An `add` would overwrite a field that the author has set since, and a `remove` take whatever has moved there. */
+/**
+ * The JSON Patch with a `test` before each operation, so that it fails rather than overwrite what the author has set
+ * since.
+ */
 function guardedPatchOf(defaulted: DefaultedTemplate): Operation[] {
   const { template, result, path: base } = defaulted;
   // While it builds, kustomize keeps annotations of its own on every object, and a bare Pod is its own template.

@@ -22,7 +22,7 @@ function withData(secret: KubeObject, data: Record<string, string>): KubeObject 
   return { ...secret, data: { ...Object.fromEntries(dataOf(secret)), ...data } };
 }
 
-/** A generated key that the input no longer lists stays too: a rollback, or the next release, may want it again. */
+/** Fills in a Secret's generated keys. One that the input no longer lists stays, since a rollback may want it again. */
 async function withKeys(secret: KubeObject, live: KubeObject | undefined): Promise<KubeObject> {
   const [kept, supplied] = [dataOf(live), dataOf(secret)];
   const earlier = Object.entries((live && recipeOf(live)?.keys) ?? {}).filter(

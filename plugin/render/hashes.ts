@@ -49,15 +49,17 @@ export function stamped(object: KubeObject, hashOf: Hasher): KubeObject {
 /** On a `before` Job that has its final name: the name without the hash. */
 const UNHASHED_NAME = "kubectl-app.dev/before";
 
-/** The spread follows the number of replicas, which is no reason to run a job. */
+/**
+ * Leaves out the spread, which depends on the number of replicas, so that scaling does not run a `before` Job again.
+ */
 function withoutSpread({ topologySpreadConstraints: _spread, affinity, ...spec }: V1PodSpec): V1PodSpec {
   const { podAntiAffinity: _apart, ...others } = affinity ?? {};
   return Object.keys(others).length > 0 ? { ...spec, affinity: others } : spec;
 }
 
 /**
- * Names each `before` Job after itself and its Workload's pods, so that it runs again when either changes. A Job is
- * named once: whatever is done to a stored app later, be it a restart or a renewed certificate, runs no job.
+ * Adds to each `before` Job's name a hash of itself and its Workload's pods, so that it runs again when either changes.
+ * A Job is named only once, so a later restart or renewed certificate runs no Job.
  */
 export function nameBeforeJobs(objects: KubeObject[], hashOf?: Hasher): KubeObject[] {
   return objects.map((job) => {

@@ -32,7 +32,7 @@ export class NamespaceContexts {
     return known;
   }
 
-  /** It shares the objects, since `add` replaces them and changes none. */
+  /** A shallow copy. It can share the objects, since `add` replaces them and never changes one. */
   copy(): NamespaceContexts {
     const copy = new NamespaceContexts();
     for (const [name, policy] of this.policies) copy.policies.set(name, policy);

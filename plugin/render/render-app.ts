@@ -26,7 +26,7 @@ export interface RenderOptions extends DefaultsArgs, Omit<ExpandOptions, "app"> 
 }
 
 export interface Rendered {
-  /** Plain manifests that were given no name are no app. */
+  /** The app's name. Absent for plain manifests that were given none. */
   name?: string;
   namespace: string;
   objects: KubeObject[];

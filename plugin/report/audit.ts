@@ -40,7 +40,7 @@ function change({ field = "-", value }: Finding): string {
   return `${field}: ${text.length > 60 ? `${text.slice(0, 57)}...` : text}`;
 }
 
-/** One long annotation must not push every reason off the screen, so a cell past this width overflows alone. */
+/** The widest that a column gets. A longer cell overflows, rather than push every row's reason off the screen. */
 const WIDEST_FIELD = 52;
 
 function decisionTable(decisions: Finding[]): string {
@@ -113,7 +113,7 @@ function containerTable(workloads: WorkloadReport[], withNamespace: boolean): st
   return table([header, ...rows].map((row) => row.slice(withNamespace ? 0 : 1)));
 }
 
-/** A workload's risks and notes, then those of the defaults' warnings that say something more. */
+/** A workload's risks and notes, then the defaults' warnings that do not repeat those. */
 export function remarksOf(report: WorkloadReport): Finding[] {
   const remarks = report.findings.filter((finding) => isRemark(finding) && finding.rule !== "defaulted");
   // A warning about the user, or about an account that is missing, is already there as a risk.

@@ -23,7 +23,7 @@ type Revisions = [from: StoredRevision, to: StoredRevision];
 function hunksOf(before: string, after: string): string[] {
   const patch = structuredPatch("", "", before, after, "", "", { context: 3, timeout: 2000 });
   const [removed = [], added = []] = [before, after].map((text) => text.split("\n").slice(0, -1));
-  // Two long texts with little in common take minutes to align, and to no purpose.
+  // If the diff times out, as for long texts with little in common, all lines are shown as replaced.
   const whole = { oldStart: 1, oldLines: removed.length, newStart: 1, newLines: added.length };
   const hunks = patch?.hunks ?? [
     { ...whole, lines: [...removed.map((line) => `-${line}`), ...added.map((line) => `+${line}`)] },

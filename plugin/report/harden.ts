@@ -144,7 +144,7 @@ export function resultText({
   return `${labelOf(workload)}${source}\n${indented(joined(parts))}`;
 }
 
-/** The rest holds words from the container's configuration, which may be secret. */
+/** Only these fields are printed. The others hold words from the container's configuration, which may be secret. */
 function observationJson({ user, home, processes, ports, written }: Observation): object {
   return { user, home, processes, ports, written };
 }

@@ -59,7 +59,7 @@ export async function planOneOff(cluster: Cluster, watched: Watched, container?:
   ]);
   const holder = pods.find((pod) => claims.every((claim) => mountedClaims(pod).includes(claim)));
   const [own, selecting] = [labelsToCopy(workload), [workload, ...services, ...policies]];
-  // A budget that counts the pod whatever its labels is no reason not to run it.
+  // If no labels keep the pod out of every disruption budget, it runs all the same.
   const labels = labelsOfCopy(own, [...selecting, ...budgets]) ?? labelsOfCopy(own, selecting);
   if (!labels) throw new Failure(`${workload.metadata.name} would select a one-off pod, whatever its labels`);
   return { workload, container: name, labels, node: holder?.spec?.nodeName };

@@ -11,13 +11,13 @@ import { templateOf } from "../app/templates.ts";
 export interface CopyLabels {
   kept: Labels;
   dropped: string[];
-  /** The NetworkPolicies that select the real pods, or name them as peers, and not these. */
+  /** The NetworkPolicies that select the real pods, or name them as peers, but not the copy. */
   policiesLeft: string[];
 }
 
 /** The pods that a Service sends to, or a controller counts as its own. An empty selector is left out. */
 export function selectorOf(object: KubeObject): Selector | undefined {
-  // A claim's selector picks volumes.
+  // A claim's selector picks volumes, not pods.
   if (isKind(object, "PersistentVolumeClaim")) return undefined;
   const written = valueAt(object, ["spec", "selector"]) ?? undefined;
   const isPlainMap = isKind(object, "Service", "ReplicationController");

@@ -92,7 +92,7 @@ export async function fetchRunningPods({ client }: Cluster, workload: Watched): 
     .sort((a, b) => Number(holds(b, "Ready")) - Number(holds(a, "Ready")) || createdAt(b) - createdAt(a));
 }
 
-/** A ready pod. Failing that one that runs, since an unready pod is often the one to look into. */
+/** A ready pod or, failing that, a running one, since an unready pod is often the one to look into. */
 export async function findPod(
   cluster: Cluster,
   app: LiveApp,

@@ -35,7 +35,8 @@ function bundleName(bundle: Buffer, name: string): string {
 }
 
 export function bundleConfigMap(bundle: Buffer, name = SYSTEM_NAME, namespace = SYSTEM_NAMESPACE): KubeObject {
-  // It is too large for the annotation that a client-side apply adds, and old pods need it until an upgrade is over.
+  // For Argo CD and Flux: the bundle is too large for a client-side apply, and old pods need it until an upgrade is
+  // over.
   const annotations = {
     "argocd.argoproj.io/sync-options": "ServerSideApply=true,PruneLast=true",
     "kustomize.toolkit.fluxcd.io/prune": "disabled",

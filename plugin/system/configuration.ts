@@ -32,7 +32,7 @@ export async function redirect(client: Client, url?: string): Promise<void> {
   await patchWebhooks(client, patches);
 }
 
-/** The condition is an entry of its own in a keyed list, so a server-side apply of the rest leaves it there. */
+/** Pauses or resumes the webhook. The match condition has a field manager of its own, so a later install leaves it. */
 export async function setPaused(client: Client, paused: boolean): Promise<void> {
   const { webhooks = [] } = (await readConfiguration(client)) ?? {};
   if (webhooks.length === 0) throw new Failure(NOT_INSTALLED);

@@ -14,7 +14,7 @@ import {
   webhookResourcesOf,
 } from "./options.ts";
 
-/** Left alone, V8 sizes its heap by the node's memory, not the pod's. It gets 160 MiB of the default 384. */
+/** Sizes V8's heap by the pod's memory limit, 160 MiB of the default 384. V8 itself would go by the node's memory. */
 function nodeFlags(memoryLimit: string | undefined): string[] {
   const heap = Math.floor(((parseQuantity(memoryLimit) / 2 ** 20) * 5) / 12);
   return ["--max-semi-space-size=4", `--max-old-space-size=${heap}`];
@@ -63,7 +63,7 @@ function podSpec(options: InstallOptions, bundle: Buffer | undefined): V1PodSpec
     nodeSelector: { "kubernetes.io/os": "linux", ...Object.fromEntries(nodeSelector.map(parseNodeSelector)) },
     ...(toleration && { tolerations: toleration.map(parseToleration) }),
     ...(imagePullSecret && { imagePullSecrets: imagePullSecret.map((name) => ({ name })) }),
-    // A second spread constraint, over nodes, would be ignored wherever the nodes have no zone.
+    // Nodes are spread by anti-affinity: a second spread constraint would be ignored wherever the nodes have no zone.
     topologySpreadConstraints: [
       { topologyKey: "topology.kubernetes.io/zone", maxSkew: 1, whenUnsatisfiable: "ScheduleAnyway", ...SAME_REVISION },
     ],

@@ -7,7 +7,7 @@ import { LIFETIME_RULE, parseLifetime } from "../../shared/system/lifetimes.ts";
 import { ADMISSION_PORT, METRICS_PORT, TLS_SECRET } from "../../shared/system/names.ts";
 import { Failure, InputError } from "../app/errors.ts";
 
-/** Only what was asked for, as it was typed, so that everything else follows the defaults of later releases. */
+/** The stored options: only those that were given, as typed, so that the rest follow the defaults of later releases. */
 const installOptions = z.strictObject({
   replicas: z.number(),
   failurePolicy: z.enum(["Fail", "Ignore"]),

@@ -13,7 +13,7 @@ import type { InstallOptions } from "./options.ts";
 
 const DRY_RUN = { query: { dryRun: "All" } };
 
-/** Replicas would wait for ever for a usable Secret, and so would the install. */
+/** Fails early on an unusable Secret. The replicas, and so the install, would otherwise wait for ever. */
 export async function checkSuppliedSecret(client: Client, name: string): Promise<void> {
   const secret = await client.get<Secret>(secretPath(name));
   const problem = secret ? whyUnusable(readMaterial(secret), SERVICE_HOST, Date.now()) : "it does not exist";
@@ -30,7 +30,7 @@ async function assignedUser(client: Client): Promise<number | undefined> {
 }
 
 async function admitsViewerBinding(client: Client, options: InstallOptions): Promise<boolean> {
-  // A binding that exists already answers 409, once admission has let it pass.
+  // 409 counts as admitted: the API server finds that the binding exists only after admission has passed it.
   return client.create(pathOf(CLUSTER_ROLE_BINDINGS), viewerBinding(options), DRY_RUN).then(
     () => true,
     (error: unknown) => ignoring(400, 403, 409, 422)(error) ?? hasStatus(error, 409),

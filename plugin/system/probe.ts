@@ -27,7 +27,7 @@ export const PROBE_FIXES: Record<ProbeProblem["type"], string> = {
 
 const QUANTITIES = { cpu: "10m", memory: "16Mi" };
 
-/** Passes `restricted` by itself, so that only the webhook is tested. It is never stored, so never pulled. */
+/** The probe's pod. It passes `restricted` by itself, so that only the webhook is tested. Its image is never pulled. */
 const POD: KubeObject = {
   apiVersion: "v1",
   kind: "Pod",

@@ -4,7 +4,10 @@ import type { Emit } from "../release/outcome.ts";
 const SLOW_START = 20_000;
 const ADVICE = "a replica has to reach the API server; its log says what it lacks";
 
-/** A replica fails its probe until it has a certificate and warm caches. This passes that on only if it lasts. */
+/**
+ * Holds back probe failures unless they last, since a replica fails its probe until it has a certificate and warm
+ * caches.
+ */
 export function withoutEarlyProbeFailures(emit: Emit, now: () => number = Date.now): Emit {
   let held: { diagnosis: Diagnosis; until: number } | undefined;
   return (event) => {

@@ -21,7 +21,7 @@ export function skewOf(reported: string, deployment?: Typed<V1Deployment>): Skew
   const [version = ""] = reported.split("+");
   const order = version.localeCompare(VERSION, "en", { numeric: true });
   const relation = `which is ${order > 0 ? "newer" : order < 0 ? "older" : "another build"} than this plugin, ${FULL_VERSION}`;
-  // A later install keeps the image of `--image`, and with it the code.
+  // An install keeps an earlier `--image`, and so the old code, unless it is given a new one.
   const hasOwnImage = deployment && !deployment.spec?.template.spec?.containers[0]?.command;
   const install = `kubectl app webhook install${hasOwnImage ? " --image IMAGE, with this build's image" : ""}`;
   return { relation, fix: order > 0 ? "upgrade the plugin" : install };

@@ -65,7 +65,7 @@ function serviceOf(app: App, name: string | undefined): Service {
   throw new InputError(`app ${app.name} has no Service "${name}"${didYouMean(name, names) || `; ${choice}`}`);
 }
 
-/** The routes to this Service. One that also leads elsewhere is more than a flag can describe. */
+/** The routes to this Service. One that also leads to another Service is refused, since flags cannot describe it. */
 function routesTo({ metadata }: Service, app: App): Route[] {
   const routes = routesOf(app)
     .filter(({ object }) => (object.metadata.namespace ?? app.namespace) === (metadata.namespace ?? app.namespace))

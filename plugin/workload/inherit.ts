@@ -28,7 +28,7 @@ export function inherit(parent: Workload, { name, namespace, spec }: Workload): 
   return { name, namespace, spec: inherited, certificateOf };
 }
 
-/** A Workload and those that it extends, nearest first. It stops short of a missing one, and of a repeat. */
+/** A Workload and those that it extends, nearest first. It stops at a missing one, or at a cycle. */
 export function lineage<Item extends Workload>(workload: Item, all: ReadonlyMap<string, Item>): Item[] {
   const line: Item[] = [];
   let next: Item | undefined = workload;

@@ -8,7 +8,10 @@ function withinContainer(path: Path): Path {
   return rest;
 }
 
-/** Inside Kubernetes' own fields a `null` is kept for later, when it deletes what expansion wrote. */
+/**
+ * Whether the path is inside raw Kubernetes fields. There a `null` is kept, so that it can delete what expansion
+ * writes.
+ */
 function isRaw(path: Path): boolean {
   const [field, ...rest] = withinContainer(path);
   return ((field === "container" || field === "pod") && rest.length > 0) || (field === "patches" && rest.length > 1);

@@ -63,7 +63,7 @@ function describeComplaint(source: WorkloadSource, complaint: Complaint): string
   return `${layerAt(source, path).locate(path)}: unknown field "${path.at(-1)}" in ${parent}Workload ${source.name}${fix}`;
 }
 
-/** The schema would drop this key without a word. */
+/** A complaint for each key named `__proto__`, which the schema would drop silently. */
 function prototypeKeys(value: unknown, path: Path = []): Complaint[] {
   if (path.at(-1) === "__proto__") return [{ path, text: "has a name that cannot be used" }];
   if (typeof value !== "object" || value === null) return [];

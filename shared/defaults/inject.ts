@@ -25,7 +25,7 @@ interface Injection {
 function allowedSize(spec: V1PodSpec, name: string, wanted: string, context: Context): Quantities[string] {
   const perContainer = limitsOf(context, "Container");
   const perPod = limitsOf(context, "Pod");
-  // The first limit in a pod becomes the whole pod's, and has to reach the pod's minimum.
+  // The first container with a limit sets the whole pod's, so it has to reach the LimitRange's minimum for pods.
   const floors = perPod.length > 0 && peak(spec, "limits", name, perContainer) === undefined ? perPod : [];
   let size: Quantities[string] = wanted;
   for (const { max } of [...perContainer, ...perPod]) {

@@ -29,7 +29,10 @@ function copyOf(node: Node): Node {
 /** Edits a JSON document without touching it: only the maps and lists on the way to a change are copied, once. */
 export class Editor<Root extends object> {
   root: Root;
-  /** What turns the original into `root`. A write inside a value that an earlier operation added joins that value. */
+  /**
+   * The JSON Patch from the original to `root`. A write inside a value that was added earlier is merged into that
+   * operation.
+   */
   readonly operations: Operation[] = [];
   /** The copies that may be changed in place, each with whether it is part of an operation's value. */
   private readonly owned = new Map<unknown, boolean>();

@@ -15,7 +15,9 @@ export function usedVolumes({ volumeMounts, volumeDevices }: Container["node"]):
   return [...items(volumeMounts), ...items(volumeDevices)].map(({ name }) => name);
 }
 
-/** In a StatefulSet's template, a mount with no volume is a claim, and a claim displaces a volume of its name. */
+/**
+ * Whether a volume is a claim. A StatefulSet's claim template needs no volume in the pod, and replaces one of its name.
+ */
 export function isClaim(spec: V1PodSpec, name: string, { claimTemplates }: Context): boolean {
   const volume = findVolume(spec, name);
   return !volume || Boolean(volume.persistentVolumeClaim || volume.ephemeral || claimTemplates?.includes(name));
@@ -50,7 +52,10 @@ export function ensureVolume(pod: Draft, volume: V1Volume, why: Why): void {
   if (volume.emptyDir) pod.scratchVolumes.push(volume.name);
 }
 
-/** With one slash at each end, so that a prefix is a parent. In nearly every image, /var/run is a link to /run. */
+/**
+ * The path with a slash at each end, so that a prefix test finds parents. /var/run becomes /run, as in nearly every
+ * image.
+ */
 function directory(path: unknown): string {
   return posix.normalize(`/${typeof path === "string" ? path : ""}/`).replace(/^\/var\/run\//, "/run/");
 }

@@ -15,7 +15,7 @@ interface Exchange extends Timeouts, Pick<RequestOptions, "method" | "agent" | "
   body?: Buffer;
   /** Aborts the request, as `signal` does. */
   cutoff?: AbortSignal;
-  /** Only to be named in a failure: it is the agent that goes through it. */
+  /** Used only in error messages. The agent is what connects through it. */
   proxy?: URL;
 }
 

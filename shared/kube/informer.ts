@@ -123,7 +123,8 @@ export function startInformer<Source extends KubeObject, Kept>(
         if (resourceVersion !== undefined) await watch(signal);
       } catch (error) {
         if (signal.aborted) break;
-        // A cut or throttled watch resumes. Otherwise our place in the history may be gone, or a proxy blocks watches.
+        // A cut or throttled watch resumes. After a refusal or a long time it lists again, since its version may have
+        // expired.
         const wasRefused = (error instanceof ApiError || error instanceof GatewayError) && error.status !== 429;
         if (wasRefused || Date.now() - started > watchSeconds * 1000) resourceVersion = undefined;
         if (!hasStatus(error, 410)) {

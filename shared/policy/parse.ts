@@ -25,7 +25,7 @@ function fieldsAt(schema: z.core.$ZodType | undefined, path: Path): string[] {
 
 /** Turns a `WorkloadDefaults` object into a usable policy, or says why it is none. */
 export function parsePolicy(object: unknown): ParsedPolicy {
-  // As the API server stores it, so that a file gives the same pods.
+  // Sorts keys and drops nulls as the API server does, so that a file gives the same pods as a stored policy.
   const { data, error } = policySchema.safeParse(sortKeys(object, null));
   if (data) return { policy: { metadata: { name: data.metadata.name }, spec: data.spec } };
   const problems = error.issues.flatMap((issue): Problem[] => {

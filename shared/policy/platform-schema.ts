@@ -52,7 +52,7 @@ const labels = stringMap(
   noKeyLike(/^kubectl-app\.dev\//, "a policy cannot set kubectl-app.dev labels"),
 );
 
-// The API server tolerates these for a pod before the webhook sees it, so a pod never lacks them.
+// The API server adds tolerations for these taints before the webhook sees a pod, so a policy could never add them.
 const BUILT_IN = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
 
 const toleration = checked<z.ZodType<Toleration>>(

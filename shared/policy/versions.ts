@@ -11,7 +11,7 @@ const versions = new WeakMap<Policy, string>();
 
 /** "NAME@HASH". Empty for a policy that only accepts risks: it changes no pod, so no pod can be out of date with it. */
 function versionOf({ metadata, spec }: Policy): string {
-  // Which pods a policy selects shows in whether it is listed at all.
+  // Selectors are not hashed: a change to them shows in whether the policy is listed at all.
   const { namespaceSelector: _namespaces, podSelector: _pods, acceptedRisks, ...effect } = spec;
   if (acceptedRisks && Object.keys(effect).every((key) => key === "priority" || key === "containerSelector")) return "";
   // A proof changes no pod either.

@@ -28,7 +28,7 @@ export const PAUSE_CONDITION = {
   expression: `has(request.namespace) && request.namespace == "${PROBE_NAMESPACE}"`,
 };
 
-/** Holds no `caBundle`: the replicas keep that. */
+/** The configuration without a `caBundle`, which the replicas write and keep current. */
 export function webhookConfiguration(failurePolicy: "Fail" | "Ignore", url?: string): Configuration {
   const service = { namespace: SYSTEM_NAMESPACE, name: SYSTEM_NAME, path: "/mutate", port: 443 };
   const rule = { apiGroups: [""], apiVersions: ["v1"], scope: "Namespaced" };
@@ -48,7 +48,7 @@ export function webhookConfiguration(failurePolicy: "Fail" | "Ignore", url?: str
     sideEffects: "None",
     admissionReviewVersions: ["v1"],
   };
-  // A webhook of its own, since it serves fewer namespaces.
+  // A separate webhook, since it serves fewer namespaces.
   const ephemeralContainers: V1MutatingWebhook = structuredClone({
     ...newPods,
     name: "debug.kubectl-app.dev",

@@ -25,7 +25,7 @@ const POLICY: KubeObject = {
         },
       ],
     },
-    // Deleting a CRD updates it too.
+    // Only schema changes are checked, since deleting a CRD also updates it.
     matchConditions: [{ name: "changes-schema", expression: "object.spec.versions != oldObject.spec.versions" }],
     validations: [
       {

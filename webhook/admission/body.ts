@@ -13,7 +13,7 @@ export class BadRequest extends Error {
 const MIB = 1024 * 1024;
 /** The API server takes 3 MiB, which grows as it fills in defaults and escapes text. */
 const MAX_BYTES = 8 * MIB;
-/** Parsed, a value can take twenty times its text. */
+/** A limit on the JSON values in a body: once parsed, a value can take twenty times the memory of its text. */
 const MAX_VALUES = 500_000;
 /** What large bodies may hold together while they arrive. Bodies of ordinary size are exempt. */
 const MAX_BUFFERED = 32 * MIB;

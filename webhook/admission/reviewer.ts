@@ -44,7 +44,10 @@ function answerWith(pod: PodLike, decisions: Decision[]): ReviewAnswer {
   return answer;
 }
 
-/** A policy may always shrink, since that is the way out. */
+/**
+ * Refuses a policy that would exceed the total size limit. One that shrinks is always allowed, so the limit can be met
+ * again.
+ */
 function answerForPolicy({ name, size, oldSize }: NonNullable<Review["policy"]>, { policies }: Caches): ReviewAnswer {
   const total = totalSize(policies.values()) - (policies.get(name)?.size ?? 0) + size;
   if (size <= oldSize || total <= POLICY_SIZE_LIMIT) return { allowed: true };

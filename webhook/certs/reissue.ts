@@ -49,7 +49,10 @@ function crossSignatures({ chain, bundle }: Material): Certificate[] {
   return chain.filter((link) => link.x509.ca && bundle.some((authority) => isIssuedBy(link, authority)));
 }
 
-/** Replicas that go by different names would otherwise take turns to replace each other's certificate. */
+/**
+ * Keeps the old certificate's names too. Replicas with different host names would otherwise keep replacing each
+ * other's.
+ */
 function namesFor(host: string, [leaf]: Certificate[]): string[] {
   if (!leaf || leaf.x509.ca || coversName(leaf, host)) return [host];
   const listed = (leaf.x509.subjectAltName ?? "").matchAll(/(?:DNS|IP Address):([\w.:*-]+)/g);

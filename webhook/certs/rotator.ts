@@ -154,7 +154,7 @@ export function startRotator(client: Client, certificates: CertificateStatus, op
     return now;
   }
 
-  /** Also ends at once if something changed since the last wait. */
+  /** Waits for a change or the timeout. It ends at once if something changed since the last wait. */
   async function waitForChange(timeout: number): Promise<void> {
     await sleep(Math.max(0, timeout), undefined, { signal: changed.signal }).catch(() => undefined);
     changed = new AbortController();

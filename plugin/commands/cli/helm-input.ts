@@ -40,7 +40,7 @@ export interface HelmInput extends ReleaseSelection {
   /** The objects that trials use in place of the namespace's objects of the same names. */
   objects: KubeObject[];
   release?: HelmRelease;
-  /** For `-o values`. `objects` is in the order of the chart's rendering. */
+  /** For `-o values`: the chart and the keys found in it. `objects` is in the order of the chart's rendering. */
   found?: KeySearch & { chart: OpenChart; objects: KubeObject[] };
 }
 

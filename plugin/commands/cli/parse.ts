@@ -19,7 +19,7 @@ export async function findCommand(argv: readonly string[]): Promise<{ command?: 
     const line = splitLine(argv, flagsOf(command));
     const { length } = command.name.split(" ");
     const name = line.words.splice(0, length);
-    // The name itself may come after `--`.
+    // The command's name may itself come after `--`.
     name.push(...line.trailing.splice(0, length - name.length));
     if (name.join(" ") === command.name) return { command, line };
   }

@@ -12,7 +12,7 @@ export interface Signals {
    * A command that waits for someone else's program to end can ask for more, in milliseconds.
    */
   interruption(extraTime?: number): AbortSignal;
-  /** Aborts a request that starts now, once a signal has left no more time for it. */
+  /** The signal for a request that starts now. It aborts once the time allowed after an interrupt has run out. */
   cutoff(): AbortSignal;
 }
 

@@ -23,7 +23,7 @@ import { waitForDeletions } from "../../system/uninstall.ts";
 import { defineCommand } from "../cli/command.ts";
 import { DRY_RUN } from "../cli/flags.ts";
 
-/** Given empty, it forgets the value of an earlier install. */
+/** An install option. An empty value resets what an earlier install set. */
 const OPTION = { type: "string", keepsEmpty: true } as const;
 
 /** Advises a flag when an image cannot be pulled, since the user has no manifest to correct. */

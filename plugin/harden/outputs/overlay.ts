@@ -104,7 +104,7 @@ export function overlaysOf(results: readonly Result[], documents: readonly KubeO
   });
 }
 
-/** A `before` Job takes its Workload's `security`, whether or not it was tried. */
+/** A warning for each `before` Job that was not tried, since it gets its Workload's new `security` all the same. */
 export function overlayCaveats(results: readonly Result[], objects: readonly KubeObject[]): string[] {
   const tried = results.map(({ subject }) => subject.object);
   const hardened = tried.filter((object) => !isBeforeJob(object)).map(workloadOf);

@@ -25,7 +25,7 @@ import { lastingSelector, type Pods, selectorApart } from "./selector.ts";
 export type Conflict =
   /** Its needs would reach other workloads too, so it gets no policy. */
   | { type: "indistinct"; workload: Ref; others: Ref[] }
-  /** Other needs are in force beside its own: those of these policies, or with none, of its annotation. */
+  /** Other needs override the result: those of `policies` or, if that is empty, of the pod's annotation. */
   | { type: "overridden"; workload: Ref; container: string; policies: string[]; fields: (keyof Needs)[] };
 
 interface Surroundings {

@@ -43,7 +43,9 @@ function isLasting(key: string, pods: Pods): boolean {
   return isFixed(key, pods) || !LOOKS_LIKE_A_VERSION.test(labelsOf(pods)[key] ?? "");
 }
 
-/** A workload's selector cannot change, so even a version that it names lasts as long as the workload. */
+/**
+ * Whether the label is in the workload's selector, which cannot change. Then it lasts even if it looks like a version.
+ */
 function isFixed(key: string, pods: Pods): boolean {
   return ownSelector(pods)?.matchLabels?.[key] !== undefined && !SET_BY_CONTROLLER.test(key) && isKnown(key, pods);
 }

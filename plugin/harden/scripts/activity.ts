@@ -1,7 +1,9 @@
 import type { Activity, ListeningPort } from "../search/observation.ts";
 import { Lines, script, userOf } from "./lines.ts";
 
-/** Its arguments, after the first, are the container's mounts, each as `KIND:PATH`. `each KIND` prints their real paths. */
+/**
+ * Reads a script's arguments: the termination log, then each mount as `KIND:PATH`. `each KIND` prints their real paths.
+ */
 export const ARGUMENTS = `log=$1; shift
 arguments=$(for each; do echo "\${each%%:*}:$(readlink -f "\${each#*:}")"; done)
 each() { echo "$arguments" | sed -n "s/^$1://p"; }`;

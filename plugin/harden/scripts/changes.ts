@@ -51,7 +51,8 @@ export function parseWritten(lines: Lines, open: readonly string[]): Written[] {
   const wholes = new Set(lines.values("whole"));
   const volumeOf = (file: string): string | undefined => volumes.findLast((volume) => isInside(file, volume));
   const files = [...lines.values("file"), ...open.filter((file) => !volumeOf(file))];
-  // The directories between one that was not entered and its file are new as well.
+  // The script does not enter a directory that is all new, so the directories from there down to its file are added
+  // here.
   const between = files.flatMap((file) => {
     const above = file.split("/").map((_, index, parts) => parts.slice(0, index).join("/"));
     const top = above.findIndex((path) => wholes.has(path));

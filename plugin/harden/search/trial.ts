@@ -28,7 +28,7 @@ export type TrialFailure = {
   | { type: "copy-killed" | "copy-failed" | "skipped" }
 );
 
-/** What could not be read whole. */
+/** Something about a container that could not be read in full. */
 export interface Unread {
   container: string;
   what: string;

@@ -23,7 +23,7 @@ export const RUN_LABEL = "kubectl-app.dev/trial";
 export const POLL = 200;
 const MOST_PODS = 20;
 const RENEW_EVERY = 10_000;
-/** A run that has not been heard of for this long was killed. It allows for clocks that differ. */
+/** A run that has not renewed its ConfigMap for this long was killed. The margin allows for clocks that differ. */
 const SILENCE = 120_000;
 /** A quota goes on counting a pod for a moment after it is gone. */
 const QUOTA_LAG = 10_000;
@@ -133,7 +133,7 @@ export class TrialRun {
     return this.pods.items.get(informerKey({ namespace: this.cluster.namespace, name }));
   }
 
-  /** Whether one of its pods has a node, and will make room when it ends. */
+  /** Whether one of the run's pods is on a node, and so will free resources when it ends. */
   isUsingRoom(): boolean {
     return [...this.pods.items.values()].some(({ spec }) => spec?.nodeName);
   }

@@ -31,7 +31,7 @@ export function excerpt(output: string): string {
 
 /** The pod of a running trial. Each of its wait methods also checks for crashes and collects denials. */
 export class RunningPod {
-  /** The names of the author's containers, and of those among them that are to keep running. */
+  /** The names of the author's containers. `lasting` has those of them that are meant to keep running. */
   readonly containers: string[];
   readonly lasting: string[];
   /** How many times each long-running container may have exited so far without failing the trial. */

@@ -12,7 +12,7 @@ const APPLETS = `${TOOLS_PATH}/bin`;
 /** The exit code of `INSTALL_TOOLS` if the image's busybox is dynamically linked. */
 export const NOT_STATIC = 78;
 
-/** Runs in the tools image. Not each busybox installs a link under its own name. */
+/** Copies busybox into the shared volume. It links busybox's own name too, since not every build installs that. */
 export const INSTALL_TOOLS = [
   "sh",
   "-c",
@@ -31,7 +31,9 @@ export function checkCommand(check: string): string[] {
   return [BUSYBOX, "sh", "-c", script, "sh", check];
 }
 
-/** Some builds of busybox would run their own program of that name, rather than the image's. */
+/**
+ * Looks the program up on the PATH: some builds of busybox would run their own applet of that name, not the image's.
+ */
 const FIND_PROGRAM = `program=$(${BUSYBOX} which "$1") || program=$1; shift`;
 
 function observingEnd(observerArguments: readonly string[]): string {

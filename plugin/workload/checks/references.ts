@@ -77,7 +77,7 @@ function checkReference({ report }: ParsedWorkload, at: Path, reference: Referen
     const fix = `${near} If it is made elsewhere, add existing: true`;
     if (near) report([...at, field], `names no ${kind} of the app: "${name}"${fix}`);
   } else if (key && !optional && keys.length > 0 && !keys.includes(key)) {
-    // One with no keys at all is there for something else to fill.
+    // Keys are not checked against an object that has none: something else is meant to fill it.
     const fix = didYouMean(key, keys) || `; it has ${keys.join(", ")}`;
     report([...at, field], `names no key of ${kind} ${name}: "${key}"${fix}`);
   }

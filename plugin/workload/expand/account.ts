@@ -6,7 +6,7 @@ import { object, type ResolvedWorkload, type Workload } from "../workload.ts";
 
 const RBAC = "rbac.authorization.k8s.io";
 
-/** A rule for `deployments` in the core group is accepted, and allows nothing. */
+/** The API group of each well-known resource. RBAC accepts a rule with the wrong group, which then allows nothing. */
 const GROUPS = new Map(
   Object.entries({
     apps: "deployments statefulsets daemonsets replicasets controllerrevisions",

@@ -12,7 +12,10 @@ import { CHOSEN_GROUP, templateOf, templatePath } from "../../app/templates.ts";
 import { entriesOf, type Workload } from "../workload.ts";
 import { securityOf } from "./security.ts";
 
-/** The scheduler ignores every spread constraint on a node that lacks one of their labels, as one with no zone does. */
+/**
+ * Adds anti-affinity as a fallback, since the scheduler ignores all spread constraints on a node that has no zone
+ * label.
+ */
 function keepApartWithoutZones(spec: V1PodSpec): void {
   const { topologyKey, labelSelector } = spec.topologySpreadConstraints?.[0] ?? {};
   if (!topologyKey) return;

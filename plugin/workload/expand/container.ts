@@ -38,7 +38,7 @@ function quantities(amounts: object): Record<string, string> | undefined {
   return unlessEmpty(Object.fromEntries(Object.entries(amounts).map(([name, amount]) => [name, String(amount)])));
 }
 
-/** CPU can be shared out when it runs short, so it gets no limit. Nothing else can. */
+/** The short form sets both request and limit, except for CPU, which can be shared when it runs short. */
 export function resourcesOf({ resources }: ContainerSpec): V1Container["resources"] {
   const { requests, limits, ...short } = resources ?? {};
   const { cpu: _, ...limited } = short;

@@ -17,7 +17,7 @@ export function expandController(workload: ResolvedWorkload): KubeObject[] {
   const selector = { matchLabels: selectorLabelsOf(name, workload.app) };
   const replicas = spec.autoscale ? undefined : (spec.replicas ?? 1);
   const job = { backoffLimit: 2, template };
-  // With no probe, a pod is ready for the moment before it crashes, and that would cost a good one.
+  // With no probe, a pod is ready for a moment before it crashes, and the rollout would remove a good pod meanwhile.
   const minReadySeconds = template.spec.containers[0]?.readinessProbe ? undefined : 3;
   const specs = {
     Deployment: { replicas, selector, minReadySeconds, strategy: rolloutOf(spec), template },
@@ -46,7 +46,7 @@ export function expandController(workload: ResolvedWorkload): KubeObject[] {
 /** The `before` Jobs. Their pods go by the Job's name, which keeps them out of the Workload's Service and budget. */
 export function beforeJobsOf(workload: ResolvedWorkload, blocked: string[]): KubeObject[] {
   const { waitFor, podLabels, resources } = workload.spec;
-  // Written needs name the Workload's containers, which a job does not have.
+  // The needs annotation is not inherited: it names the Workload's containers, which a job does not have.
   const { [NEEDS]: _, ...podAnnotations } = workload.spec.podAnnotations ?? {};
   const raw = rawForJobs(workload.spec);
   return entriesOf(workload.spec.before).flatMap(([key, { retries = 0, timeoutSeconds, ...own }]) => {

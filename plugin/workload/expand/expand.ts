@@ -44,7 +44,8 @@ export function expand(written: Workload, all: ReadonlyMap<string, Workload>, co
     ...budgetOf(workload),
     ...autoscalerOf(workload),
   ];
-  // A job and its Workload give the same ConfigMap. As JSON, objects also lose `undefined` and share no part.
+  // Drops the ConfigMap that a job and its Workload both give. The trip through JSON also drops `undefined` and shared
+  // parts.
   const distinct = new Set(parts.map((part) => toJson(withMetadata(part, workload, workload.app))));
   const objects = [...distinct].map((json) => fromJson(json) as KubeObject);
   return objects.map((object) =>

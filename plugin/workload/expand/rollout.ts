@@ -84,14 +84,14 @@ export function spreadOf({ name, spec, app }: ResolvedWorkload): V1TopologySprea
     topologyKey,
     whenUnsatisfiable: "ScheduleAnyway",
     labelSelector: { matchLabels: selectorLabelsOf(name, app) },
-    // Pods that a rollout is about to remove would otherwise count.
+    // Spreads each revision by itself, so that pods which a rollout is about to remove do not count.
     matchLabelKeys: typeOf(spec) === "Deployment" ? ["pod-template-hash"] : undefined,
   }));
 }
 
 export function budgetOf({ name, spec, app }: ResolvedWorkload): KubeObject[] {
   if (!hasSeveral(spec)) return [];
-  // Neither a scale to one nor a crashing pod may block a node's drain.
+  // With these, a node can be drained even if the workload is scaled to one or has a crashing pod.
   const budget = { maxUnavailable: 1, unhealthyPodEvictionPolicy: "AlwaysAllow" };
   const selector = { matchLabels: selectorLabelsOf(name, app) };
   return [object("policy/v1", "PodDisruptionBudget", name, { spec: { ...budget, selector } })];

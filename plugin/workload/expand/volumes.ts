@@ -38,7 +38,7 @@ export function mountsOf({ mounts }: ContainerSpec): VolumeAndMount[] {
   return entriesOf(mounts).map(([path, mount]) => mountOf(path, mount));
 }
 
-/** Claim templates are immutable, so they hold nothing that could change: no labels, and an order of their own. */
+/** The claim templates of `storage`. They are immutable, so they have no labels and are sorted by name. */
 export function storageClaimsOf({
   storage,
 }: Spec): { path: string; name: string; template: V1PersistentVolumeClaim }[] {

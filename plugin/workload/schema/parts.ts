@@ -2,7 +2,7 @@ import * as z from "zod";
 import { parseDuration } from "../../../shared/duration.ts";
 import { DNS_LABEL, DNS_LABEL_RULE, DNS_NAME } from "../../app/names.ts";
 
-/** An object with no fields but these. The message of an unknown one lists them, for a suggestion to be made. */
+/** A strict object. For an unknown field, its error message lists the known ones, so that a suggestion can be made. */
 export function fields<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
   const known = Object.keys(shape).join(" ");
   return z.strictObject(shape, { error: (issue) => (issue.code === "unrecognized_keys" ? known : undefined) });
@@ -22,7 +22,7 @@ export function oneOf(names: string[], { orNone = false } = {}): z.core.$ZodChec
   });
 }
 
-/** Any scalar, which `asTyped` has by now turned back into what was typed. */
+/** Any scalar. By now `asTyped` has turned numbers and booleans back into the text that was typed. */
 export const text = z.string().meta({ type: ["string", "number", "boolean"] });
 export const textList = z.array(text);
 export const filled = z.string().min(1, "must not be empty");
@@ -60,7 +60,7 @@ export const duration = z.string().refine((written) => {
 }, "must be a duration from 1s to 36500d, such as 90s, 12h or 30d");
 
 const OCTAL = "must be octal with a leading zero, such as 0644";
-// Read as decimals these are modes that nobody means: their zero was forgotten.
+// Octal modes whose leading zero was probably forgotten. As decimal numbers they are modes that nobody means.
 const MODES_WITHOUT_ZERO = [400, 440, 444, 500];
 export const mode = z.union([
   count.max(0o777, OCTAL).refine((bits) => !MODES_WITHOUT_ZERO.includes(bits), OCTAL),

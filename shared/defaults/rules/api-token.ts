@@ -28,7 +28,7 @@ export function removeApiToken(pod: Draft, why: Why): void {
   }
 }
 
-/** A pod that was given no account of its own does not need the API. */
+/** Withholds the API token from a pod on the account `default`, which is taken not to need the API. */
 export const apiToken: Rule = (pod, { merged }, context) => {
   if (accountOf(pod.spec) !== "default" || isSet(pod.spec.automountServiceAccountToken)) return;
   const { value: isAsked, policy } = merged.automountToken ?? {};

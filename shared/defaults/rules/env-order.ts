@@ -43,7 +43,10 @@ function moveUsedAhead(container: Container, index: number, added: Map<string, W
   return false;
 }
 
-/** `$(NAME)` sees only the variables above it. The author's keep their order, and those that the rules added move up. */
+/**
+ * Moves added variables above those that use them, since `$(NAME)` sees only earlier ones. The author's keep their
+ * order.
+ */
 export const envOrder: Rule = (pod) => {
   for (const container of pod.containers) {
     const added = pod.addedVariables.get(container.name);

@@ -4,7 +4,9 @@ import { ensureVolume, mount, scratchName } from "../volumes.ts";
 
 const FIELD = ["securityContext", "readOnlyRootFilesystem"];
 
-/** Nearly every program needs /tmp. Each container has a directory of its own in the volume, as it had in its image. */
+/**
+ * Makes the root read-only, with a writable /tmp, which nearly every program needs. Containers do not share their /tmp.
+ */
 export const readOnlyRoot: ContainerRule = (container, settings, context) => {
   const { profile, byProfile } = settings;
   if (profile !== "hardened") return;

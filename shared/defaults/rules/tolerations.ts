@@ -5,7 +5,7 @@ import { items } from "../pod.ts";
 
 const FIELD = ["spec", "tolerations"];
 
-/** An empty key or effect stands for any. */
+/** Whether a toleration already covers the wanted one. An empty key or effect matches any. */
 function answers({ key, effect, operator, value }: V1Toleration, wanted: Toleration): boolean {
   if (key && key !== wanted.key) return false;
   if (effect && effect !== wanted.effect) return false;

@@ -52,7 +52,8 @@ function copierName(container: string): string {
 /** The copying container gets the app container's resources. It runs first, so the pod takes no more of a quota. */
 function sizedLike({ node }: Container, context: Context): InitContainer["resources"] {
   const defaults = limitsOf(context, "Container");
-  // A node keeps an init container's request for the pod's whole life, so one that asked for no CPU is given little.
+  // A node reserves an init container's request for the pod's whole life, so the CPU request is small if the app has
+  // none.
   const isUnbounded = defaults.length + limitsOf(context, "Pod").length === 0;
   const requests: Quantities = isUnbounded ? { cpu: "10m" } : {};
   const limits: Quantities = isUnbounded ? { cpu: SIZE.cpu } : {};
@@ -160,7 +161,7 @@ function addCopier(
   inject(pod, injection, { ...context, imageFor: undefined });
 }
 
-/** A copy container that an earlier pass wrote into the template is ours, and follows its container's image and user. */
+/** Keeps a copying container from an earlier pass in step with its app container's image and user. */
 function updateCopier(container: Container, copier: Container, settings: Settings): void {
   const why = { reason: `it copies for ${container.name}, and has to run as that does now` };
   for (const field of ["image", "imagePullPolicy"] as const) {
