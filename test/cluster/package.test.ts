@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
+import { loadAll } from "js-yaml";
 import { describe, expect, test } from "vitest";
 import { deployment } from "../harness/apps.ts";
 import { binary, findTool, offline, ok, repoPath, run, sharedCluster, tempDir } from "../harness/index.ts";
@@ -33,7 +34,8 @@ async function expectWorking(prefix: string) {
     ok(run(await binary("kubectl"), line.split(" "), { cwd, env: { ...offline.env, PATH } }));
   await kubectl("app init web --image nginx:1 --port 80");
   expect(await kubectl("app render -f app.yaml")).toContain("kind: Deployment");
-  expect(await kubectl("app webhook install --dry-run")).toMatch(/binaryData:\n {2}\S+: \S{100000}/);
+  const { binaryData } = loadAll(await kubectl("app webhook install --dry-run")).find((each) => each.binaryData);
+  expect(binaryData["webhook.js.br"].length).toBeGreaterThan(100_000);
   expect(await kubectl("app --help")).toContain("webhook install");
   expect(await kubectl("__complete app rend")).toMatch(/^render\t/);
   expect(await ok(run(join(prefix, "bin/kubectl-app-webhook"), ["--url=https://a", "--help"], { cwd }))).toContain(
