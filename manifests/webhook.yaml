@@ -1156,8 +1156,13 @@ spec:
                       maxLength: 512
                       pattern: ^[-\w.:/@*]+$
                       description: A repository with an optional tag; * matches any text.
+                    container:
+                      description: Limits it to the containers of this name.
+                      type: string
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     profile:
-                      description: The container's profile, in place of the pod's.
+                      description: The profile, in place of the one that the policies give the pod.
                       type: string
                       enum:
                       - auto
@@ -1166,35 +1171,35 @@ spec:
                       - restricted
                       - hardened
                     runAsUser:
-                      description: Its UID. 0 means root, without runAsNonRoot.
+                      description: The UID. 0 means root, without runAsNonRoot.
                       type: integer
                       minimum: 0
                       maximum: 2147483647
                     runAsGroup:
-                      description: Its GID; its UID by default.
+                      description: The GID; the UID by default.
                       type: integer
                       minimum: 0
                       maximum: 2147483647
                     writable:
                       description: Paths that get an empty scratch directory.
-                      maxItems: 64
                       type: array
+                      maxItems: 256
                       items:
                         type: string
                         maxLength: 240
                         pattern: ^(\/\.?[-\w@+][-\w@+.]*)+$
                     writableCopy:
                       description: Paths that get a scratch directory which starts as a copy of the image's, owned by its user.
-                      maxItems: 64
                       type: array
+                      maxItems: 256
                       items:
                         type: string
                         maxLength: 240
                         pattern: ^(\/\.?[-\w@+][-\w@+.]*)+$
                     capabilities:
                       description: Capabilities to give back after the profile's drop.
-                      maxItems: 41
                       type: array
+                      maxItems: 41
                       items:
                         type: string
                         enum:
@@ -1246,7 +1251,7 @@ spec:
                       description: Leaves privilege escalation on, for sudo and setuid programs.
                       type: boolean
                     env:
-                      description: Variables such as HOME and USER, where it has none.
+                      description: Variables such as HOME and USER, where the container has none.
                       type: object
                       maxProperties: 64
                       x-kubernetes-validations:
@@ -1254,6 +1259,56 @@ spec:
                         message: a key is not a valid name for a variable
                       additionalProperties:
                         type: string
+                    fsGroup:
+                      description: The pod's fsGroup, where it has none. It changes the group and modes of stored files for good.
+                      type: integer
+                      minimum: 0
+                      maximum: 2147483647
+                    tighten:
+                      description: Lets these needs replace what the author wrote in a securityContext, with a tighter value only.
+                      type: boolean
+                    proof:
+                      description: How harden proved these needs, and on what. It changes no pod.
+                      type: object
+                      properties:
+                        by:
+                          type: string
+                          enum:
+                          - check
+                          - completion
+                          - permissions
+                          - none
+                          description: What proved it; none if the container was only started.
+                        image:
+                          type: string
+                          maxLength: 1024
+                          pattern: ^[!-~]+$
+                          description: The image that was tried.
+                        digest:
+                          type: string
+                          maxLength: 1024
+                          pattern: ^[!-~]+$
+                          description: That image's digest.
+                        spec:
+                          type: string
+                          maxLength: 1024
+                          pattern: ^[!-~]+$
+                          description: A salted hash of the pod's spec.
+                        check:
+                          type: string
+                          maxLength: 1024
+                          pattern: ^[!-~]+$
+                          description: A salted hash of the check.
+                        newVolume:
+                          type: string
+                          enum:
+                          - works
+                          - fails
+                          - untried
+                          description: Whether the container also works on a new volume.
+                      required:
+                      - by
+                      - image
                   required:
                   - match
               tools:
@@ -1542,6 +1597,45 @@ spec:
         required:
         - spec
 ---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubectl-app-policy-fields
+  labels:
+    app.kubernetes.io/name: kubectl-app
+    app.kubernetes.io/component: webhook
+spec:
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - apiextensions.k8s.io
+      apiVersions:
+      - v1
+      operations:
+      - UPDATE
+      resources:
+      - customresourcedefinitions
+      resourceNames:
+      - workloaddefaults.kubectl-app.dev
+  matchConditions:
+  - name: changes-schema
+    expression: object.spec.versions != oldObject.spec.versions
+  validations:
+  - expression: object.spec.versions.all(v, dyn(v.schema.openAPIV3Schema).properties.spec.properties.?images.items.properties.?proof.hasValue())
+    message: this is the CRD of kubectl-app 0.1, which would drop fields from stored policies; upgrade the plugin
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubectl-app-policy-fields
+  labels:
+    app.kubernetes.io/name: kubectl-app
+    app.kubernetes.io/component: webhook
+spec:
+  policyName: kubectl-app-policy-fields
+  validationActions:
+  - Deny
+---
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
 metadata:
@@ -1774,9 +1868,9 @@ metadata:
   labels:
     app.kubernetes.io/name: kubectl-app
     app.kubernetes.io/component: webhook
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   annotations:
-    kubectl-app.dev/install-options: "{\"format\":1}"
+    kubectl-app.dev/install-options: "{\"format\":2}"
 spec:
   replicas: 2
   revisionHistoryLimit: 2
@@ -1794,7 +1888,7 @@ spec:
       labels:
         app.kubernetes.io/name: kubectl-app
         app.kubernetes.io/component: webhook
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
       annotations:
         prometheus.io/scrape: "true"
         prometheus.io/port: "8080"
@@ -1849,7 +1943,7 @@ spec:
           import(process.argv[1]);
         - --
         - /bundle/webhook.js.br
-        - c0ab4f8008878ff409553f8396c4f9dec764d48b8e0f1037a7b4ff0f357a431f
+        - d1769fe455409160518feda2dfe5783fee111878b0cb9dec8b451f5a1ce228c0
         env:
         - name: NODE_OPTIONS
           value: --max-semi-space-size=4 --max-old-space-size=160
@@ -1894,7 +1988,7 @@ spec:
       volumes:
       - name: bundle
         configMap:
-          name: kubectl-app-c0ab4f8008
+          name: kubectl-app-d1769fe455
       - name: tmp
         emptyDir:
           sizeLimit: 16Mi
@@ -1999,9 +2093,32 @@ webhooks:
   matchConditions:
   - name: not-skipped
     expression: "!has(object.metadata.annotations) || !(\"kubectl-app.dev/skip\" in object.metadata.annotations) || object.metadata.annotations[\"kubectl-app.dev/skip\"] != \"true\""
-  failurePolicy: Ignore
+  failurePolicy: Fail
   reinvocationPolicy: IfNeeded
   timeoutSeconds: 5
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+- name: policies.kubectl-app.dev
+  clientConfig:
+    service:
+      namespace: kubectl-app-system
+      name: kubectl-app
+      path: /mutate
+      port: 443
+  rules:
+  - operations:
+    - CREATE
+    - UPDATE
+    apiGroups:
+    - kubectl-app.dev
+    apiVersions:
+    - v1
+    scope: Cluster
+    resources:
+    - workloaddefaults
+  failurePolicy: Ignore
+  timeoutSeconds: 2
   sideEffects: None
   admissionReviewVersions:
   - v1

@@ -21,7 +21,7 @@ import {
 /** `paths` is all that is writable. A server with a `level` cannot reach restricted. */
 const EXPECTED = {
   "bare-web": {},
-  caddy: { capabilities: ["NET_BIND_SERVICE"], lowPorts: true },
+  caddy: { capabilities: ["NET_BIND_SERVICE"], lowPorts: true, paths: ["/root"] },
   gunicorn: { runAsUser: 1000, paths: ["/srv/app/__pycache__", "/srv/app/cache"] },
   java: { paths: ["/opt/app/logs"] },
   memcached: {},

@@ -136,7 +136,7 @@ function tryInTurn(
       const [only, other] = attempts;
       // Start the next proposal early, but only for a single container: with several, the one to loosen is not known
       // yet.
-      const isSearching = only && !other && only.failed.length > 1 && only.proposals.length > 1;
+      const isSearching = only && !other && only.failed.length > 1 && only.proposals[1]?.level.isRestricted;
       if (isSearching) verdicts.anticipate(needsAt([givenUp(only, { denials: [] })]));
       return undefined;
     }

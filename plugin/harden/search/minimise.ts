@@ -5,7 +5,7 @@ import { isFinal, type Verdicts, works } from "./verdicts.ts";
 type Group = Need[];
 
 /** With more needs to test than this, they are removed in groups. A group is split only if the pod fails without it. */
-const MOST_GROUPS = 7;
+const MOST_GROUPS = 9;
 
 function split(needs: readonly Need[], count: number): Group[] {
   const size = Math.ceil(needs.length / count);

@@ -182,10 +182,11 @@ export function caseOf(seen: Seen, evidence: Evidence[], goal: Goal): Case {
       continue;
     }
     const { user, isRestricted, isRootWritable } = step.level;
-    // To save trials, each user but the likeliest gets only one proposal.
+    // To save trials, only the first level is tried without guesses too, and only the likeliest user on both roots.
     const first = fresh[0]?.level;
     const isOtherUser = isRestricted && first && (first.user.uid !== user.uid || first.user.gid !== user.gid);
-    if (isOtherUser && (!step.takesHints || isRootWritable !== first.isRootWritable)) continue;
+    if (isRestricted && first && !step.takesHints) continue;
+    if (isOtherUser && isRootWritable !== first.isRootWritable) continue;
     fresh.push(proposal);
   }
   const all = [...proposalsInForce(found, goal), ...fresh];

@@ -57,7 +57,7 @@ export type Answer =
 type SearchStep = { wanted: Candidate[]; answer?: undefined } | { wanted: []; answer: Answer };
 
 /** The limit on trials while minimising a pod of one container, the survey and the control included. */
-const MOST_TRIALS = 22;
+const MOST_TRIALS = 23;
 const MORE_FOR_A_CONTAINER = 8;
 
 function isRefused({ failure }: Pick<Verdict, "failure">): boolean {

@@ -78,7 +78,8 @@ export function usersFor(seen: Seen): User[] {
   const likely = nonRoot([userInForce(seen), ...onItsData, ...owners, ...running, ...meantFor(seen)]);
   const usual = defaultUid || NON_ROOT_ID;
   // Some programs insist on a user that has a name, and some images are open to group 0 alone.
-  const named = survey.accounts.find(({ name }) => name === "nobody");
+  const hasName = survey.accounts.some(({ uid }) => uid === likely[0]?.uid);
+  const named = hasName ? undefined : survey.accounts.find(({ name }) => name === "nobody");
   const all = nonRoot([...likely.slice(0, MOST_LIKELY_USERS), { uid: usual, gid: usual }, named]);
   return [...all, { uid: usual, gid: 0 }];
 }

@@ -86,7 +86,7 @@ export function restartProbe(container: string, delay: number, gracePeriod: numb
   return {
     exec: { command: [BUSYBOX, "sh", "-c", `! ${BUSYBOX} rm ${restartMarker(container)} 2>/dev/null`] },
     initialDelaySeconds: delay,
-    periodSeconds: 1,
+    periodSeconds: 2,
     timeoutSeconds: 120,
     failureThreshold: 1,
     terminationGracePeriodSeconds: gracePeriod,
