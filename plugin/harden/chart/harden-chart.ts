@@ -101,14 +101,15 @@ function isNoLooser(other: Result, first: Result): boolean {
 async function searchAgain(all: Progress[], { gaps }: Expression, task: ChartTask): Promise<void> {
   const stuck = all.filter(({ pod, first }) => task.mayRun(first.subject) && isWorthAnotherSearch(gaps, pod));
   const subjects = stuck.map(({ pod, first: { subject, containers } }): Subject => {
-    const fields = containers.map(
-      ({ name }) => [name, unavailableTo({ pod, container: name }, task.keys, task.barred, gaps)] as const,
+    const unavailable = new Map(
+      containers.map(({ name }) => [name, unavailableTo({ pod, container: name }, task.keys, task.barred, gaps)]),
     );
-    return {
-      ...subject,
-      inForce: new Map(containers.map(({ name, needs }) => [name, needs])),
-      unavailable: new Map(fields),
-    };
+    // The same needs without their variables are the likeliest to work. The search still covers all its evidence.
+    const inForce = containers.map(
+      ({ name, needs }) =>
+        [name, unavailable.get(name)?.includes("env") ? { ...needs, env: undefined } : needs] as const,
+    );
+    return { ...subject, inForce: new Map(inForce), unavailable };
   });
   for (const [index, other] of (await task.runTrials(subjects)).entries()) {
     const progress = stuck[index] as Progress;

@@ -145,7 +145,13 @@ function proposalFor(step: Step, { seen, evidence, binding }: Case, goal: Goal):
  * do.
  */
 export function startsFromInForce({ inForce, test, unavailable }: ContainerFacts): boolean {
-  return inForce !== undefined && !(test && inForce.proof && inForce.proof.by !== test) && unavailable.length === 0;
+  // A read-only root takes a volume too.
+  const used = [
+    ...grantsOf(inForce ?? {}, "hardened").map(({ field }) => field),
+    ...(inForce?.profile === "hardened" ? ["writable"] : []),
+  ];
+  const canBeStated = !unavailable.some((field) => used.includes(field));
+  return inForce !== undefined && !(test && inForce.proof && inForce.proof.by !== test) && canBeStated;
 }
 
 /** Proposals that keep today's needs and add what new evidence calls for. None if the evidence rules them out. */

@@ -4,6 +4,7 @@ import { withGeneratedValues } from "../../../plugin/harden/chart/generated.ts";
 import { hardenChart } from "../../../plugin/harden/chart/harden-chart.ts";
 import { chartPodsOf } from "../../../plugin/harden/chart/pods.ts";
 import { unchangedResult } from "../../../plugin/harden/result.ts";
+import { startsFromInForce } from "../../../plugin/harden/search/proposals.ts";
 import { block, chartFiles, opened } from "./charts.ts";
 
 const CONTEXT = block("securityContext", ".Values.sc", 4);
@@ -119,4 +120,12 @@ test("trials get the release's generated passwords, and the next version's other
   const files = chartFiles({ files: { "templates/s.yaml": JSON.stringify(secret("{{ randAlpha 20 }}", "new")) } });
   const objects = await opened(files, {}, (chart) => withGeneratedValues(chart, [secret("stored", "old")]));
   expect(objects.find(({ kind }) => kind === "Secret").stringData).toEqual({ password: "stored", host: "new" });
+});
+
+test("with no key for variables, the second search starts from the same needs without them", async () => {
+  const needs = { app: { runAsUser: 101, writable: ["/data"], env: { HOME: "/root" } } };
+  const { tried } = await hardened(WHOLE, needs, { other: { app: { ...needs.app, env: undefined } } });
+  const start = { inForce: tried[0].inForce.get("app"), unavailable: tried[0].unavailable.get("app"), test: "check" };
+  expect(start.inForce).toMatchObject({ writable: ["/data"], env: undefined });
+  expect([startsFromInForce(start), startsFromInForce({ ...start, unavailable: ["writable"] })]).toEqual([true, false]);
 });
