@@ -1,4 +1,4 @@
-// Records the README's picture: real commands on the node tier, in a terminal.
+// Records the picture in the guide to deploying: real commands on the node tier, in a terminal.
 import { writeFileSync } from "node:fs";
 import xterm from "@xterm/headless";
 import { cleanUp, enforcing, ok, repoPath, run, sharedCluster, tempDir } from "../harness/index.ts";

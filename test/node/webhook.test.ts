@@ -9,6 +9,7 @@ import { readMaterial } from "../../shared/system/tls-secret.ts";
 import { admit, isMutated, steadyAdmissions } from "../harness/admissions.ts";
 import { ok, repoPath, run, sharedCluster, type TestCluster, tempDir, until } from "../harness/index.ts";
 import { defaultsInsideContainers } from "./defaults.suite.ts";
+import { follow } from "./guides.ts";
 import { releasedFiles } from "./release.suite.ts";
 import { tightenedRedis } from "./tighten.suite.ts";
 
@@ -128,4 +129,8 @@ describe("the installed webhook", () => {
     expect(await cluster.client.get(CONFIGURATION_PATH)).toBeUndefined();
     await ok(cluster.app("webhook uninstall"));
   });
+});
+
+test("the commands do what the guide to the webhook shows", async () => {
+  await follow("docs/guides/webhook.md", await (await sharedCluster()).namespace());
 });
