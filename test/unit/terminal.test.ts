@@ -51,7 +51,7 @@ describe.concurrent("the process", () => {
     const { code, stdout, stderr } = await offline.app("version -o json");
     expect([code, JSON.parse(stdout)]).toEqual([0, { plugin: VERSION, build: expect.stringMatching(/^[0-9a-f]{12}$/) }]);
     expect(stderr).toMatch(/^Warning: the cluster's version is unknown: [^\n]+\n$/);
-    expect(await ok(offline.app("--version"))).toBe(`Plugin:   ${VERSION}\n`);
+    expect(await ok(offline.app("--version"))).toBe(`Plugin:   ${VERSION}+${JSON.parse(stdout).build}\n`);
   });
 
   test("a large result arrives whole", async () => {
