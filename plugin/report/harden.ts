@@ -71,7 +71,7 @@ function containerText(container: ContainerResult): string {
 function untestedText(untested: Untested): string {
   switch (untested.type) {
     case "no-check":
-      return `the real job of ${untested.container}, which was only started: pass --check '${untested.container}=COMMAND'`;
+      return `the real job of ${untested.container}, which was only started: pass --check '${untested.container}=COMMAND' to prove it, and to drop what it does not need`;
     case "job-paths":
       return "what the job does on other input, or when it is run again";
     case "no-control":

@@ -6,9 +6,10 @@ import { HARDEN } from "./hardening.ts";
 
 /** The node pulls nothing, and no terminal answers `harden`'s question. */
 const STAND_INS: [RegExp, string][] = [
-  [/\bnginx:1\.29\b/g, "test.local/nginx:2"],
-  [/repository: nginx, tag: "1\.29"/g, 'repository: test.local/nginx, tag: "2"'],
-  [/repository: nginx, tag: "1\.30"/g, 'repository: test.local/nginx, tag: "3"'],
+  [/\bnginx:1\.30\b/g, "test.local/nginx:2"],
+  [/\bnginxinc\/nginx-unprivileged:1\.30\b/g, "test.local/bare-web:2"],
+  [/repository: nginx, tag: "1\.30"/g, 'repository: test.local/nginx, tag: "2"'],
+  [/repository: nginx, tag: "1\.31"/g, 'repository: test.local/nginx, tag: "3"'],
   [/\bbusybox:1\.37\.0\b/g, "test.local/busybox:1"],
   [/^\$ kubectl app harden/gm, `$ kubectl app ${HARDEN.join(" ")}`],
   [/^\$ kubectl app webhook install/gm, "$& --node-image test.local/node:1"],
