@@ -1943,7 +1943,7 @@ spec:
           import(process.argv[1]);
         - --
         - /bundle/webhook.js.br
-        - d1769fe455409160518feda2dfe5783fee111878b0cb9dec8b451f5a1ce228c0
+        - 486c99baa95b130aade7bf38a2c3332041b78af1e9776a989435cec5cc54a522
         env:
         - name: NODE_OPTIONS
           value: --max-semi-space-size=4 --max-old-space-size=160
@@ -1988,7 +1988,7 @@ spec:
       volumes:
       - name: bundle
         configMap:
-          name: kubectl-app-d1769fe455
+          name: kubectl-app-486c99baa9
       - name: tmp
         emptyDir:
           sizeLimit: 16Mi

@@ -49,7 +49,10 @@ describe.concurrent("the process", () => {
 
   test("version works with no cluster", async () => {
     const { code, stdout, stderr } = await offline.app("version -o json");
-    expect([code, JSON.parse(stdout)]).toEqual([0, { plugin: VERSION, build: expect.stringMatching(/^[0-9a-f]{12}$/) }]);
+    expect([code, JSON.parse(stdout)]).toEqual([
+      0,
+      { plugin: VERSION, build: expect.stringMatching(/^[0-9a-f]{12}$/) },
+    ]);
     expect(stderr).toMatch(/^Warning: the cluster's version is unknown: [^\n]+\n$/);
     expect(await ok(offline.app("--version"))).toBe(`Plugin:   ${VERSION}+${JSON.parse(stdout).build}\n`);
   });
