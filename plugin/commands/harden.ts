@@ -13,7 +13,8 @@ import { subjectOf } from "../harden/subject.ts";
 import { readDocuments, readEntries } from "../input/read.ts";
 import { readContexts, readPolicyFiles } from "../render/contexts.ts";
 import { renderApp } from "../render/render-app.ts";
-import { resultJson, resultText } from "../report/harden.ts";
+import { inputArguments } from "../render/restrictions.ts";
+import { overlayAdvice, resultJson, resultText } from "../report/harden.ts";
 import { notHardenedText } from "../report/harden-values.ts";
 import { conflictText } from "../report/policy-conflicts.ts";
 import { toManifest } from "../report/yaml.ts";
@@ -132,16 +133,21 @@ async function readChecks(args: HardenArgs, session: CommandSession): Promise<Ch
 function manifestOf(
   results: Result[],
   { workloads, documents = [], objects = [] }: Input,
-  { output }: HardenArgs,
+  args: HardenArgs,
   { cluster, live, given }: Surroundings,
-  { warn }: CommandSession,
+  { warn, stderr }: CommandSession,
 ): { manifest: KubeObject[]; isWhole: boolean } {
   const found = results.filter(({ problem }) => !problem);
-  const form = output ?? (objects.length > 0 && workloads.every(workloadOf) ? "workload" : "policy");
+  const form = args.output ?? (objects.length > 0 && workloads.every(workloadOf) ? "workload" : "policy");
   if (form === "patch") return { manifest: found.map(patchOf), isWhole: true };
   for (const caveat of form === "policy" ? found.flatMap(policyCaveats) : overlayCaveats(found, objects)) warn(caveat);
-  if (form !== "policy") return { manifest: overlaysOf(found, documents), isWhole: true };
   const { namespace } = cluster;
+  if (form !== "policy") {
+    const name = args.positionals.filter((word) => !word.includes("/"));
+    const input = [...name, "-n", namespace, ...inputArguments(args)];
+    if (found.length > 0 && objects.length > 0) stderr.line(`\n${overlayAdvice(input)}`);
+    return { manifest: overlaysOf(found, documents), isWhole: true };
+  }
   const { policies, conflicts } = policiesOf(found, { namespace, workloads: [...live, ...objects], given });
   for (const conflict of conflicts) warn(conflictText(conflict));
   return { manifest: policies, isWhole: conflicts.length === 0 };

@@ -58,7 +58,7 @@ function restrictedContainers(
 }
 
 /** These are stored and printed, so what may hold a credential is left out. */
-function inputArguments({ image, set, toolsImage, ...input }: AppArgs): string[] {
+export function inputArguments({ image, set, toolsImage, ...input }: AppArgs): string[] {
   return [
     ...inputFlags(input),
     ...image.flatMap((override) => ["--image", override]),

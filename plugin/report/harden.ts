@@ -5,6 +5,7 @@ import type { Hindrance } from "../harden/search/conclusion.ts";
 import { needsOf, withoutCopiedPaths } from "../harden/search/need.ts";
 import type { Observation } from "../harden/search/observation.ts";
 import type { Trial, TrialFailure } from "../harden/search/trial.ts";
+import { shellWord } from "../health/likely-default.ts";
 import { failureText, failureWithLine, grantText, reasonText, tellingLine } from "./harden-reasons.ts";
 import { table } from "./table.ts";
 
@@ -142,6 +143,11 @@ export function resultText({
       ? ", unchanged since its last trials"
       : "";
   return `${labelOf(workload)}${source}\n${indented(joined(parts))}`;
+}
+
+/** `input` is the arguments with which `apply` reads the same Workloads. */
+export function overlayAdvice(input: readonly string[]): string {
+  return `save the overlay, and give it last: kubectl app apply ${input.map(shellWord).join(" ")} -f OVERLAY`;
 }
 
 /** Only these fields are printed. The others hold words from the container's configuration, which may be secret. */

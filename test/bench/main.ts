@@ -9,6 +9,7 @@ import { apply, distance } from "./apply.ts";
 import { audit } from "./audit.ts";
 import { caches } from "./caches.ts";
 import { chart } from "./chart.ts";
+import { executable } from "./executable.ts";
 import { growth } from "./growth.ts";
 import { harden } from "./harden.ts";
 import { list } from "./list.ts";
@@ -17,7 +18,7 @@ import { render } from "./render.ts";
 import { COLUMNS, machine, rowOf } from "./report.ts";
 import type { Figure } from "./rounds.ts";
 
-const PARTS = { admission, caches, render, apply, distance, growth, list, audit, harden, refresher };
+const PARTS = { admission, caches, render, apply, distance, growth, list, audit, harden, refresher, executable };
 const NAMES = Object.keys(PARTS);
 /** The others compare the product with itself. */
 const CHARTED = ["admission", "render", "apply", "distance"];

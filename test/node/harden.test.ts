@@ -87,7 +87,8 @@ spec:
     expect(Math.max(...sightings.map((pods) => pods.length))).toBe(1);
     expect([await leftIn(ns), await ns.list(SECRETS)]).toEqual([[], []]);
 
-    await ok(ns.app(["apply", "-f", file, "-f", tempFile(stdout)]));
+    const [, advised] = /kubectl app (apply .*) OVERLAY/.exec(stderr);
+    await ok(ns.app(`${advised} ${tempFile(stdout)}`));
     expect(
       await ok(ns.kubectl(["exec", "deployment/web", "-c", "web", "--", "sh", "-c", "id -u; touch /x 2>&1; ls /www"])),
     ).toMatch(/^65532\n.*Read-only.*\nindex.html/);

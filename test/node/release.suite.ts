@@ -25,23 +25,13 @@ import {
 } from "../harness/index.ts";
 import { loadImageArchive } from "../harness/node/images.ts";
 import { checkFlags, deploymentOf } from "../harness/node/servers.ts";
-import { sourceCopy } from "../harness/source-copy.ts";
+import { ARCHIVE, installRelease, makeRelease, TARBALL } from "../harness/release.ts";
 import { pluginOf } from "../released/build.ts";
 import { HARDEN } from "./hardening.ts";
 
-const ARCHIVE = `kubectl-app-linux-${process.arch === "x64" ? "amd64" : process.arch}.tar.gz`;
-const TARBALL = `kubectl-app-${manifest.version}.tgz`;
 const NODE_IMAGE = "--node-image test.local/node:1";
 
 const sha256 = (file) => createHash("sha256").update(readFileSync(file)).digest("hex");
-
-/** The directory that `npm run release` wrote, in a copy of the sources. */
-async function makeRelease(flags = "", env = {}, umask = "022") {
-  const cwd = sourceCopy();
-  symlinkSync(repoPath("node_modules"), join(cwd, "node_modules"));
-  await ok(run("sh", ["-c", `umask ${umask} && npm run release -- ${flags}`], { cwd, env }));
-  return join(cwd, "release");
-}
 
 /** A cluster has one webhook, so this runs from the file that installs it. */
 export function releasedFiles(): void {
@@ -58,15 +48,11 @@ export function releasedFiles(): void {
 
     beforeAll(async () => {
       cluster = await sharedCluster();
-      [release] = await Promise.all([makeRelease(), findRelease("a94f68b")]);
-      unpacked = tempDir();
-      await ok(run("tar", ["-xzf", join(release, ARCHIVE)], { cwd: unpacked }));
+      release = await makeRelease();
+      ({ unpacked, packaged } = await installRelease(release));
       const peers = tempDir();
       for (const name of ["kubectl", "helm"]) symlinkSync(await binary(name), join(peers, name));
       PATH = [unpacked, peers].join(delimiter);
-      const prefix = tempDir();
-      await ok(run("npm", ["install", "--global", "--offline", "--prefix", prefix, join(release, TARBALL)]));
-      packaged = join(prefix, "bin/kubectl-app");
     }, 900_000);
 
     describe.concurrent("as files", () => {
@@ -91,7 +77,7 @@ export function releasedFiles(): void {
       });
 
       test("is the same bytes from another directory, time zone and umask", async () => {
-        const again = await makeRelease("", { TZ: "Asia/Tokyo" }, "077");
+        const again = await makeRelease({ TZ: "Asia/Tokyo" }, "077");
         expect(readFileSync(join(again, "SHA256SUMS"), "utf8")).toBe(readFileSync(join(release, "SHA256SUMS"), "utf8"));
       });
 
@@ -169,21 +155,6 @@ export function releasedFiles(): void {
         const { spec } = load(await ok(app(ns, [...HARDEN, "deployment/nginx", ...checkFlags(["nginx"])])));
         expect(spec.images).toMatchObject([{ profile: "hardened", writable: expect.arrayContaining(["/run"]) }]);
       });
-    });
-
-    // In processor time, which other tests hardly disturb, and as a ratio, which holds on any machine.
-    test("has an executable that starts within 1.5 times the package's time", async () => {
-      const least = [Number.POSITIVE_INFINITY, Number.POSITIVE_INFINITY];
-      const script = 'TIMEFORMAT="%U %S"; time "$0" version --client';
-      for (let round = 0; round < 15; round++) {
-        for (const [index, program] of [join(unpacked, "kubectl-app"), packaged].entries()) {
-          const { code, stderr } = await run("bash", ["-c", script, program], offline);
-          expect(code).toBe(0);
-          const [user, system] = stderr.split(" ").map(Number);
-          least[index] = Math.min(least[index], user + system);
-        }
-      }
-      expect(least[0] / least[1], `${least} s`).toBeLessThanOrEqual(1.5);
     });
 
     test("upgrades the last release's webhook, which status called old, and loses no admission", async () => {
