@@ -49,7 +49,7 @@ function proposalOf({ proposals }: Attempt): Proposal {
 function evidenceFor(need: Grant, attempt: Attempt): Evidence | undefined {
   const { level } = proposalOf(attempt);
   const takes = (evidence: Evidence): boolean =>
-    (cover(evidence, level, attempt.seen) ?? []).some((grant) => includes(need, grant));
+    (cover(evidence, level, attempt.seen) ?? []).some((grant) => includes(need, grant, attempt.seen.survey.volumes));
   return attempt.binding.find((each) => !each.isHint && takes(each)) ?? attempt.binding.find(takes);
 }
 
@@ -81,7 +81,9 @@ function failureWithout(
   const isAnswered = ({ ...denial }: Denial): boolean => {
     if (need.field === "escalation") return denial.type === "escalation" || denial.type === "operation";
     if (need.field === "capabilities") return denial.type !== "read-only" && denial.type !== "escalation";
-    return answersTo(denial, lacking, level, attempt.seen).some((grant) => includes(need, grant));
+    return answersTo(denial, lacking, level, attempt.seen).some((grant) =>
+      includes(need, grant, attempt.seen.survey.volumes),
+    );
   };
   const answered =
     denials.findLast((denial) => isAnswered(denial) && !verdicts.isTolerated(denial)) ?? denials.findLast(isAnswered);
@@ -106,7 +108,7 @@ function reasonFor(need: Need, attempt: Attempt, { missed }: Minimised, verdicts
     const isRunning = seen.current.some(({ processes }) => processes.some(({ uid }) => uid === level.user.uid));
     return data ?? { type: isRunning ? "runs-as" : "tried-user" };
   }
-  const answer = learned.find(({ grant }) => includes(need, grant));
+  const answer = learned.find(({ grant }) => includes(need, grant, seen.survey.volumes));
   const evidence = evidenceFor(need, attempt);
   if (evidence && !(evidence.isHint && answer)) return evidence;
   if (answer) return { type: "fails-without", failure: answer.failure };
@@ -150,7 +152,7 @@ export function conclude(attempt: Attempt, least: Minimised, trial: Trial, verdi
 
   function outcomeOf(each: Evidence): EvidenceOutcome["outcome"] {
     if (each.type === "unread" || (each.type === "data" && each.owners === "unknown")) return "unknown";
-    const isGiven = (grant: Grant): boolean => own.some((need) => includes(need, grant));
+    const isGiven = (grant: Grant): boolean => own.some((need) => includes(need, grant, seen.survey.volumes));
     const grants = cover(each, level, seen)?.filter((grant) => !isPath(grant) || !isSpareCopy(grant, seen));
     if (!binding.includes(each) && !grants?.every(isGiven)) return "disproved";
     const isAhead = (other: Level): boolean =>

@@ -45,13 +45,16 @@ function privileged(grants: Grant[], { isRestricted }: Level): Cover {
 
 function writable(wanted: Wanted, { user, isRootWritable }: Level, seen: Seen): Cover {
   const { survey, startsAs, groups } = seen;
-  if (isRootWritable) {
+  // On a runtime that ignores a `VOLUME`, scratch inside one of the spec's volumes would hide the data there.
+  const isInMount = !isInRoot(wanted.path, seen);
+  if (isRootWritable || isInMount) {
     const existing = ancestorsOf(wanted.path).find((path) => survey.directories.has(path));
     const directory = survey.directories.get(existing ?? "/");
     if (user.uid === 0) return capabilityGrants(...(directory?.uid ? ["DAC_OVERRIDE"] : []));
     const isOpen = directory && canWrite(user, groups, directory) && !closedAbove(wanted.path, user, seen);
     if (isOpen || user.uid === startsAs?.uid) return [];
   }
+  if (isInMount) return undefined;
   // A scratch copy would leave out the files that the new user cannot read, and the program might not complain.
   const losesFile = user.uid !== startsAs?.uid && !holdsOthers(wanted.path) && hasPrivateFile(wanted.path, user, seen);
   return losesFile && !closedAbove(wanted.path, user, seen) ? undefined : scratchFor(wanted, user, seen);
@@ -112,7 +115,8 @@ export function answersTo(denial: Denial, given: readonly Grant[], level: Level,
     return [{ field: "env", name: "HOME", value: "/tmp" }];
   return deniedDirectories(denial, survey).flatMap((path) => {
     const isOwned =
-      denial.type === "operation" || given.some((grant) => includes(grant, { field: "writable", value: path }));
+      denial.type === "operation" ||
+      given.some((grant) => includes(grant, { field: "writable", value: path }, survey.volumes));
     return (isInRoot(path, seen) && scratchFor({ path, isOwned }, level.user, seen)) || [];
   });
 }

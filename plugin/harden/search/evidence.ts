@@ -3,7 +3,7 @@ import { canRead, type Data, type Ownership } from "./access.ts";
 import type { Seen } from "./container.ts";
 import type { Denial } from "./denials.ts";
 import { isProvided, realPath, scatteredCaches } from "./directories.ts";
-import { isInside } from "./need.ts";
+import { isInside, serves } from "./need.ts";
 import type { ListeningPort, Observation, Written } from "./observation.ts";
 import type { Unread } from "./trial.ts";
 import { homeOf, processesOf } from "./users.ts";
@@ -45,10 +45,19 @@ export function isInRoot(path: string, { mounts }: Pick<Seen, "mounts">): boolea
   return !isProvided(path) && !mounts.some((mount) => isInside(path, mount));
 }
 
+/**
+ * Whether the image decides who may write there: the path is on the root file system, or in a `VOLUME` that the runtime
+ * mounts over a part of one of the spec's volumes.
+ */
+export function isOfImage(path: string, seen: Seen): boolean {
+  const isCovered = (mount: string): boolean => serves(mount, path, seen.survey.volumes);
+  return !isProvided(path) && !seen.mounts.some(isCovered);
+}
+
 function writes(seen: Seen): Evidence[] {
   const written = seen.observations.flatMap((observation) => observation.written);
   const caches = new Set(scatteredCaches(written));
-  const kept = written.filter((each) => !caches.has(each) && isInRoot(each.path, seen));
+  const kept = written.filter((each) => !caches.has(each) && isOfImage(each.path, seen));
   return kept.map((each) => ({ type: "written", ...each }));
 }
 

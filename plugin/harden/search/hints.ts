@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { API_TOKEN_PATH } from "../../../shared/policy/policy.ts";
 import type { Seen } from "./container.ts";
 import { holdsOthers, isStatic, realPath, scratchPlace } from "./directories.ts";
-import { type Evidence, type Hint, isInRoot, isNamesake } from "./evidence.ts";
+import { type Evidence, type Hint, isInRoot, isNamesake, isOfImage } from "./evidence.ts";
 import { ancestorsOf, isInside } from "./need.ts";
 import type { Named, Survey } from "./observation.ts";
 import { isSmall } from "./scratch.ts";
@@ -121,7 +121,7 @@ export function hintsOf(seen: Seen): Evidence[] {
   const named = [survey, ...observations].flatMap((each) => each.named);
   const namesToken = named.some(({ path }) => isInside(path, realPath(API_TOKEN_PATH)));
   const hints: Hint[] = [
-    ...places(seen).filter(({ path }) => isInRoot(path, seen)),
+    ...places(seen).filter(({ path }) => isOfImage(path, seen)),
     ...(low.length > 0 ? [{ type: "may-listen", ports: low } as const] : []),
     ...(losesToken && namesToken ? [{ type: "may-use-token" } as const] : []),
     ...privileges(seen),

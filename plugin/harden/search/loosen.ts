@@ -22,8 +22,8 @@ type Loosened = { attempts: Attempt[]; needs: Need[] } | { attempts: Attempt[]; 
 /** A program may name only one directory each time that it fails. */
 const MOST_ROUNDS = 8;
 
-function grantsAt({ proposals, learned }: Attempt): Grant[] {
-  return normalized([...(proposals[0]?.grants ?? []), ...learned.map(({ grant }) => grant)]);
+function grantsAt({ proposals, learned, seen }: Attempt): Grant[] {
+  return normalized([...(proposals[0]?.grants ?? []), ...learned.map(({ grant }) => grant)], seen.survey.volumes);
 }
 
 function needsAt(attempts: readonly Attempt[]): Need[] {

@@ -68,22 +68,34 @@ export function isPath(grant: Grant): grant is Path {
   return grant.field === "writable" || grant.field === "writableCopy";
 }
 
+/**
+ * Whether a mount at `directory` is the one that the program finds at `path`. The runtime mounts each of the image's
+ * `volumes` over whatever is above it, so only a mount at a `VOLUME` or inside it serves a path there.
+ */
+export function serves(directory: string, path: string, volumes: readonly string[]): boolean {
+  return isInside(path, directory) && volumes.every((volume) => !isInside(path, volume) || isInside(directory, volume));
+}
+
 /** Whether `outer` gives all that `grant` does. */
-export function includes(outer: Grant, grant: Grant): boolean {
+export function includes(outer: Grant, grant: Grant, volumes: readonly string[]): boolean {
   if (!isPath(outer) || !isPath(grant)) return keyOfGrant(outer) === keyOfGrant(grant);
-  return outer.field === grant.field && isInside(grant.value, outer.value);
+  return outer.field === grant.field && serves(outer.value, grant.value, volumes);
+}
+
+function sortedOnce(grants: readonly Grant[]): Grant[] {
+  const byKey = new Map(grants.map((grant) => [keyOfGrant(grant), grant]));
+  return [...byKey].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, grant]) => grant);
 }
 
 /**
- * Sorted and without repeats. A path inside another is merged into the outer one, which becomes a copy if the inner
+ * Sorted and without repeats. A path that another serves is merged into that one, which becomes a copy if the inner
  * was.
  */
-export function normalized(grants: readonly Grant[]): Grant[] {
+export function normalized(grants: readonly Grant[], volumes: readonly string[]): Grant[] {
   const paths = new Set(grants.filter(isPath).map(({ value }) => value));
-  const outermost = (path: string): string => ancestorsOf(path).findLast((each) => paths.has(each)) ?? path;
-  const lifted = grants.map((grant) => (isPath(grant) ? { ...grant, value: outermost(grant.value) } : grant));
-  const byKey = new Map(lifted.map((grant) => [keyOfGrant(grant), grant]));
-  return [...byKey].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, grant]) => grant);
+  const outermost = (path: string): string =>
+    ancestorsOf(path).findLast((each) => paths.has(each) && serves(each, path, volumes)) ?? path;
+  return sortedOnce(grants.map((grant) => (isPath(grant) ? { ...grant, value: outermost(grant.value) } : grant)));
 }
 
 /** Removing a `writable` path removes its `writableCopy` too. */
@@ -119,7 +131,7 @@ export function grantsOf(needs: Needs, profile: Profile): Grant[] {
     return value === undefined ? [] : [{ field, value }];
   });
   const switches = (["tighten", "escalation", "lowPorts"] as const).filter((field) => needs[field]);
-  return normalized([
+  return sortedOnce([
     ...(needs.profile && needs.profile !== profile ? [{ field: "profile", value: needs.profile } as const] : []),
     ...ids,
     ...switches.map((field): Grant => ({ field, value: true })),

@@ -127,7 +127,7 @@ function proposalFor(step: Step, { seen, evidence, binding }: Case, goal: Goal):
     const kept = covering.filter(
       ({ field, value }) => field === "escalation" || field === "token" || value === "NET_RAW",
     );
-    return { level, base: [], grants: normalized([...kept, ...guesses]) };
+    return { level, base: [], grants: normalized([...kept, ...guesses], []) };
   }
   const base: Grant[] = [
     ...(profile ? [{ field: "profile", value: profile } as const] : []),
@@ -136,7 +136,8 @@ function proposalFor(step: Step, { seen, evidence, binding }: Case, goal: Goal):
   ];
   const hinted = evidence.flatMap((each) => (takesHints && each.isHint && cover(each, level, seen)) || []);
   const sure = [...base, ...covering, ...guesses.filter(isAvailable)];
-  const grants = withFewerPaths([...sure, ...hinted.filter(isAvailable)], level.user, seen) ?? normalized(sure);
+  const grants =
+    withFewerPaths([...sure, ...hinted.filter(isAvailable)], level.user, seen) ?? normalized(sure, seen.survey.volumes);
   return { level, base, grants };
 }
 
@@ -169,7 +170,8 @@ function proposalsInForce({ seen, binding, evidence }: Case, { profile }: Goal):
   if (!Array.isArray(covering)) return [];
   // If a proved result lists a path as `writable`, a trial has shown that it needs no copy, so none is added.
   const isSettled = (grant: Grant): boolean => isPath(grant) && (inForce.writable ?? []).includes(grant.value);
-  const grants = normalized([...base, ...covering.filter((grant) => !(inForce.proof && isSettled(grant)))]);
+  const added = covering.filter((grant) => !(inForce.proof && isSettled(grant)));
+  const grants = normalized([...base, ...added], seen.survey.volumes);
   const hinted = evidence.flatMap((each) => (each.type === "may-write" && cover(each, level, seen)) || []);
   const withHints = withFewerPaths([...grants, ...hinted], user, seen) ?? grants;
   return [grants, withHints].map((each) => ({ level, base, grants: each, isInForce: true }));

@@ -3,7 +3,8 @@ import { groupBy } from "../../../shared/group-by.ts";
 import { canEnter, canRead, type User } from "./access.ts";
 import type { Seen } from "./container.ts";
 import { holdsOthers, isVolatile, scratchPlace } from "./directories.ts";
-import { ancestorsOf, type Grant, isInside, isPath, normalized } from "./need.ts";
+import { isInRoot } from "./evidence.ts";
+import { ancestorsOf, type Grant, isInside, isPath, normalized, serves } from "./need.ts";
 import type { Survey } from "./observation.ts";
 
 // Chooses between an empty directory and a copy to make a path writable, without hiding what the program reads there.
@@ -62,7 +63,13 @@ export function scratchFor({ path, hasContent, isOwned }: Wanted, user: User, se
   if (place === undefined || unavailable.includes("writable")) return undefined;
   // The user cannot copy from a directory that it may not enter. Files that the program reads there are separate
   // evidence.
-  if (closedAbove(place, user, seen)) return mounted(place, false);
+  if (closedAbove(place, user, seen)) {
+    const inner = survey.volumes.filter(
+      (volume) => volume !== place && isInside(volume, place) && isInRoot(volume, seen),
+    );
+    const isHiding = inner.some((volume) => imageHasContent(volume, survey) !== false);
+    return isHiding ? undefined : [place, ...inner].flatMap((each) => mounted(each, false));
+  }
   const owner = survey.directories.get(place)?.uid;
   const inImage = imageHasContent(place, survey);
   const isFull = place === path && hasContent !== undefined ? hasContent || inImage === true : inImage !== false;
@@ -86,10 +93,13 @@ export function isSpareCopy({ field, value: path }: Grant, { survey, observation
 
 /** Replaces many writable paths in one directory by that directory. `undefined` if there are still too many. */
 export function withFewerPaths(grants: readonly Grant[], user: User, seen: Seen): Grant[] | undefined {
-  const all = normalized(grants);
+  const { volumes } = seen.survey;
+  const all = normalized(grants, volumes);
   const paths = all.filter(isPath).filter(({ field }) => field === "writable");
   const isTooMany = paths.length > MOST_PATHS;
-  const above = paths.flatMap(({ value }) => (isTooMany ? ancestorsOf(value).slice(1) : posix.dirname(value)));
+  const above = paths.flatMap(({ value }) =>
+    (isTooMany ? ancestorsOf(value).slice(1) : [posix.dirname(value)]).filter((path) => serves(path, value, volumes)),
+  );
   const merges = [...groupBy(above, (path) => path)]
     .filter(([path, { length }]) => (isTooMany ? length > 1 : length >= MANY_SIBLINGS && isSmall(path, seen.survey)))
     // Not for root: a merged copy would take their directories from its non-root workers.

@@ -284,7 +284,34 @@ const CHECKED = [
   ],
 ].map(([name, program, needs]) => [name, checked(program), needs, "check"]);
 
+const stores = ["a", "b", "c", "d", "e", "f"].map((name) => `/var/lib/${name}`);
+const empty = (paths) => Object.fromEntries(paths.map((path) => [path, [0, true]]));
+
 const UNCHECKED = [
+  [
+    "a VOLUME keeps its own mount when its neighbours are merged",
+    { volumes: ["/var/lib/v"], directories: { "/var/lib": [0, false], ...empty([...stores, "/var/lib/v"]) } },
+    { writable: ["/var/lib/v"], writableCopy: ["/var/lib"] },
+    "none",
+  ],
+  [
+    "many VOLUMEs side by side are not merged",
+    { volumes: stores, directories: empty(stores) },
+    { writable: stores },
+    "none",
+  ],
+  [
+    "a VOLUME in root's home gets a mount, as the home does",
+    { ...atHome, volumes: ["/root/data"], directories: { ...atHome.directories, ...empty(["/root/data"]) } },
+    { writable: ["/root", "/root/data"], env: { HOME: "/root" } },
+    "none",
+  ],
+  [
+    "a VOLUME of root's inside one of the author's volumes keeps root, and gets no scratch",
+    { mounts: ["/srv"], volumes: ["/srv/data"], directories: empty(["/srv/data"]) },
+    AS_ROOT,
+    "none",
+  ],
   [
     "a server that runs as its own user keeps each place that it may write",
     lateWriter,

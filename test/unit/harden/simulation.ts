@@ -11,18 +11,22 @@ export const wrote = (path, hasContent = false) => ({ path, example: `${path}/fi
 export const covers = (paths = [], path) => paths.some((each) => `${path}/`.startsWith(`${each}/`));
 
 /** What a program can ask about the needs that it was given. */
-export function given(needs, { startsAs = ROOT } = {}) {
+export function given(needs, { startsAs = ROOT, volumes = [] } = {}) {
   const { profile, runAsUser = 65532, writable = [], writableCopy = [], capabilities = [], env = {} } = needs;
   const isFree = profile === "none";
   const uid = isFree ? startsAs.uid : runAsUser;
   const isRootWritable = profile !== undefined;
+  // A runtime mounts each VOLUME over the scratch above it.
+  const reaching = (mounts, path) =>
+    mounts.filter((mount) => volumes.every((volume) => !covers([volume], path) || covers([volume], mount)));
   return {
     ...needs,
     uid,
     env,
     isRootWritable,
     canWrite: (path) =>
-      (isRootWritable && (uid === 0 || uid === startsAs.uid)) || covers([...writable, ...writableCopy], path),
+      (isRootWritable && (uid === 0 || uid === startsAs.uid)) ||
+      covers(reaching([...writable, ...writableCopy], path), path),
     hasCopy: (path) => isFree || covers(writableCopy, path),
     can: (...names) => isFree || names.every((name) => capabilities.includes(name)),
   };
