@@ -1943,7 +1943,7 @@ spec:
           import(process.argv[1]);
         - --
         - /bundle/webhook.js.br
-        - 486c99baa95b130aade7bf38a2c3332041b78af1e9776a989435cec5cc54a522
+        - e2585538c9a75d1b5d7862074c21e3a0acb45c24c2e914442589380cd5e37e5d
         env:
         - name: NODE_OPTIONS
           value: --max-semi-space-size=4 --max-old-space-size=160
@@ -1988,7 +1988,7 @@ spec:
       volumes:
       - name: bundle
         configMap:
-          name: kubectl-app-486c99baa9
+          name: kubectl-app-e2585538c9
       - name: tmp
         emptyDir:
           sizeLimit: 16Mi
