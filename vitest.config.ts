@@ -26,6 +26,7 @@ export default defineConfig({
     projects: [
       tier("unit", 60_000),
       tier("cluster", 180_000, [`${harness}/cluster-tier.ts`]),
+      tier("long", 180_000, [`${harness}/cluster-tier.ts`]),
       tier("node", 300_000, [`${harness}/node-tier.ts`]),
     ],
   },

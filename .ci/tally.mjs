@@ -18,7 +18,7 @@ const failures = tests.filter(({ status }) => status === "failed").map(titleOf);
 // A test step that failed is already counted, by its tests.
 const explained = failures.length > 0;
 failures.push(...failedSteps.filter((step) => !(explained && step.startsWith("test"))).map((step) => `step ${step}`));
-for (const tier of ["unit", "cluster", "node"]) {
+for (const tier of ["unit", "cluster", "long", "node"]) {
   if (!passed.some(({ file }) => file.startsWith(`test/${tier}/`))) failures.push(`the ${tier} tier did not run`);
 }
 

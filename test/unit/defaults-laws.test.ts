@@ -13,7 +13,7 @@ import { contexts, pods, withoutNeed } from "../defaults/generate.ts";
 import { expectAccountedFor, expectAuthorWins, expectIdempotent } from "../defaults/laws.ts";
 import { hasCorpus } from "../harness/index.ts";
 
-// "Valid stays valid" and parity are the API server's to judge: see test/cluster/defaults-laws.test.ts.
+// "Valid stays valid" and parity are the API server's to judge: see test/long/defaults-laws.test.ts.
 
 const RUNS = { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 500) };
 const always = (law) => () => fc.assert(fc.property(pods, contexts, law), RUNS);

@@ -1,7 +1,7 @@
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 /** These mostly wait for pods, for minutes. One that started last would run on alone. */
-const SLOWEST = /test\/node\/(webhook|workload|harden.*)\.test\.ts$/;
+const SLOWEST = /test\/node\/(webhook|workload|day-two|refresh|guides|harden.*)\.test\.ts$/;
 
 /** Vitest starts the largest files first, unless an earlier run has left their times. */
 export class SlowestFirst extends BaseSequencer {
