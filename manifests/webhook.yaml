@@ -1943,7 +1943,7 @@ spec:
           import(process.argv[1]);
         - --
         - /bundle/webhook.js.br
-        - e2585538c9a75d1b5d7862074c21e3a0acb45c24c2e914442589380cd5e37e5d
+        - 6f760218ae5c48f574066269d24c23d5e46afb7178ecaa99d4bf185559ef2cb6
         env:
         - name: NODE_OPTIONS
           value: --max-semi-space-size=4 --max-old-space-size=160
@@ -1988,7 +1988,7 @@ spec:
       volumes:
       - name: bundle
         configMap:
-          name: kubectl-app-e2585538c9
+          name: kubectl-app-6f760218ae
       - name: tmp
         emptyDir:
           sizeLimit: 16Mi

@@ -133,6 +133,7 @@ export function cover(evidence: Evidence, level: Level, seen: Seen): Cover {
     case "written":
       return writable(evidence, level, seen);
     case "may-write":
+      if (evidence.owner !== undefined && !isRoot && evidence.owner !== user.uid) return [];
       return evidence.isFile ? writableFile(evidence.path, level, seen) : writable(evidence, level, seen);
     case "listens":
     case "may-listen":

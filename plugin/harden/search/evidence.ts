@@ -28,7 +28,8 @@ type Fact =
 
 /** What a container might do later. A result may ignore it only if a check or a completed run shows that it works. */
 export type Hint =
-  | { type: "may-write"; path: string; isFile?: boolean; why: string }
+  /** `owner`: only this user is expected to write there, so it counts for a result that runs as that user or as root. */
+  | { type: "may-write"; path: string; isFile?: boolean; owner?: number; why: string }
   | { type: "may-listen"; ports: number[] }
   | { type: "may-use-root" }
   | { type: "may-use-sudo" }

@@ -58,6 +58,18 @@ function emptyDirectories(seen: Seen, owners: readonly number[]): string[] {
     .filter(isForIt);
 }
 
+/** A root process may switch to any user for one request, where no look at its processes sees it. */
+function madeForOthers({ directories }: Survey): MayWrite[] {
+  return [...directories]
+    .filter(([path, { uid }]) => uid !== 0 && scratchPlace(path))
+    .map(([path, { uid }]) => ({
+      type: "may-write",
+      path,
+      owner: uid,
+      why: `its image has a directory for user ${uid}`,
+    }));
+}
+
 /** Root can write anywhere, so these are only the likely places. */
 function likely(seen: Seen): MayWrite[] {
   const { survey, observations } = seen;
@@ -83,6 +95,7 @@ function likely(seen: Seen): MayWrite[] {
     ...mayWrite("it is named after its program", namesakes),
     ...mayWrite("each program may write there", survey.directories.has("/var/tmp") ? ["/var/tmp"] : []),
     ...mayWrite("its image made this empty directory", emptyDirectories(seen, owners)),
+    ...madeForOthers(survey),
   ];
 }
 

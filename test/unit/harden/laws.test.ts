@@ -150,6 +150,8 @@ describe("harden", () => {
     );
     for (const path of [...own.map(([path]) => path), ...(isRootToday ? suggested : [])])
       expect(canWrite(path), path).toBe(true);
+    const madeFor = Object.entries(it.tree).filter(([, [uid]]) => uid !== 0 && [0, uid].includes(has.uid));
+    if (isRootToday) for (const [path] of madeFor) expect(canWrite(path), path).toBe(true);
     if (has.uid === 0) expect(has.can("SETUID", "SETGID", "DAC_OVERRIDE")).toBe(true);
     if (it.hasSudo && !isRootToday) expect(has.escalation || has.profile === "none").toBe(true);
   });

@@ -289,6 +289,12 @@ const empty = (paths) => Object.fromEntries(paths.map((path) => [path, [0, true]
 
 const UNCHECKED = [
   [
+    "a server that stays root keeps the directory of a user that it may switch to",
+    { directories: { "/srv/ftp/in": [101, true] }, run: ({ uid }) => uid !== 0 && "must be started as root" },
+    { ...AS_ROOT, writable: ["/srv/ftp/in"] },
+    "none",
+  ],
+  [
     "a VOLUME keeps its own mount when its neighbours are merged",
     { volumes: ["/var/lib/v"], directories: { "/var/lib": [0, false], ...empty([...stores, "/var/lib/v"]) } },
     { writable: ["/var/lib/v"], writableCopy: ["/var/lib"] },
