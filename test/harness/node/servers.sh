@@ -64,6 +64,9 @@ sandbox_image = "test.local/nonroot:1"
 restrict_oom_score_adj = true
 disable_apparmor = true
 cni = { bin_dir = "/usr/lib/cni", conf_dir = "$dir/cni" }
+[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
+runtime_type = "io.containerd.runc.v2"
+options = { BinaryName = "${CLUSTER_RUNTIME:-runc}" }
 END
   containerd -c containerd.toml >containerd.log 2>&1 &
   await containerd ctr -a containerd.sock version
