@@ -7,8 +7,12 @@ const file = (tier, status, ...tests) => ({
   status,
   assertionResults: tests.map((each) => ({ status: each, fullName: "it" })),
 });
-const two = [file("unit", "passed", "passed"), file("cluster", "passed", "passed")];
-const three = [...two, file("node", "passed", "passed")];
+const controlPlane = [
+  file("unit", "passed", "passed"),
+  file("cluster", "passed", "passed"),
+  file("long", "passed", "passed"),
+];
+const all = [...controlPlane, file("node", "passed", "passed")];
 
 /** The exit code and the last line, in a checkout with these files beside it. */
 async function tally(testResults, failedSteps, beside = {}) {
@@ -18,18 +22,18 @@ async function tally(testResults, failedSteps, beside = {}) {
 }
 
 test.each([
-  ["every tier passes", three, [], 0, "3 passed, 0 failed"],
-  ["a tier is skipped", [...two, file("node", "passed", "skipped")], [], 1, "2 passed, 1 failed"],
-  ["a test fails", [...three, file("node", "failed", "failed")], ["test:node"], 1, "3 passed, 1 failed"],
-  ["a file does not load", [...three, file("node", "failed")], ["test:node"], 1, "3 passed, 1 failed"],
-  ["Vitest fails outside any test", three, ["test"], 1, "3 passed, 1 failed"],
-  ["lint fails", three, ["lint"], 1, "3 passed, 1 failed"],
+  ["every tier passes", all, [], 0, "4 passed, 0 failed"],
+  ["a tier is skipped", [...controlPlane, file("node", "passed", "skipped")], [], 1, "3 passed, 1 failed"],
+  ["a test fails", [...all, file("node", "failed", "failed")], ["test:node"], 1, "4 passed, 1 failed"],
+  ["a file does not load", [...all, file("node", "failed")], ["test:node"], 1, "4 passed, 1 failed"],
+  ["Vitest fails outside any test", all, ["test"], 1, "4 passed, 1 failed"],
+  ["lint fails", all, ["lint"], 1, "4 passed, 1 failed"],
 ])("CI's last line and exit code tell when %s", async (_, testResults, failedSteps, code, line) => {
   expect(await tally(testResults, failedSteps)).toEqual([code, line]);
 });
 
 test("a skipped test fails CI only where ../shared exists", async () => {
-  const testResults = [...three, file("unit", "passed", "skipped")];
-  expect(await tally(testResults, [])).toEqual([0, "3 passed, 0 failed"]);
-  expect(await tally(testResults, [], { "shared/README.md": "" })).toEqual([1, "3 passed, 1 failed"]);
+  const testResults = [...all, file("unit", "passed", "skipped")];
+  expect(await tally(testResults, [])).toEqual([0, "4 passed, 0 failed"]);
+  expect(await tally(testResults, [], { "shared/README.md": "" })).toEqual([1, "4 passed, 1 failed"]);
 });
