@@ -1,10 +1,10 @@
 import { applyDefaults, type Defaulted } from "../../shared/defaults/apply-defaults.ts";
 import { type Context, ENFORCE } from "../../shared/defaults/context.ts";
 import { annotationOf, containersOf, items, SECURITY_PROFILE, SKIP } from "../../shared/defaults/pod.ts";
+import { realPath } from "../../shared/defaults/volumes.ts";
 import { NEEDS, type Needs } from "../../shared/policy/needs.ts";
 import { AREAS, type Profile } from "../../shared/policy/policy.ts";
 import type { PodTemplate } from "../app/templates.ts";
-import { realPath } from "./search/directories.ts";
 import { isPath, type Need, needsOf } from "./search/need.ts";
 import { containerNames, type Subject } from "./subject.ts";
 

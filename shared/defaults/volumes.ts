@@ -52,12 +52,14 @@ export function ensureVolume(pod: Draft, volume: V1Volume, why: Why): void {
   if (volume.emptyDir) pod.scratchVolumes.push(volume.name);
 }
 
-/**
- * The path with a slash at each end, so that a prefix test finds parents. /var/run becomes /run, as in nearly every
- * image.
- */
+/** In nearly every image, /var/run is a link to /run. */
+export function realPath(path: string, workingDirectory = "/"): string {
+  return posix.resolve("/", workingDirectory, path).replace(/^\/var\/run(?=\/|$)/, "/run");
+}
+
+/** The real path with a slash at its end, so that a prefix test finds parents. */
 function directory(path: unknown): string {
-  return posix.normalize(`/${typeof path === "string" ? path : ""}/`).replace(/^\/var\/run\//, "/run/");
+  return posix.join(realPath(typeof path === "string" ? path : ""), "/");
 }
 
 function isReadOnly(spec: V1PodSpec, { name, readOnly }: V1VolumeMount): boolean {

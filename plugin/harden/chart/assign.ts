@@ -1,9 +1,9 @@
-import { posix } from "node:path";
 import type { V1Container, V1EnvVar, V1VolumeMount } from "@kubernetes/client-node";
 import { containersOf, items } from "../../../shared/defaults/pod.ts";
-import { hasVolume } from "../../../shared/defaults/volumes.ts";
+import { hasVolume, realPath } from "../../../shared/defaults/volumes.ts";
 import { OUR_VOLUMES } from "../../../shared/policy/policy.ts";
 import type { PodTemplate } from "../../app/templates.ts";
+import { isInside } from "../search/need.ts";
 import {
   type Demand,
   demandsOf,
@@ -161,11 +161,7 @@ function addVolume(draft: Draft, pod: number, name: string): GapCause | undefine
 }
 
 function overlaps(a: string, b: string): boolean {
-  const [one, other] = [a, b].map((path) => posix.normalize(`${path}/`).replace(/^\/var\/run\//, "/run/")) as [
-    string,
-    string,
-  ];
-  return one.startsWith(other) || other.startsWith(one);
+  return isInside(realPath(a), realPath(b)) || isInside(realPath(b), realPath(a));
 }
 
 /**

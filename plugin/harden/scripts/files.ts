@@ -1,4 +1,4 @@
-import { realPath } from "../search/directories.ts";
+import { realPath } from "../../../shared/defaults/volumes.ts";
 import type { Named, Place } from "../search/observation.ts";
 import type { Lines } from "./lines.ts";
 

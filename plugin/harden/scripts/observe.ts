@@ -1,8 +1,7 @@
 import type { V1Container, V1PodSpec, V1VolumeMount } from "@kubernetes/client-node";
 import { containersOf, items } from "../../../shared/defaults/pod.ts";
-import { findVolume } from "../../../shared/defaults/volumes.ts";
+import { findVolume, realPath } from "../../../shared/defaults/volumes.ts";
 import { API_TOKEN_VOLUMES, OUR_VOLUMES } from "../../../shared/policy/policy.ts";
-import { realPath } from "../search/directories.ts";
 import { isInside } from "../search/need.ts";
 import type { Observation } from "../search/observation.ts";
 import { ARGUMENTS, activityIn, FILLED, PROCESSES, SOCKETS } from "./activity.ts";

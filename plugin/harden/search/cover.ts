@@ -1,9 +1,10 @@
 import { posix } from "node:path";
+import { realPath } from "../../../shared/defaults/volumes.ts";
 import { API_TOKEN_PATH } from "../../../shared/policy/policy.ts";
 import { canRead, canUse, canWrite, type Data, opensByGroup, type User } from "./access.ts";
 import type { Seen } from "./container.ts";
 import { type Denial, mayBeHarmless } from "./denials.ts";
-import { deniedDirectories, holdsOthers, realPath, scratchPlace } from "./directories.ts";
+import { deniedDirectories, holdsOthers, scratchPlace } from "./directories.ts";
 import { type Evidence, isInRoot } from "./evidence.ts";
 import {
   ancestorsOf,
@@ -123,7 +124,7 @@ export function answersTo(denial: Denial, given: readonly Grant[], level: Level,
 
 /** Whether a program's output mentions the path of the API token, which suggests that it failed for lack of one. */
 export function missesToken(output: string): boolean {
-  return output.includes(API_TOKEN_PATH.replace(/^\/var/, ""));
+  return output.includes(realPath(API_TOKEN_PATH));
 }
 
 export function cover(evidence: Evidence, level: Level, seen: Seen): Cover {

@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { realPath } from "../../../shared/defaults/volumes.ts";
 import { groupBy } from "../../../shared/group-by.ts";
 import { MAX_PATH_LENGTH, WRITABLE_PATH } from "../../../shared/policy/needs.ts";
 import type { Denial } from "./denials.ts";
@@ -22,11 +23,6 @@ const STANDARD = /^\/(usr|var\/(backups|empty|games|mail))$/;
 const VOLATILE = /^\/(run|var\/tmp)$/;
 /** A cache directory found in this many places is a runtime's, such as __pycache__. Runtimes work without those. */
 const SCATTERED = 3;
-
-/** In nearly every image, /var/run is a link to /run. */
-export function realPath(path: string, workingDirectory = "/"): string {
-  return posix.resolve(workingDirectory, path).replace(/^\/var\/run(?=\/|$)/, "/run");
-}
 
 export function isProvided(path: string): boolean {
   return PROVIDED.test(path);

@@ -1,8 +1,9 @@
 import { posix } from "node:path";
+import { realPath } from "../../../shared/defaults/volumes.ts";
 import { canRead, type Data, type Ownership } from "./access.ts";
 import type { Seen } from "./container.ts";
 import type { Denial } from "./denials.ts";
-import { isProvided, realPath, scatteredCaches } from "./directories.ts";
+import { isProvided, scatteredCaches } from "./directories.ts";
 import { isInside, serves } from "./need.ts";
 import type { ListeningPort, Observation, Written } from "./observation.ts";
 import type { Unread } from "./trial.ts";

@@ -1,7 +1,8 @@
 import { posix } from "node:path";
+import { realPath } from "../../../shared/defaults/volumes.ts";
 import { API_TOKEN_PATH } from "../../../shared/policy/policy.ts";
 import type { Seen } from "./container.ts";
-import { holdsOthers, isStatic, realPath, scratchPlace } from "./directories.ts";
+import { holdsOthers, isStatic, scratchPlace } from "./directories.ts";
 import { type Evidence, type Hint, isInRoot, isNamesake, isOfImage } from "./evidence.ts";
 import { ancestorsOf, isInside } from "./need.ts";
 import type { Named, Survey } from "./observation.ts";

@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { canUse } from "../../../plugin/harden/search/access.ts";
 import { denialsIn, keyOfDenial } from "../../../plugin/harden/search/denials.ts";
-import { deniedDirectories, realPath, writtenDirectories } from "../../../plugin/harden/search/directories.ts";
+import { deniedDirectories, writtenDirectories } from "../../../plugin/harden/search/directories.ts";
+import { realPath } from "../../../shared/defaults/volumes.ts";
 
 describe("the directory to make writable", () => {
   test.each([
