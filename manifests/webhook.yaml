@@ -1943,7 +1943,7 @@ spec:
           import(process.argv[1]);
         - --
         - /bundle/webhook.js.br
-        - 6f760218ae5c48f574066269d24c23d5e46afb7178ecaa99d4bf185559ef2cb6
+        - 40029297bd85e3d98febde6fc2fd64716ffd074a6947db24dcf8b20356ef56b7
         env:
         - name: NODE_OPTIONS
           value: --max-semi-space-size=4 --max-old-space-size=160
@@ -1988,7 +1988,7 @@ spec:
       volumes:
       - name: bundle
         configMap:
-          name: kubectl-app-6f760218ae
+          name: kubectl-app-40029297bd
       - name: tmp
         emptyDir:
           sizeLimit: 16Mi

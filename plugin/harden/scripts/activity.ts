@@ -9,8 +9,8 @@ arguments=$(for each; do echo "\${each%%:*}:$(readlink -f "\${each#*:}")"; done)
 each() { echo "$arguments" | sed -n "s/^$1://p"; }`;
 
 // Lists the container's own processes. A pod may share one PID namespace, so they are told apart by their mounts. It
-// skips what `exec` started, such as this script and probes: their session leader has no parent in the container, and
-// is not its first process.
+// skips what `exec` started, such as this script and probes: their session leader or their oldest ancestor has no parent
+// in the container, and is not its first process. Not every runtime gives an `exec` a session.
 export const PROCESSES = `read -r own </proc/self/mountinfo
 pids= first=
 for process in /proc/[0-9]*; do
@@ -23,7 +23,10 @@ lasting=
 for pid in $pids; do
   fields $pid || continue
   [ $session = $first ] || { fields $session && [ $parent = 0 ] && continue; }
-  fields $pid && [ $pid != $$ ] || continue
+  oldest=$pid
+  while fields $oldest && [ $parent != 0 ]; do oldest=$parent; done
+  [ $oldest = $first ] || case "$pids " in *" $oldest "*) continue; esac
+  fields $pid || continue
   while read -r key one two _; do
     case $key in Name:) name=$one ;; Uid:) uid=$two ;; Gid:) gid=$two ;; CapPrm:) capabilities=$one; break ;; esac
   done </proc/$pid/status || continue

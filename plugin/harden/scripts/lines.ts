@@ -14,6 +14,7 @@ const PROGRAMS = "cat date find grep head id ls readlink sed sort stat tr uniq";
 export function script(...parts: string[]): string {
   return `for program in ${PROGRAMS}; do command -v $program >/dev/null || exit 0; done
 export LC_ALL=C
+HOME=\${HOME:-/}
 { echo begin .
 ${parts.join("\n")}
 echo end .

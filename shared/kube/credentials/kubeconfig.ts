@@ -1,5 +1,4 @@
 import { existsSync, readFileSync } from "node:fs";
-import { homedir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { load, YAMLException } from "js-yaml";
 import { isRecord } from "../../json.ts";
@@ -50,7 +49,9 @@ export function sectionEntries(document: Record<string, unknown>, section: Secti
 
 function filesOf(explicit: string | undefined, env: NodeJS.ProcessEnv): string[] {
   if (explicit) return [explicit];
-  const listed = env.KUBECONFIG ? env.KUBECONFIG.split(delimiter) : [join(env.HOME ?? homedir(), ".kube", "config")];
+  // As for kubectl, only the environment names the home. A pod's user may have none.
+  const home = env.HOME ?? env.USERPROFILE;
+  const listed = env.KUBECONFIG ? env.KUBECONFIG.split(delimiter) : home ? [join(home, ".kube", "config")] : [];
   return listed.filter((file) => existsSync(file));
 }
 
