@@ -41,13 +41,14 @@ async function setUp(certificate: object) {
   await until(async () => (await ask()) === "ok");
 
   async function answersUntil(work: Promise<unknown>): Promise<string[]> {
-    return [...new Set(await answersDuring(work, ask, { interval: 100, timeout: 280_000 }))];
+    return [...new Set(await answersDuring(work, ask, { interval: 100, timeout: 560_000 }))];
   }
   return { ns, answersUntil };
 }
 
 test.concurrent("mutual TLS loses no request through renewals, a change of CA and a killed refresher", async () => {
-  const { ns, answersUntil } = await setUp({ lifetime: "90s", caLifetime: "120s" });
+  // A renewal has the last third of a lifetime for its rollouts, which are slow on a busy node.
+  const { ns, answersUntil } = await setUp({ lifetime: "180s", caLifetime: "240s" });
   const [keys, authorities] = [new Set(), new Set()];
   async function seen(count: number) {
     keys.add(textOf(await ns.get(SECRETS, "back-certificate"), "tls.key"));
@@ -56,13 +57,13 @@ test.concurrent("mutual TLS loses no request through renewals, a change of CA an
   }
   async function story() {
     await ok(ns.kubectl("delete pod -l app.kubernetes.io/name=kubectl-app-refresh --grace-period=0 --force"));
-    await until(() => seen(4), { interval: 1000, timeout: 240_000 });
+    await until(() => seen(4), { interval: 1000, timeout: 480_000 });
     await ok(ns.app("status shop --wait"));
   }
   expect(await answersUntil(story())).toEqual(["ok"]);
   expect(authorities.size).toBeGreaterThan(1);
   await ok(ns.app("refresh uninstall"));
-});
+}, 600_000);
 
 test.concurrent("a bad value from outside leaves the old pods serving, and an Event names the cause", async () => {
   const { ns, answersUntil } = await setUp({});

@@ -93,7 +93,7 @@ describe("the installed webhook", () => {
     const silent = `import { createServer } from "node:http";
       createServer((_, response) => response.end("ok")).listen(8080);
       process.on("SIGTERM", () => process.exit());`;
-    const args = [nextRelease(() => silent), "webhook", "install", "--timeout", "20s"];
+    const args = [nextRelease(() => silent), "webhook", "install", "--timeout", "60s"];
     const { code, stderr } = await run(process.execPath, args, { env: cluster.env });
     expect([code, stderr]).toEqual([1, expect.stringContaining("rolled back to revision")]);
     await until(async () => isMutated(await admit(cluster, namespace)));

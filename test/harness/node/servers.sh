@@ -2,6 +2,8 @@
 # The servers of the test cluster. Sourced by `cluster`, inside the cluster's namespaces.
 
 node_ip=10.244.0.1
+# Trades memory for processor time.
+export GOGC=400
 
 isolate() {
   hostname test-node
