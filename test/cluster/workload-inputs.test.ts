@@ -8,6 +8,7 @@ import { ok, sharedCluster, until } from "../harness/index.ts";
 import { workload } from "../harness/workloads.ts";
 
 const cluster = await sharedCluster();
+const minor = Number.parseInt((await cluster.client.get("/version")).minor, 10);
 const apply = (ns, stdin: string, env = {}) => ns.app("apply shop -f - --no-wait", { stdin, env });
 
 test.concurrent("a change to config rolls the pods that use it, and no others", async () => {
@@ -118,7 +119,8 @@ describe.concurrent("storage", () => {
 
     test.for([
       [0, MEMBER],
-      [1001, GROUPED],
+      // Before 1.33 a pod's status does not tell its user, who may then be root.
+      [1001, minor >= 33 ? GROUPED : MEMBER],
     ] as const)("in a pod that runs as UID %s has %j", async ([uid, groups]) => {
       const ns = await cluster.namespace();
       await ns.apply(claim("data-db-0"));
