@@ -1943,7 +1943,7 @@ spec:
           import(process.argv[1]);
         - --
         - /bundle/webhook.js.br
-        - 40029297bd85e3d98febde6fc2fd64716ffd074a6947db24dcf8b20356ef56b7
+        - 9d3aaee0a90435fc6e8ae8f0c9ebc6c12286c1ad4b2238ef5a4dfbcd8c89c2a7
         env:
         - name: NODE_OPTIONS
           value: --max-semi-space-size=4 --max-old-space-size=160
@@ -1988,7 +1988,7 @@ spec:
       volumes:
       - name: bundle
         configMap:
-          name: kubectl-app-40029297bd
+          name: kubectl-app-9d3aaee0a9
       - name: tmp
         emptyDir:
           sizeLimit: 16Mi

@@ -78,7 +78,7 @@ function failureWithout(
   const { failure, denials } = verdicts.on(verdicts.candidateOf(lacking));
   if (!failure) return undefined;
   const { level } = proposalOf(attempt);
-  const isAnswered = ({ ...denial }: Denial): boolean => {
+  const isAnswered = (denial: Denial): boolean => {
     if (need.field === "escalation") return denial.type === "escalation" || denial.type === "operation";
     if (need.field === "capabilities") return denial.type !== "read-only" && denial.type !== "escalation";
     return answersTo(denial, lacking, level, attempt.seen).some((grant) =>

@@ -1,5 +1,6 @@
 import type { V1Probe } from "@kubernetes/client-node";
 import { literally } from "../../../shared/defaults/pod.ts";
+import { shellWord } from "../../health/likely-default.ts";
 import { OBSERVE_END } from "../scripts/observe.ts";
 
 // An image may have no shell, so each container of a trial pod is given a static busybox. These are its commands.
@@ -37,8 +38,7 @@ export function checkCommand(check: string): string[] {
 const FIND_PROGRAM = `program=$(${BUSYBOX} which "$1") || program=$1; shift`;
 
 function observingEnd(observerArguments: readonly string[]): string {
-  const quoted = observerArguments.map((word) => `'${word.replaceAll("'", "'\\''")}'`);
-  return `PATH=${APPLETS}; set -- ${quoted.join(" ")}; ${OBSERVE_END}`;
+  return `PATH=${APPLETS}; set -- ${observerArguments.map(shellWord).join(" ")}; ${OBSERVE_END}`;
 }
 
 /** Wraps the command of a container that runs to completion, so that it logs what it wrote before it exits. */
